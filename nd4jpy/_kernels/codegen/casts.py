@@ -1,0 +1,64 @@
+"""The loops that belong to no op: conversions between dtypes, and `where`."""
+
+from .dtypes import CAST_DTYPES, COMPLEX64, FLOAT16, FLOAT32, FLOAT64, UNSIGNED, DType
+from .loops import LoopLibrary, map_body
+
+_SELECTED_TYPES = {bits // 8: dtype.ctype for bits, dtype in UNSIGNED.items()}
+
+
+def _convert(code: str, source: DType, target: DType) -> str:
+    """Code that converts one element as NumPy does."""
+    if source == target:
+        return code
+    if target.kind == "c":
+        part = FLOAT32 if target == COMPLEX64 else FLOAT64
+        if source.kind == "c":
+            return f"make_{target.name}(<{part.ctype}>{code}.real, <{part.ctype}>{code}.imag)"
+        return f"make_{target.name}({_convert(code, source, part)}, 0)"
+    if source == FLOAT16:
+        return _convert(f"half_to_f32({code})", FLOAT32, target)
+    if target == FLOAT16:
+        wide = FLOAT64 if source == FLOAT64 else FLOAT32
+        return f"{wide.suffix}_to_half({_convert(code, source, wide)})"
+    if target.kind == "b":
+        return f"({code} != 0)"
+    if source.kind == "b":
+        return f"<{target.ctype}><int32_t>({code} != 0)"
+    if source.kind == "f" and target.kind != "f":
+        return f"{source.suffix}_to_{target.suffix}({code})"
+    return f"<{target.ctype}>{code}"
+
+
+def _same_bits(source: DType, target: DType) -> tuple[DType, DType]:
+    """An equivalent pair without needless signs, so that casts share loops."""
+    if source.kind != "f" and target.kind == "i":
+        target = UNSIGNED[target.bits]
+    if source.kind == "i" and target.kind in "bu" and target.bits <= source.bits:
+        source = UNSIGNED[source.bits]
+    return source, target
+
+
+def _add_cast(library: LoopLibrary, source: DType, target: DType) -> int:
+    source, target = _same_bits(source, target)
+    body = map_body([source.ctype], _convert("v0", source, target), unroll=False)
+    return library.add("casts", f"{source.name}_to_{target.name}", [source.ctype], target.ctype, body)
+
+
+def add_casts(library: LoopLibrary) -> dict[tuple[str, str], int]:
+    """Define a loop for each pair of dtypes, except those that would drop an imaginary part."""
+    return {
+        (source.name, target.name): _add_cast(library, source, target)
+        for source in CAST_DTYPES
+        for target in CAST_DTYPES
+        if source != target and (source.kind != "c" or target.kind == "c")
+    }
+
+
+def add_selects(library: LoopLibrary) -> dict[int, int]:
+    """Define `z = x if mask else y` for each item size."""
+    selects = {}
+    for size, ctype in {**_SELECTED_TYPES, 16: "Bits128"}.items():
+        inputs = ["uint8_t", ctype, ctype]
+        body = map_body(inputs, f"op_select_u{8 * size}(v0 != 0, v1, v2)", unroll=False)
+        selects[size] = library.add("selects", f"select_{size}", inputs, ctype, body)
+    return selects
