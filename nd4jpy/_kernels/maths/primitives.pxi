@@ -1,0 +1,156 @@
+# Building blocks that hide the difference between the two float widths.
+#
+# Cython writes every literal as a C double, which would widen float arithmetic: cast it with `<real>`, or name it.
+
+from libc.stdint cimport uint32_t, uint64_t
+
+ctypedef fused real:
+    float
+    double
+
+
+cdef extern from *:
+    """
+    #include <math.h>
+    #include <stdint.h>
+    #include <string.h>
+
+    /* One call left in a loop keeps it scalar, and a module of many loops exhausts the compiler's inlining budget. */
+    #undef CYTHON_INLINE
+    #define CYTHON_INLINE inline __attribute__((always_inline, unused))
+
+    #if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+    #define ND_HAS_FMA 1
+    #define nd_madd(a, b, c) _Generic((a), float: __builtin_fmaf, double: __builtin_fma)(a, b, c)
+    #else
+    #define ND_HAS_FMA 0
+    #define nd_madd(a, b, c) ((a) * (b) + (c))
+    #endif
+
+    #define ND_BIT_CAST(name, From, To) \\
+        static CYTHON_INLINE To name(From from) { To to; memcpy(&to, &from, sizeof to); return to; }
+    ND_BIT_CAST(nd_float_bits, float, uint32_t)
+    ND_BIT_CAST(nd_double_bits, double, uint64_t)
+    ND_BIT_CAST(nd_float_from, uint32_t, float)
+    ND_BIT_CAST(nd_double_from, uint64_t, double)
+    """
+    const bint HAS_FMA "ND_HAS_FMA"
+    const double REAL_INFINITY "INFINITY"
+    const double REAL_NAN "NAN"
+    float float_madd "nd_madd"(float a, float b, float c) noexcept nogil
+    double double_madd "nd_madd"(double a, double b, double c) noexcept nogil
+    uint32_t float_bits "nd_float_bits"(float x) noexcept nogil
+    uint64_t double_bits "nd_double_bits"(double x) noexcept nogil
+    float float_from "nd_float_from"(uint32_t bits) noexcept nogil
+    double double_from "nd_double_from"(uint64_t bits) noexcept nogil
+    float float_abs "fabsf"(float x) noexcept nogil
+    double double_abs "fabs"(double x) noexcept nogil
+    float float_sqrt "sqrtf"(float x) noexcept nogil
+    double double_sqrt "sqrt"(double x) noexcept nogil
+    float float_rint "rintf"(float x) noexcept nogil
+    double double_rint "rint"(double x) noexcept nogil
+
+
+cdef inline real by_width(real _like, double for_float, double for_double) noexcept nogil:
+    """The constant meant for the type of `_like`."""
+    if real is float:
+        return <float>for_float
+    else:
+        return for_double
+
+
+cdef inline real madd(real a, real b, real c) noexcept nogil:
+    """a * b + c: rounded once where the target has FMA, twice elsewhere."""
+    if real is float:
+        return float_madd(a, b, c)
+    else:
+        return double_madd(a, b, c)
+
+
+cdef inline real magnitude(real x) noexcept nogil:
+    if real is float:
+        return float_abs(x)
+    else:
+        return double_abs(x)
+
+
+cdef inline real square_root(real x) noexcept nogil:
+    if real is float:
+        return float_sqrt(x)
+    else:
+        return double_sqrt(x)
+
+
+cdef inline bint is_whole(real x) noexcept nogil:
+    if real is float:
+        return float_rint(x) == x
+    else:
+        return double_rint(x) == x
+
+
+cdef inline real at_most(real x, double limit) noexcept nogil:
+    """The smaller of the two, or NaN if x is."""
+    cdef real bound = <real>limit
+    return bound if bound < x else x
+
+
+cdef inline real at_least(real x, double limit) noexcept nogil:
+    """The larger of the two, or NaN if x is."""
+    cdef real bound = <real>limit
+    return bound if x < bound else x
+
+
+cdef inline real times_sign(real x, real sign) noexcept nogil:
+    """x, negated if the sign bit of `sign` is set."""
+    if real is float:
+        return float_from(float_bits(x) ^ (float_bits(sign) >> 31 << 31))
+    else:
+        return double_from(double_bits(x) ^ (double_bits(sign) >> 63 << 63))
+
+
+cdef inline real rounder(real like) noexcept nogil:
+    """Adding this to a much smaller number rounds it to an integer, which is left in the sum's low bits.
+
+    Such a sum is called `shifted` below. It stands in for conversions to and from int64, which AVX2 lacks.
+    """
+    return by_width(like, 12582912.0, 6755399441055744.0)  # 1.5 * 2**23 and 1.5 * 2**52
+
+
+cdef inline real exponent_bias(real like) noexcept nogil:
+    return by_width(like, 127, 1023)
+
+
+cdef inline real power_of_two(real shifted) noexcept nogil:
+    """The number whose biased exponent is the integer in `shifted`."""
+    if real is float:
+        return float_from(float_bits(shifted) << 23)
+    else:
+        return double_from(double_bits(shifted) << 52)
+
+
+cdef inline real times_power_of_two(real x, real shifted) noexcept nogil:
+    """x * 2**k, where `shifted` holds k plus twice the bias. In two steps, so that it can overflow and underflow."""
+    if real is float:
+        return (x * float_from(float_bits(shifted) >> 1 << 23)
+                * float_from((float_bits(shifted) - (float_bits(shifted) >> 1)) << 23))
+    else:
+        return (x * double_from(double_bits(shifted) >> 1 << 52)
+                * double_from((double_bits(shifted) - (double_bits(shifted) >> 1)) << 52))
+
+
+cdef inline real poly2(real x, double c0, double c1) noexcept nogil:
+    return madd(x, <real>c1, <real>c0)
+
+
+cdef inline real poly3(real x, double c0, double c1, double c2) noexcept nogil:
+    return madd(x, poly2(x, c1, c2), <real>c0)
+
+
+cdef inline real poly4(real x, double c0, double c1, double c2, double c3) noexcept nogil:
+    return madd(x * x, poly2(x, c2, c3), poly2(x, c0, c1))
+
+
+cdef inline real prepend4(real x, double c0, double c1, double c2, double c3, real rest) noexcept nogil:
+    """c0 + c1 x + c2 x**2 + c3 x**3 + rest x**4."""
+    cdef real square = x * x
+    return madd(square, madd(square, rest, poly2(x, c2, c3)), poly2(x, c0, c1))
