@@ -1,0 +1,87 @@
+"""What the two ND4J array formats share: taking a path or an open file, and the limits on a shape."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import math
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+
+from nd4jpy._base.atomic import atomic_write
+
+File: TypeAlias = str | os.PathLike[str] | IO[Any]
+
+MAX_RANK = 64  # NumPy's own limit; ND4J's is 32
+
+
+def is_path(file: object) -> bool:
+    return isinstance(file, str | os.PathLike)
+
+
+@contextlib.contextmanager
+def reading(file: File) -> Iterator[IO[Any]]:
+    """Open a path, or pass an open file through. A ValueError from the block gains the file's name."""
+    with contextlib.ExitStack() as stack:
+        if isinstance(file, str | os.PathLike):
+            stream: IO[Any] = stack.enter_context(open(file, "rb"))
+        elif hasattr(file, "read"):
+            stream = file
+        else:
+            hint = "; wrap bytes in io.BytesIO" if isinstance(file, bytes | bytearray | memoryview) else ""
+            raise TypeError(f"expected a path or an open file, not {type(file).__name__}{hint}")
+        try:
+            yield stream
+        except ValueError as error:
+            name = getattr(stream, "name", None)
+            if type(error) is not ValueError or not isinstance(name, str):
+                raise
+            raise ValueError(f"{name}: {error}") from None
+
+
+def writing(file: File) -> contextlib.AbstractContextManager[IO[Any]]:
+    """Open a path for an atomic write, or pass an open file through and leave it open."""
+    if isinstance(file, str | os.PathLike):
+        return atomic_write(file)
+    if not hasattr(file, "write"):
+        raise TypeError(f"expected the array and then a path or an open file, not {type(file).__name__}")
+    return contextlib.nullcontext(file)
+
+
+def write_all(stream: IO[bytes], data: bytes) -> None:
+    """Write every byte, though an unbuffered file may take only some of them at a time."""
+    if not isinstance(stream, io.RawIOBase):
+        stream.write(data)
+        return
+    rest = memoryview(data)
+    while rest:
+        written = stream.write(rest)
+        if not written:
+            raise BlockingIOError("the file took no data; it must be in blocking mode")
+        rest = rest[written:]
+
+
+def values_to_write(array: Any) -> np.ndarray:
+    """The array's values, if they are of a kind that ND4J has."""
+    if is_path(array) or hasattr(array, "write"):
+        raise TypeError("the array comes first, then the file")
+    if isinstance(array, np.ma.MaskedArray):
+        raise TypeError("ND4J files cannot hold a mask; write array.filled(value)")
+    values = np.asarray(array)
+    if values.dtype.kind not in "biuf" or values.dtype.itemsize > 8:
+        raise TypeError(f"ND4J files hold booleans, integers and floats of up to 64 bits, not {values.dtype}")
+    return values
+
+
+def check_shape(shape: Sequence[int]) -> None:
+    """Refuse a shape that no array can have."""
+    if len(shape) > MAX_RANK:
+        raise ValueError(f"the rank is {len(shape)}, above the limit of {MAX_RANK}")
+    if any(size < 0 for size in shape):
+        raise ValueError(f"the shape {list(shape)} has a negative size")
+    if math.prod(size for size in shape if size) > sys.maxsize // 8:
+        raise ValueError(f"the shape {list(shape)} is too large for an array")
