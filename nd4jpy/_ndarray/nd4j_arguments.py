@@ -1,0 +1,45 @@
+"""How ND4J's methods take their arguments."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+
+def integers(values: tuple[Any, ...]) -> tuple[int, ...]:
+    """Java's `int...`: the integers, given one by one or as one sequence."""
+    if len(values) == 1 and isinstance(values[0], Iterable) and getattr(values[0], "ndim", 1):
+        values = tuple(values[0])
+    return tuple(map(operator.index, values))
+
+
+def axes_or_all(dimensions: tuple[Any, ...]) -> tuple[int, ...] | None:
+    """ND4J's dimensions as NumPy's `axis`: none at all means the whole array."""
+    return integers(dimensions) or None
+
+
+def operand(value: Any) -> Any:
+    """The value as an NDArray. Graph variables and other arrays that handle NumPy's functions stay as they are."""
+    from nd4jpy._ndarray import asarray
+
+    if hasattr(value, "__array_function__") and not isinstance(value, np.ndarray):
+        return value
+    return asarray(value)
+
+
+def as_vector(vector: Any, length: int, role: str) -> Any:
+    """A 1-D, row or column vector as 1-D, after checking its length."""
+    vector = operand(vector)
+    if vector.shape not in ((length,), (1, length), (length, 1)):
+        raise ValueError(f"the {role} must be a vector of length {length}, not of shape {vector.shape}")
+    return vector.reshape(length)
+
+
+def require_matrix(array: Any, method: str) -> Any:
+    """The array as a matrix: like ND4J, take a 1-D array for one row."""
+    if array.ndim not in (1, 2):
+        raise ValueError(f"{method} needs a matrix or a vector, not an array of shape {array.shape}")
+    return array if array.ndim == 2 else array[None]
