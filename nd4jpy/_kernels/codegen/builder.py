@@ -47,6 +47,7 @@ def _is_current(output: Path, digest: str) -> bool:
 def _run(label: str, command: list[str], output: Path) -> None:
     output.parent.mkdir(parents=True, exist_ok=True)
     _stamp(output).unlink(missing_ok=True)
+    output.unlink(missing_ok=True)
     start = time.perf_counter()
     result = subprocess.run([*command, "-o", str(output)], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if result.returncode:

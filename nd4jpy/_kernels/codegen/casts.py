@@ -26,6 +26,8 @@ def _convert(code: str, source: DType, target: DType) -> str:
         return f"<{target.ctype}><int32_t>({code} != 0)"
     if source.kind == "f" and target.kind != "f":
         return f"{source.suffix}_to_{target.suffix}({code})"
+    if source.kind != "f" and source.bits == 64 and target == FLOAT64:
+        return f"{source.suffix}_to_f64({code})"
     return f"<{target.ctype}>{code}"
 
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from .dtypes import UNSIGNED, DType
 
-TRANSCENDENTAL = {
-    "exp", "expm1", "log", "log2", "log10", "log1p", "tanh", "sigmoid", "softplus", "erf", "erfc",
-    "sin", "cos", "asin", "pow", "atan2", "hypot", "remainder", "fmod",
+_LIBM = {"erfc", "remainder", "fmod", "atan2", "hypot"}  # scalar, unless the maths defines them
+TRANSCENDENTAL = _LIBM | {
+    "exp", "expm1", "log", "log2", "log10", "log1p", "tanh", "sigmoid", "softplus", "erf", "sin", "cos", "asin", "pow",
 }  # fmt: skip
 _PREDICATES = {"signbit", "isnan", "isinf", "isfinite"}
 _CONSTANTS = {"inf": math.inf, "nan": math.nan, "pi": math.pi}
@@ -69,7 +69,7 @@ class Translator(ast.NodeVisitor):
         for candidate in (f"op_{name}_{self.dtype.suffix}", f"{name}_{self.dtype.suffix}"):
             if candidate in self.defined:
                 return candidate
-        if name in TRANSCENDENTAL and self.dtype.kind == "f":
+        if name in _LIBM and self.dtype.kind == "f":
             return f"libm.{name}{'f' if self.dtype.bits == 32 else ''}"
         raise FormulaError(f"there is no function {name}() for {self.dtype.name}")
 

@@ -1,0 +1,75 @@
+import warnings
+
+import numpy as np
+import pytest
+from loops import call, call_into, tables
+from samples import assert_identical, corners, random_values
+
+from nd4jpy import _kernels
+
+INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+FLOATS = ["float16", "float32", "float64"]
+DTYPES = ["bool", *INTEGERS, *FLOATS, "complex64", "complex128"]
+
+pytestmark = pytest.mark.parametrize("level", _kernels.available_levels())
+
+
+def numpy_cast(values, dtype):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        return values.astype(dtype)
+
+
+def values_of(dtype):
+    if dtype == "float16":
+        return np.arange(2**16, dtype=np.uint16).view(dtype)
+    if dtype.startswith("complex"):
+        return np.repeat(values_of(np.finfo(dtype).dtype.name), 2)[1:-1].view(dtype)
+    rng = np.random.default_rng(1)
+    limits = [numpy_cast(corners(other), dtype) for other in ("int64", "uint64", "float64")]
+    return np.concatenate([corners(dtype), *limits, random_values(dtype, rng)])
+
+
+def test_every_cast_exists_unless_it_drops_an_imaginary_part(level):
+    pairs = {(a, b) for a in DTYPES for b in DTYPES if a != b and ("complex" in b or "complex" not in a)}
+    assert set(tables(level).casts) == pairs
+
+
+@pytest.mark.parametrize("source", DTYPES)
+def test_casts_match_numpy(level, source):
+    for (_, target), address in (item for item in tables(level).casts.items() if item[0][0] == source):
+        values = values_of(source)
+        actual = call(address, target, values)
+        if source in FLOATS and target in ("uint32", "uint64"):
+            # Elsewhere NumPy's own answer depends on the position in the array, or on how it was compiled.
+            bits, wide = np.iinfo(target).bits, numpy_cast(values, np.float64)
+            settled = (wide >= -(2.0 ** (bits - 1))) & (wide < 2.0**bits)
+            values, actual = values[settled], actual[settled]
+        assert_identical(actual, numpy_cast(values, target), values)
+
+
+@pytest.mark.parametrize("source", ["float32", "float64"])
+def test_rounding_to_half_is_right_on_both_sides_of_every_tie(level, source):
+    halves = np.append(np.arange(0x7C00, dtype=np.uint16).view(np.float16).astype(source), 65536).astype(source)
+    ties = (halves[:-1] + halves[1:]) / 2
+    values = np.concatenate([halves, ties, -ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf)])
+    actual = call(tables(level).casts[source, "float16"], np.float16, values)
+    assert_identical(actual, numpy_cast(values, np.float16), values)
+
+
+@pytest.mark.parametrize("target", DTYPES[1:])
+def test_any_nonzero_byte_is_true(level, target):
+    raw = np.arange(256, dtype=np.uint8)
+    assert_identical(call(tables(level).casts["bool", target], target, raw), (raw != 0).astype(target))
+
+
+@pytest.mark.parametrize("size", [1, 2, 4, 8, 16])
+@pytest.mark.parametrize("length", [0, 1, 63, 64, 1000])
+def test_select_copies_items_bit_for_bit(level, size, length):
+    rng = np.random.default_rng(size)
+    mask = rng.choice(np.array([0, 0, 0, 1, 2, 128], np.uint8), length)
+    x, y = rng.integers(0, 256, (2, length * size), np.uint8).view(f"V{size}")
+    expected = np.where(mask != 0, x, y).tobytes()
+    assert call(tables(level).selects[size], x.dtype, mask, x, y).tobytes() == expected
+    call_into(tables(level).selects[size], mask, x, y, y)
+    assert y.tobytes() == expected
