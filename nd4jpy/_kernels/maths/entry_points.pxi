@@ -188,6 +188,22 @@ cdef inline double asin_f64(double x) noexcept nogil:
     return real_asin(x)
 
 
+cdef inline float atan2_f32(float y, float x) noexcept nogil:
+    return real_atan2(y, x)
+
+
+cdef inline double atan2_f64(double y, double x) noexcept nogil:
+    return real_atan2(y, x)
+
+
+cdef inline float hypot_f32(float x, float y) noexcept nogil:
+    return real_hypot(x, y)
+
+
+cdef inline double hypot_f64(double x, double y) noexcept nogil:
+    return real_hypot(x, y)
+
+
 cdef inline float pow_f32(float x, float y) noexcept nogil:
     return ordinary_pow(x, y)
 

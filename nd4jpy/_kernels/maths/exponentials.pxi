@@ -27,7 +27,7 @@ cdef inline real small_expm1(real r) noexcept nogil:
 
 
 cdef inline double exp_limit(real like) noexcept nogil:
-    """Twice the bias times log(2): the most that `times_power_of_two` takes.
+    """Twice the bias times log(2): the most that `lower_factor` takes.
 
     Clamping this far out makes the factors for -inf exactly zero, which avoids the slow path of an underflow.
     """
@@ -38,7 +38,9 @@ cdef inline real limited_exp(real x) noexcept nogil:
     """exp(x) for |x| <= exp_limit."""
     cdef real offset = rounder(x) + <real>2 * exponent_bias(x)
     cdef real shifted = madd(x, log2_e(x), offset)
-    return times_power_of_two(<real>1 + small_expm1(minus_multiple_of_ln2(x, shifted - offset)), shifted)
+    cdef real r = minus_multiple_of_ln2(x, shifted - offset)
+    cdef real scale = lower_factor(shifted)
+    return madd(r * scale, madd(r, exp_tail(r), <real>1), scale) * upper_factor(shifted)
 
 
 cdef inline real real_exp(real x) noexcept nogil:

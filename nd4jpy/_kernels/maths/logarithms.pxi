@@ -4,7 +4,11 @@
 
 
 cdef inline bint is_positive_normal(real x) noexcept nogil:
-    return (x >= by_width(x, 1.1754943508222875e-38, 2.2250738585072014e-308)) & (x < <real>REAL_INFINITY)
+    # One more in the exponent makes infinities and NaNs wrap round, so a single comparison is enough.
+    if real is float:
+        return <int>(float_bits(x) + 0x00800000U) > 0x00ffffff
+    else:
+        return <long long>(double_bits(x) + 0x0010000000000000ULL) > 0x001fffffffffffffLL
 
 
 cdef inline real carried(real x) noexcept nogil:
@@ -34,12 +38,12 @@ cdef inline real log_fraction(real x) noexcept nogil:
 cdef inline real normalised(real x) noexcept nogil:
     """x, times 2**64 if it is below the normal range."""
     cdef real scaled = x * <real>18446744073709551616.0
-    return scaled if x < by_width(x, 1.1754943508222875e-38, 2.2250738585072014e-308) else x
+    return scaled if x < smallest_normal(x) else x
 
 
 cdef inline real any_log_exponent(real x) noexcept nogil:
     """The e of a positive finite x."""
-    cdef real scaling = 64 if x < by_width(x, 1.1754943508222875e-38, 2.2250738585072014e-308) else 0
+    cdef real scaling = 64 if x < smallest_normal(x) else 0
     return log_exponent(normalised(x)) - scaling
 
 
@@ -96,8 +100,7 @@ cdef inline real real_log10(real x) noexcept nogil:
     return with_log_specials(x, log10_of_parts(any_log_exponent(x), log_fraction(normalised(x))))
 
 
-cdef inline real normal_log1p(real x) noexcept nogil:
-    """log1p(x) for finite x > -1."""
+cdef inline real real_log1p(real x) noexcept nogil:
     # Only e is taken from the rounded 1 + x. Then m - 1 = x 2**-e + (2**-e - 1) keeps all of x's bits.
     cdef real total = <real>1 + x
     cdef real scale  # 4 * 2**-e, which unlike 2**-e is normal for every e
@@ -107,11 +110,7 @@ cdef inline real normal_log1p(real x) noexcept nogil:
         scale = double_from((2048ULL - (double_bits(carried(total)) >> 52)) << 52)
     cdef real f = madd(x, scale, scale - <real>4) * <real>0.25
     cdef real result = log_of_parts(log_exponent(total), f)
-    return x if x == <real>0 else result
-
-
-cdef inline real real_log1p(real x) noexcept nogil:
-    return with_log_specials(<real>1 + x, normal_log1p(x))
+    return with_log_specials(total, x if x == <real>0 else result)
 
 
 cdef inline real real_softplus(real x) noexcept nogil:

@@ -122,6 +122,23 @@ cdef inline real asin_tail(real x) noexcept nogil:
     return p
 
 
+cdef inline real atan_tail(real x) noexcept nogil:
+    """P in atan(s) = s + s**3 P(s**2)."""
+    cdef real p
+    if real is float:
+        # On [0, 1]; relative error 1.7e-08.
+        p = poly4(x, -0.07551741, 0.04320629, -0.016364576, 0.002919883)
+        p = prepend4(x, -0.33333153, 0.19993767, -0.14211003, 0.10665788, p)
+    else:
+        # On [0, 1]; relative error 2.8e-17.
+        p = poly3(x, -0.001164170550544508, 0.00022304504602644703, -2.0260942495847313e-05)
+        p = prepend4(x, -0.02582741185534196, 0.016978663223666188, -0.009185037048442472, 0.003856237932572021, p)
+        p = prepend4(x, -0.05239236926992203, 0.04673961205074326, -0.040926645107636245, 0.0340682697418153, p)
+        p = prepend4(x, -0.09090901238138531, 0.0769221295804141, -0.06665860558003217, 0.05877308781787218, p)
+        p = prepend4(x, -0.3333333333333186, 0.19999999999755194, -0.1428571427134249, 0.1111111067893309, p)
+    return p
+
+
 cdef inline double pow_log_tail(double x) noexcept nogil:
     """P in 2 atanh(s) = 2 s + 2/3 s**3 + s**5 P(s**2)."""
     cdef double p

@@ -7,7 +7,8 @@ cdef extern from "<math.h>":
 
 
 cdef inline bint is_ordinary_power(real x, real y) noexcept nogil:
-    return is_positive_normal(x) & (magnitude(y) < <real>REAL_INFINITY)
+    """Whether x is positive and normal, and y finite (or else y * 0 is NaN)."""
+    return is_positive_normal(madd(y, <real>0, x))
 
 
 cdef inline float float_power(double e, double f, double y) noexcept nogil:
@@ -50,11 +51,11 @@ cdef inline double extended_exp(double high, double low) noexcept nogil:
     cdef double shifted = madd(limited, log2_e(high), offset)
     cdef double k = shifted - offset
     cdef double r_high = madd(k, -ln2_high(k), limited)
-    cdef double r_low = madd(k, -ln2_low(k), low if limited == high else 0.0)
+    cdef double r_low = madd(k, -ln2_low(k), low if magnitude(high) < 1000 else 0.0)
     cdef double r = r_high + r_low
     cdef double linear = 1 + r
     cdef double dropped = r_high - (linear - 1) + r_low
-    return times_power_of_two(linear + madd(r * r, exp_tail(r), dropped), shifted)
+    return (linear + madd(r * r, exp_tail(r), dropped)) * lower_factor(shifted) * upper_factor(shifted)
 
 
 cdef inline real power_of_parts(real e, real f, real y) noexcept nogil:

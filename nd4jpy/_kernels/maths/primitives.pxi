@@ -15,10 +15,6 @@ cdef extern from *:
     #include <stdint.h>
     #include <string.h>
 
-    /* One call left in a loop keeps it scalar, and a module of many loops exhausts the compiler's inlining budget. */
-    #undef CYTHON_INLINE
-    #define CYTHON_INLINE inline __attribute__((always_inline, unused))
-
     #if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
     #define ND_HAS_FMA 1
     #define nd_madd(a, b, c) _Generic((a), float: __builtin_fmaf, double: __builtin_fma)(a, b, c)
@@ -27,8 +23,17 @@ cdef extern from *:
     #define nd_madd(a, b, c) ((a) * (b) + (c))
     #endif
 
+    /* GCC turns a comparison with a known bound into branches, and then into several blends. It may not assume the
+       value of an exported weak constant, so adding this one to a bound leaves a single min or max in the loop. */
+    #if defined(__GNUC__) && !defined(__clang__)
+    __attribute__((weak, visibility("default"))) const double nd_opaque_zero[1] = {0.0};
+    #define nd_opaque(x) ((x) + nd_opaque_zero[0])
+    #else
+    #define nd_opaque(x) (x)
+    #endif
+
     #define ND_BIT_CAST(name, From, To) \\
-        static CYTHON_INLINE To name(From from) { To to; memcpy(&to, &from, sizeof to); return to; }
+        static inline __attribute__((always_inline)) To name(From x) { To y; memcpy(&y, &x, sizeof y); return y; }
     ND_BIT_CAST(nd_float_bits, float, uint32_t)
     ND_BIT_CAST(nd_double_bits, double, uint64_t)
     ND_BIT_CAST(nd_float_from, uint32_t, float)
@@ -37,6 +42,7 @@ cdef extern from *:
     const bint HAS_FMA "ND_HAS_FMA"
     const double REAL_INFINITY "INFINITY"
     const double REAL_NAN "NAN"
+    double opaque "nd_opaque"(double x) noexcept nogil
     float float_madd "nd_madd"(float a, float b, float c) noexcept nogil
     double double_madd "nd_madd"(double a, double b, double c) noexcept nogil
     uint32_t float_bits "nd_float_bits"(float x) noexcept nogil
@@ -90,13 +96,13 @@ cdef inline bint is_whole(real x) noexcept nogil:
 
 cdef inline real at_most(real x, double limit) noexcept nogil:
     """The smaller of the two, or NaN if x is."""
-    cdef real bound = <real>limit
+    cdef real bound = <real>opaque(limit)
     return bound if bound < x else x
 
 
 cdef inline real at_least(real x, double limit) noexcept nogil:
     """The larger of the two, or NaN if x is."""
-    cdef real bound = <real>limit
+    cdef real bound = <real>opaque(limit)
     return bound if x < bound else x
 
 
@@ -120,6 +126,10 @@ cdef inline real exponent_bias(real like) noexcept nogil:
     return by_width(like, 127, 1023)
 
 
+cdef inline real smallest_normal(real like) noexcept nogil:
+    return by_width(like, 1.1754943508222875e-38, 2.2250738585072014e-308)
+
+
 cdef inline real power_of_two(real shifted) noexcept nogil:
     """The number whose biased exponent is the integer in `shifted`."""
     if real is float:
@@ -128,14 +138,22 @@ cdef inline real power_of_two(real shifted) noexcept nogil:
         return double_from(double_bits(shifted) << 52)
 
 
-cdef inline real times_power_of_two(real x, real shifted) noexcept nogil:
-    """x * 2**k, where `shifted` holds k plus twice the bias. In two steps, so that it can overflow and underflow."""
+cdef inline real lower_factor(real shifted) noexcept nogil:
+    """One of two factors of 2**k, where `shifted` holds k plus twice the bias.
+
+    Scaling by each in turn reaches the subnormal and infinite results that one `power_of_two` cannot.
+    """
     if real is float:
-        return (x * float_from(float_bits(shifted) >> 1 << 23)
-                * float_from((float_bits(shifted) - (float_bits(shifted) >> 1)) << 23))
+        return float_from(float_bits(shifted) >> 1 << 23)
     else:
-        return (x * double_from(double_bits(shifted) >> 1 << 52)
-                * double_from((double_bits(shifted) - (double_bits(shifted) >> 1)) << 52))
+        return double_from(double_bits(shifted) >> 1 << 52)
+
+
+cdef inline real upper_factor(real shifted) noexcept nogil:
+    if real is float:
+        return float_from((float_bits(shifted) - (float_bits(shifted) >> 1)) << 23)
+    else:
+        return double_from((double_bits(shifted) - (double_bits(shifted) >> 1)) << 52)
 
 
 cdef inline real poly2(real x, double c0, double c1) noexcept nogil:

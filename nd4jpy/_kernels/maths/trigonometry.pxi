@@ -1,4 +1,4 @@
-# sin, cos and asin. The first two write x = k pi / 2 + r with |r| about pi / 4 at most.
+# Angles and lengths. sin and cos write x = k pi / 2 + r with |r| about pi / 4 at most.
 
 cdef extern from "<math.h>":
     double libm_sin "sin"(double x) noexcept nogil
@@ -51,12 +51,45 @@ cdef inline real real_cos(real x) noexcept nogil:
 
 cdef inline real real_asin(real x) noexcept nogil:
     # Above 1/2, asin(a) = pi / 2 - 2 asin(sqrt((1 - a) / 2)). Above 1 the root is NaN, as the result must be.
+    # The three tests below agree, but are spelled differently, or GCC would evaluate the series once for each side.
     cdef real a = magnitude(x)
     cdef real direct = a * a
     cdef real reflected = madd(a, <real>-0.5, <real>0.5)
     cdef real square = direct if direct < reflected else reflected
     cdef real root = square_root(reflected)
-    cdef real s = a if direct < reflected else root
+    cdef real s = a if a < root else root
     cdef real angle = madd(s * square, asin_tail(square), s)
     cdef real complement = madd(angle, <real>-2, <real>1.5707963267948966)
-    return times_sign(angle if direct < reflected else complement, x)
+    return times_sign(angle if a < <real>0.5 else complement, x)
+
+
+cdef inline real real_atan2(real y, real x) noexcept nogil:
+    # The angle is found in the first octant, then reflected into the point's own.
+    cdef real across = magnitude(x)
+    cdef real up = magnitude(y)
+    cdef real slope = (across if across < up else up) / (up if across <= up else across)
+    slope = <real>1 if across == up else slope  # which covers inf / inf
+    slope = <real>0 if across + up == <real>0 else slope
+    cdef real square = slope * slope
+    cdef real angle = madd(slope * square, atan_tail(square), slope)
+    cdef real complement = <real>1.5707963267948966 - angle
+    angle = complement if up - across > <real>0 else angle
+    cdef real supplement = <real>3.141592653589793 - angle
+    return times_sign(supplement if times_sign(<real>1, x) < <real>0 else angle, y)
+
+
+cdef inline real real_hypot(real x, real y) noexcept nogil:
+    # Both sides are divided by a power of two near their size, so that the squares stay in range.
+    cdef real size = at_least(at_most(magnitude(x) + magnitude(y), by_width(x, 1e37, 1e307)), smallest_normal(x))
+    cdef real unit, inverse
+    if real is float:
+        unit = float_from(float_bits(size) & 0x7f800000U)
+        inverse = float_from(0x7f000000U - float_bits(unit))
+    else:
+        unit = double_from(double_bits(size) & 0x7ff0000000000000ULL)
+        inverse = double_from(0x7fe0000000000000ULL - double_bits(unit))
+    cdef real across = x * inverse
+    cdef real up = y * inverse
+    cdef real length = square_root(madd(across, across, up * up)) * unit
+    cdef real infinity = <real>REAL_INFINITY  # wins even over a NaN
+    return infinity if (magnitude(x) == infinity) | (magnitude(y) == infinity) else length
