@@ -17,14 +17,11 @@ __all__ = [
     "Conditions",
     "append",
     "arg_max",
-    "concat",
     "create",
     "create_from_npy_file",
     "create_uninitialized",
-    "expand_dims",
     "gemm",
     "hstack",
-    "pad",
     "pile",
     "prepend",
     "pull_rows",
@@ -33,7 +30,6 @@ __all__ = [
     "shuffle",
     "sort",
     "tensor_mmul",
-    "tile",
     "to_flattened",
     "value_array_of",
     "vstack",
@@ -72,11 +68,6 @@ def scalar(value: float, *, dtype: DTypeLike = float) -> NDArray:
     return full((), value, dtype)
 
 
-def concat(arrays: Any, axis: int | None = 0) -> Any:
-    """Join arrays along an axis that they have. ND4J's `concat(1, a, b)` is `concat([a, b], 1)`."""
-    return np.concatenate([operand(each) for each in arrays], axis)
-
-
 def hstack(*arrays: Any) -> Any:
     """Join arrays side by side. They are given one by one or as a sequence."""
     return np.hstack(_operands(arrays))
@@ -97,16 +88,6 @@ def to_flattened(*arrays: Any, order: Any = "c") -> Any:
     return np.concatenate([np.ravel(each, order.upper()) for each in _operands(arrays)])
 
 
-def tile(a: Any, *reps: Any) -> Any:
-    """Repeat an array so many times along each axis."""
-    return np.tile(operand(a), integers(reps))
-
-
-def pad(a: Any, pad_width: Any, mode: Any = "constant", **options: Any) -> Any:
-    """Add a border, with the arguments of `np.pad`."""
-    return np.pad(operand(a), pad_width, mode, **options)
-
-
 def append(a: Any, values: Any, axis: int | None = None) -> Any:
     """Add values at the end, as `np.append` does. For ND4J's run of one value, use `pad`."""
     return np.append(operand(a), values, axis)
@@ -118,11 +99,6 @@ def prepend(a: Any, count: int, value: float, axis: int = -1) -> Any:
     widths = [(0, 0)] * a.ndim
     widths[normalize_axis_index(axis, a.ndim)] = (count, 0)
     return np.pad(a, widths, constant_values=value)
-
-
-def expand_dims(a: Any, axis: Any) -> Any:
-    """A view with a new axis of size 1."""
-    return np.expand_dims(operand(a), axis)
 
 
 def roll_axis(a: Any, axis: int, start: int = 0) -> Any:

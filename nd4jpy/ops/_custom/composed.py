@@ -1,0 +1,197 @@
+"""Custom ops that are defined by other ops: a user's function, or a legacy op."""
+
+from __future__ import annotations
+
+import inspect
+import types
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ..._ndarray import NDArray, asarray
+from .._legacy import REQUIRED, LegacyOp
+from .._op import Op
+from .._operands import Shape, V, as_array, as_operand, dtype_of, is_literal, shape_of
+from .._symbol import Symbol, functions
+from .arguments import FloatArg, IntArg, as_boolean
+from .base import DynamicCustomOp
+from .descriptor import CustomOpDescriptor, name_hash, signed
+
+
+class BoolArg(IntArg):
+    """A setting kept at one position of `b_args`."""
+
+    store = "_b_args"
+    convert = staticmethod(as_boolean)
+
+
+class _Taped(Symbol):
+    """A value inside a composed op while the op is being differentiated."""
+
+    def __init__(self, value: V, tape: list[tuple[Op, Sequence[V]]]) -> None:
+        self.value, self.tape = value, tape
+        self.shape, self.dtype = shape_of(value), dtype_of(value)
+
+    def _record(self, op: Op) -> Sequence[Symbol]:
+        values = [arg.value if isinstance(arg, _Taped) and arg.tape is self.tape else arg for arg in op.args]
+        if any(isinstance(value, Symbol) for value in values):
+            results = type(op)(*values, **op.properties).outputs
+        else:
+            results = op.forward(*values)
+        self.tape.append((op, values))
+        return [_Taped(result, self.tape) for result in results]
+
+    def reshape(self, *shape: Any) -> V:
+        return functions().reshape(self, shape[0] if len(shape) == 1 else shape)
+
+    def transpose(self, *axes: Any) -> V:
+        return functions().transpose(self, axes[0] if len(axes) == 1 else axes or None)
+
+    T = property(transpose)
+
+
+class ComposedOp(DynamicCustomOp):
+    """A user's function of existing ops. In a graph it adds those ops, so a saved graph does not depend on it."""
+
+    _function: ClassVar[Callable[..., Any]]
+
+    def forward(self, *inputs: V) -> list[NDArray]:
+        found = type(self)._function(*inputs, **self.properties)
+        results = list(found) if isinstance(found, (list, tuple)) else [found]
+        if len(results) != self._num_outputs:
+            raise ValueError(f"custom op {self.op_name!r} gave {len(results)} output(s), not {self._num_outputs}")
+        return [as_array(as_operand(result)) for result in results]
+
+    def _bind(self, *operands: Any) -> None:
+        self.args = tuple(map(as_operand, operands))
+        self._check()
+        if self._in_graph:
+            if self._outputs:
+                raise ValueError(f"custom op {self.op_name!r} takes no output array in a graph, which makes its own")
+            self._outputs = self.forward(*self.args)
+
+    def _trial_outputs(self) -> list[NDArray] | None:
+        return list(self._outputs) if self._in_graph else super()._trial_outputs()
+
+    def do_diff(self, grads: list[V]) -> list[V]:
+        tape: list[tuple[Op, Sequence[V]]] = []
+        inputs = [value if is_literal(value) else _Taped(value, tape) for value in self.args]
+        totals: dict[V, V] = {}
+
+        def accumulate(values: Sequence[V], found: Sequence[V]) -> None:
+            for value, grad in zip(values, found, strict=True):
+                if grad is not None and isinstance(value, _Taped) and (value.dtype is None or value.dtype.kind == "f"):
+                    grad = self.f.sum_like(grad, value.value)
+                    totals[value] = totals[value] + grad if value in totals else grad
+
+        accumulate(self.forward(*inputs), grads)
+        for op, values in reversed(tape):
+            if any(z in totals for z in op._outputs):
+                incoming = [totals[z] if z in totals else self.f.zeros_like(z.value) for z in op._outputs]
+                accumulate(op.args, op._rebound(values, [z.value for z in op._outputs]).do_diff(incoming))
+        return [totals.get(value) for value in inputs]
+
+
+def composed_op(
+    name: str, function: Callable[..., Any], num_inputs: int, num_outputs: int, allows_inplace: bool
+) -> type[DynamicCustomOp]:
+    """The class of a custom op that calls `function`."""
+    parameters = list(inspect.signature(function).parameters.values())
+    if not 1 <= num_inputs <= len(parameters) or num_outputs < 1 or (allows_inplace and num_outputs > 1):
+        raise ValueError(
+            f"custom op {name!r} needs from 1 to {len(parameters)} inputs and at least one output, only one if in place"
+        )
+    members: dict[str, Any] = {}
+    required = {IntArg: 0, FloatArg: 0, BoolArg: 0}
+    for parameter in parameters[num_inputs:]:
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise TypeError(f"the settings of custom op {name!r} must be plain named parameters, unlike {parameter}")
+        if hasattr(ComposedOp, parameter.name):
+            raise TypeError(f"every op has an attribute {parameter.name!r}: rename the parameter, or raise num_inputs")
+        kind = _argument_kind(parameter)
+        position = sum(type(setting) is kind for setting in members.values())
+        if parameter.default is parameter.empty:
+            required[kind] = position + 1
+        members[parameter.name] = kind(position, REQUIRED if parameter.default is parameter.empty else parameter.default)
+    members.update(
+        __doc__=function.__doc__,
+        __module__=function.__module__,
+        _function=staticmethod(function),
+        _num_inputs=num_inputs,
+        _num_outputs=num_outputs,
+        _num_i_args=required[IntArg],
+        _num_t_args=required[FloatArg],
+        _allows_inplace=allows_inplace,
+    )
+    class_name = getattr(function, "__name__", name)
+    return types.new_class(class_name, (ComposedOp,), {"name": name}, lambda namespace: namespace.update(members))
+
+
+def _argument_kind(parameter: inspect.Parameter) -> type[IntArg]:
+    stated = type(parameter.default) if parameter.annotation is parameter.empty else parameter.annotation
+    return {"int": IntArg, "bool": BoolArg}.get(getattr(stated, "__name__", str(stated)), FloatArg)
+
+
+class LegacyAsCustom(DynamicCustomOp):
+    """A legacy op behind the custom interface: `t_args` are its scalar and extra args, `i_args` its dimensions."""
+
+    def __init__(self, op: LegacyOp) -> None:
+        self._legacy = op._rebound((), ())
+        self.args, self._outputs = op.args, tuple(op._outputs)
+        self._i_args = tuple(op.dimensions or ())
+        self._t_args = tuple([op.scalar] * (op.scalar is not None) + op.extra_args)
+        code = name_hash(op.op_name)
+        vars(self).update(  # class attributes of every other op
+            op_name=op.op_name,
+            op_hash=code,
+            op_num=signed(code, 32),
+            onnx_names=op.onnx_names,
+            tensorflow_names=op.tensorflow_names,
+            descriptor=CustomOpDescriptor(code, len(op.args), 1, True, len(self._t_args), -1),
+        )
+
+    def _current(self) -> LegacyOp:
+        """The legacy op with this op's arguments as they now are."""
+        op, numbers = self._legacy._rebound(self.args, self._targets(), self._wanted), list(self._t_args)
+        if op.scalar is not None and numbers:
+            op.scalar = numbers.pop(0)
+        if op.extra:
+            op.extra_args = numbers
+        if self._i_args != tuple(op.dimensions or ()):
+            op.dimensions = self._i_args or None
+        return op
+
+    @property
+    def properties(self) -> dict[str, Any]:
+        """The legacy op's settings."""
+        return self._current().properties
+
+    def _check_executable(self) -> None:
+        self._current()._check_executable()
+
+    def exec(self) -> Any:
+        """Queue the op and return its output."""
+        op = self._current()
+        self._outputs = (asarray(op.exec()),)
+        self.num_processed += op._count_processed()
+        return self._outputs[0]
+
+    def dup(self) -> Self:
+        """Another op with the same inputs and settings, and outputs of its own."""
+        return type(self)(self._current().dup())
+
+    def _identity(self) -> tuple[Any, ...]:
+        return type(self._legacy), self._current()._identity()
+
+    def forward(self, *inputs: V) -> list[NDArray]:
+        return self._current().forward(*inputs)
+
+    def calculate_output_shape(self) -> list[Shape]:
+        return self._current().calculate_output_shape()
+
+    def calculate_output_data_types(self) -> list[np.dtype | None]:
+        return self._current().calculate_output_data_types()
+
+    def do_diff(self, grads: list[V]) -> list[V]:
+        return self._current().do_diff(grads)
