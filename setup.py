@@ -13,7 +13,9 @@ from setuptools.errors import CompileError
 
 def load_builder() -> ModuleType:
     """Import the build code by path, because importing nd4jpy needs the kernels that it builds."""
-    spec = importlib.util.spec_from_file_location("codegen", Path(__file__).parent / "nd4jpy/_kernels/codegen/__init__.py")
+    spec = importlib.util.spec_from_file_location(
+        "codegen", Path(__file__).parent / "nd4jpy/_kernels/codegen/__init__.py"
+    )
     assert spec is not None
     sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     return importlib.import_module("codegen.builder")

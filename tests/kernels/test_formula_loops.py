@@ -34,6 +34,29 @@ def test_loops_that_stand_for_a_ufunc_match_it_on_awkward_values(level, name):
 
 
 @FORMULAS
+def test_loops_match_their_declared_reference(level, key):
+    op, formula = ops.by_num(*key), find_formula(level, key)
+    reference = op.ufunc or op.reference
+    rng = np.random.default_rng(1)
+    for dtype in formula.loops:
+        plain = np.array([0, 1, 2, 3] if dtype[0] in "ub" else [-3, -1, -0.5, 0, 0.5, 1, 2, 2.5]).astype(dtype)
+        inputs = [np.concatenate([rng.choice(plain, 200), random_values(dtype, rng)]) for _ in range(formula.arity)]
+        if "float" in dtype:
+            inputs = [np.fmod(array, 8) for array in inputs]
+        elif reference is np.power:
+            inputs[1] &= 63
+        actual = run_loop(level, key, dtype, *inputs)
+        with np.errstate(all="ignore"):
+            expected = np.asarray(reference(*(a.astype(np.float64) if "float" in dtype else a for a in inputs)))
+            expected = expected.astype(actual.dtype)
+        if actual.dtype.kind == "f":
+            tolerance = 64 * np.finfo(dtype).eps
+            np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance, err_msg=dtype)
+        else:
+            assert_identical(actual, expected, *inputs)
+
+
+@FORMULAS
 def test_position_and_working_in_place_do_not_change_a_result(level, key):
     formula = find_formula(level, key)
     rng = np.random.default_rng(2)
@@ -46,6 +69,15 @@ def test_position_and_working_in_place_do_not_change_a_result(level, key):
             copies = [array.copy() for array in inputs]
             call_into(address, *copies, copies[overwritten])
             assert_identical(copies[overwritten], whole, *inputs)
+
+
+def test_tables_hold_every_declared_formula_under_its_number(level):
+    for op in ops.all_ops():
+        owner = getattr(op, "formula", None) or op
+        if getattr(owner, "kernel", None):
+            formula = find_formula(level, (op.family, op.op_num))
+            assert formula is find_formula(level, (owner.family, owner.op_num))
+            assert (formula.name, formula.predicate) == (owner.op_name, owner.predicate)
 
 
 def test_any_nonzero_byte_is_true(level):

@@ -15,7 +15,7 @@ from pathlib import Path
 import Cython
 import numpy as np
 
-from .sources import Module, SourceTree, find_modules
+from .sources import RUNTIME, Module, SourceTree, find_modules
 from .toolchain import Toolchain, annotate, machine_levels, requested_levels
 
 
@@ -49,7 +49,7 @@ def _run(label: str, command: list[str], output: Path) -> None:
     _stamp(output).unlink(missing_ok=True)
     output.unlink(missing_ok=True)
     start = time.perf_counter()
-    result = subprocess.run([*command, "-o", str(output)], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if result.returncode:
         raise BuildError(f"{label} failed:\n{result.stdout}")
     print(f"{result.stdout}{label} ({time.perf_counter() - start:.0f} s)", flush=True)
@@ -88,7 +88,7 @@ class Builder:
                 for level in reversed(_levels_of(module))
             ]
             try:
-                failures = [str(error) for job in jobs if (error := job.exception())]
+                failures = self.sources.errors + [str(error) for job in jobs if (error := job.exception())]
             finally:
                 pool.shutdown(cancel_futures=True)
         if failures:
@@ -96,28 +96,33 @@ class Builder:
         self._remove_stale_levels([module for module in modules if module.per_level])
 
     def _c_file(self, module: Module) -> Path:
-        return self.cache / f"{module.name}.c"
+        return self.cache / module.path.with_suffix(".c")
 
     def _library(self, module: Module, level: str | None) -> Path:
         return self.cache / f"{module.extension_name(level)}.so"
 
     def _translate(self, module: Module) -> None:
-        options = self.toolchain.cython_options()
+        options = self.toolchain.cython_options() + [f"--shared={RUNTIME.name}"] * module.vectorised
         digest = _digest([Cython.__version__, np.__version__, annotate(""), *options, *self.sources.inputs(module)])
         c_file = self._c_file(module)
         if _is_current(c_file, digest):
             return
-        options += [f"-I{folder}" for folder in self.sources.search_path(module)]
-        source = str(self.sources.locate(module.path))
-        command = [sys.executable, "-m", "cython", *options, "--module-name", module.name, source]
-        _run(f"translating {module.name}", command, c_file)
+        if module == RUNTIME:
+            options = [f"--generate-shared={c_file}"]
+        else:
+            options += [f"-I{folder}" for folder in self.sources.search_path(module)]
+            options += ["--module-name", module.name, str(self.sources.locate(module.path)), "-o", str(c_file)]
+        _run(f"translating {module.name}", [sys.executable, "-m", "cython", *options], c_file)
         if module.vectorised:
             c_file.write_text(annotate(c_file.read_text(encoding="utf-8")), encoding="utf-8")
         _stamp(c_file).write_text(digest)
 
+    def _c_options(self, module: Module, level: str | None) -> list[str]:
+        return self.toolchain.c_options(level, 3 if module.vectorised else 1 if module == RUNTIME else 2)
+
     def _library_digest(self, module: Module, level: str | None) -> str:
         translated = _stamp(self._c_file(module)).read_text()
-        return _digest([translated, self.toolchain.version, *self.toolchain.c_options(level, module.vectorised)])
+        return _digest([translated, self.toolchain.version, *self._c_options(module, level)])
 
     def _compile(self, module: Module, level: str | None, translation: Future[None]) -> None:
         translation.result()
@@ -125,9 +130,8 @@ class Builder:
         digest = self._library_digest(module, level)
         if not _is_current(library, digest):
             includes = [f"-I{folder}" for folder in (*self.sources.search_path(module), np.get_include())]
-            options = self.toolchain.c_options(level, module.vectorised)
-            command = [*self.toolchain.compiler, str(self._c_file(module)), *includes, *options, "-lm"]
-            _run(f"compiling {name}", command, library)
+            options = [*includes, *self._c_options(module, level), "-lm", "-o", str(library)]
+            _run(f"compiling {name}", [*self.toolchain.compiler, str(self._c_file(module)), *options], library)
             _stamp(library).write_text(digest)
         _install(library, Path(self.destination(name)))
 

@@ -7,7 +7,12 @@ from pathlib import Path
 
 from .dtypes import KINDS_BY_RULE
 
-FAMILY_BY_BASE = {"TransformOp": "transform", "PairwiseOp": "pairwise", "ScalarOp": "scalar", "BroadcastOp": "broadcast"}
+FAMILY_BY_BASE = {
+    "TransformOp": "transform",
+    "PairwiseOp": "pairwise",
+    "ScalarOp": "scalar",
+    "BroadcastOp": "broadcast",
+}
 MAX_OPERANDS = 6
 
 

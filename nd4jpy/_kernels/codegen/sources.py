@@ -42,9 +42,14 @@ class Module:
         return ".".join([*self.path.parent.parts, level, self.path.stem]) if level else self.name
 
 
+# Cython's support code for memoryviews, which has no source. Compiled into each kernel module it would take
+# a quarter of the build.
+RUNTIME = Module(KERNELS / "cython_runtime_support.pyx")
+
+
 def find_modules() -> list[Module]:
     """Every module of the checkout in the working directory, the slowest to compile first."""
-    paths = {KERNELS / "elementwise.pyx", *PACKAGE.rglob("*.pyx")}
+    paths = {KERNELS / "elementwise.pyx", RUNTIME.path, *PACKAGE.rglob("*.pyx")}
     paths |= {template.with_suffix("") for template in PACKAGE.rglob("*.pyx.tp")}
     return sorted(map(Module, paths), key=lambda module: (not module.vectorised, module.name))
 
@@ -60,8 +65,12 @@ class SourceTree:
         self.generated_root = generated_root
         self.texts = {path: _read(path) for end in ("pyx", "pxd", "pxi", "h") for path in PACKAGE.rglob(f"*.{end}")}
         self._generated: set[Path] = set()
+        self.errors: list[str] = []
         for template in PACKAGE.rglob("*.tp"):
-            self._add(template.with_suffix(""), Tempita.Template(_read(template), name=str(template)).substitute())
+            try:
+                self._add(template.with_suffix(""), Tempita.Template(_read(template), name=str(template)).substitute())
+            except Exception as error:  # a template runs arbitrary Python
+                self.errors.append(f"expanding {template} failed: {error!r}")
 
         includes = [name for name in _SCALAR_FUNCTIONS if KERNELS / name in self.texts]
         defined = elementwise.defined_functions(self.closure(self.texts[KERNELS / name] for name in includes))
@@ -101,4 +110,4 @@ class SourceTree:
 
     def inputs(self, module: Module) -> list[str]:
         """The text of everything in the package that a module is compiled from."""
-        return self.closure([self.texts[module.path], self.texts.get(module.path.with_suffix(".pxd"), "")])
+        return self.closure(self.texts.get(module.path.with_suffix(end), "") for end in (".pyx", ".pxd"))

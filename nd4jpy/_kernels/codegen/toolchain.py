@@ -100,14 +100,14 @@ class Toolchain:
         }
         return [f"-X{name}={value}" for name, value in directives.items()]
 
-    def c_options(self, level: str | None, vectorised: bool) -> list[str]:
+    def c_options(self, level: str | None, optimisation: int) -> list[str]:
         """Options that compile and link one module. CFLAGS and LDFLAGS come last, so they win."""
         options = [*_COMMON_FLAGS, *LEVEL_FLAGS[level or "baseline"]]
         if self.checked:
             options += _CHECKED_FLAGS
         else:
-            options += ["-O3" if vectorised else "-O2", "-g0", "-DNDEBUG"]
-            if vectorised and "clang" not in self.version:
+            options += [f"-O{optimisation}", "-g0", "-DNDEBUG"]
+            if optimisation == 3 and "clang" not in self.version:
                 options += ["--param=vect-epilogues-nomask=0"]
         options += ["-bundle", "-undefined", "dynamic_lookup"] if sys.platform == "darwin" else ["-shared"]
         options += [f"-I{sysconfig.get_path(name)}" for name in ("include", "platinclude")]
