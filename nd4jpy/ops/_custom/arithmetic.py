@@ -15,7 +15,7 @@ from . import keys
 from .arguments import IntArg
 from .base import DynamicCustomOp
 from .linear import LinearOp
-from .shapes import AsMatrix, ReshapeLike
+from .shapes import AsMatrix
 
 
 class _Arithmetic(DynamicCustomOp):
@@ -120,7 +120,7 @@ class MatMul(DynamicCustomOp, name="matmul", onnx="MatMul", tf=("MatMul", "Batch
         if b.ndim in (1, None):
             (b,) = AsMatrix._call(b, column=not flip_b)
         if self.x.ndim is None or self.y.ndim is None:
-            (grad,) = ReshapeLike._call(grad, _product(a, b, flip_a, flip_b))
+            grad = self.f.reshape_as(grad, _product(a, b, flip_a, flip_b))
         elif 1 in (self.x.ndim, self.y.ndim):
             grad = self.f.expand_dims(grad, (-2,) * (self.x.ndim == 1) + (-1,) * (self.y.ndim == 1))
 
@@ -137,7 +137,7 @@ class MatMul(DynamicCustomOp, name="matmul", onnx="MatMul", tf=("MatMul", "Batch
         return [of_a, of_b]
 
     def _shaped(self, grad: V, matrix: V, given: V) -> V:
-        return grad if matrix is given else ReshapeLike._call(self.f.sum_like(grad, matrix), given)[0]
+        return grad if matrix is given else self.f.reshape_as(self.f.sum_like(grad, matrix), given)
 
 
 def _product(a: V, b: V, transpose_a: bool, transpose_b: bool) -> V:

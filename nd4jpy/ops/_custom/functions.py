@@ -20,7 +20,7 @@ from . import keys
 from .arithmetic import CumSum, MatMul
 from .indexing import Gather, GetItem, ScatterAdd, SetItem
 from .joining import Concat, Pad, Split, Stack, Tile, Unstack
-from .shapes import BroadcastTo, ExpandDims, Flip, Permute, Reshape, ReshapeLike, Roll, ShapeOf, Squeeze
+from .shapes import BroadcastTo, ExpandDims, Flip, Permute, Reshape, Roll, ShapeOf, Squeeze
 
 __all__ = [
     "broadcast_to",
@@ -35,7 +35,6 @@ __all__ = [
     "pad",
     "permute",
     "reshape",
-    "reshape_like",
     "roll",
     "scatter_add",
     "setitem",
@@ -49,7 +48,7 @@ __all__ = [
     "unstack",
 ]
 # For gradient rules and importers; the others are also `nd.<name>`.
-INTERNAL = ("getitem", "reshape_like", "scatter_add", "setitem", "shape_of")
+INTERNAL = ("getitem", "scatter_add", "setitem", "shape_of")
 
 
 def _integers(values: Any) -> Any:
@@ -68,11 +67,6 @@ def _rank(x: V, function: str) -> int:
 def reshape(x: V, shape: Any) -> V:
     """The elements of x, in row-major order, under a new shape. One size may be -1."""
     return Reshape._call(x, _integers(shape))[0]
-
-
-def reshape_like(x: V, like: V) -> V:
-    """The elements of x under the shape that `like` has at run time."""
-    return ReshapeLike._call(x, like)[0]
 
 
 def permute(x: V, *dims: Any) -> V:

@@ -108,21 +108,6 @@ class Reshape(_Rearranging, name="reshape", onnx="Reshape", tf="Reshape", import
         return tuple(rest if size < 0 else size for size in target)
 
 
-class ReshapeLike(LinearOp, name="reshapeas"):
-    """The elements of x under the shape that y has."""
-
-    _num_inputs = 2
-
-    def apply(self, x: NDArray, *others: V) -> NDArray:
-        return x.reshape(shape_of(others[0]))
-
-    def output_shape(self, shape: Any, *others: V) -> Shape:
-        target: Any = shape_of(others[0])
-        if not is_unknown(shape) and not is_unknown(target) and math.prod(shape) != math.prod(target):
-            raise ValueError(f"cannot reshape an array of shape {shape} into shape {target}")
-        return target
-
-
 class ExpandDims(_Rearranging, name="expand_dims", onnx="Unsqueeze", tf="ExpandDims", imports=False):
     """x with new axes of size 1, at the positions `axes` of the result."""
 

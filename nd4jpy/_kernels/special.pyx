@@ -1,0 +1,141 @@
+"""Loops of the ops that are not elementwise: sliding windows over images, and the histogram.
+
+Images come as planes, one for each sample and channel. A `Window` is given for the rows and for the columns. Callers
+keep its fields below 2**31, so no index here overflows, and make strides and dilations positive.
+"""
+
+from libc.math cimport INFINITY, fabs, isfinite, pow
+from libc.stdint cimport int64_t
+
+ctypedef fused real:
+    float
+    double
+
+ctypedef fused number:
+    float
+    double
+    int64_t
+
+ctypedef struct Window:
+    Py_ssize_t size, stride, padding, dilation
+
+# Window positions, or taps within one window, from `start` up to `stop`.
+ctypedef struct Span:
+    Py_ssize_t start, stop
+
+cdef enum:
+    MAXIMUM, AVERAGE, P_NORM
+
+
+cdef inline Span inside(Py_ssize_t offset, Py_ssize_t step, Py_ssize_t count, Py_ssize_t length) noexcept nogil:
+    """The k below `count` for which offset + k * step lies in [0, length)."""
+    cdef Span span
+    span.stop = min(count, (length - 1 - offset) // step + 1) if offset < length else 0
+    span.start = min(span.stop, (step - 1 - offset) // step) if offset < 0 else 0
+    return span
+
+
+def im2col(const number[:, :, ::1] images, number[:, :, :, :, ::1] columns, Window down, Window across):
+    """Copy each window's elements into `columns`, with zeros for the padding."""
+    cdef Py_ssize_t plane, i, j, r, q, top, left
+    cdef Span rows, within
+    with nogil:
+        for plane in range(columns.shape[0]):
+            for i in range(columns.shape[1]):
+                top = i * down.dilation - down.padding
+                rows = inside(top, down.stride, columns.shape[3], images.shape[1])
+                for j in range(columns.shape[2]):
+                    left = j * across.dilation - across.padding
+                    within = inside(left, across.stride, columns.shape[4], images.shape[2])
+                    for r in range(columns.shape[3]):
+                        for q in range(columns.shape[4]):
+                            columns[plane, i, j, r, q] = 0
+                        if not rows.start <= r < rows.stop:
+                            continue
+                        for q in range(within.start, within.stop):
+                            columns[plane, i, j, r, q] = images[plane, top + r * down.stride, left + q * across.stride]
+
+
+def col2im(const number[:, :, :, :, ::1] columns, number[:, :, ::1] images, Window down, Window across):
+    """Add each element of `columns` to the pixel that `im2col` would take it from."""
+    cdef Py_ssize_t plane, i, j, r, q, top, left
+    cdef Span rows, within
+    with nogil:
+        for plane in range(columns.shape[0]):
+            for i in range(columns.shape[1]):
+                top = i * down.dilation - down.padding
+                rows = inside(top, down.stride, columns.shape[3], images.shape[1])
+                for j in range(columns.shape[2]):
+                    left = j * across.dilation - across.padding
+                    within = inside(left, across.stride, columns.shape[4], images.shape[2])
+                    for r in range(rows.start, rows.stop):
+                        for q in range(within.start, within.stop):
+                            images[plane, top + r * down.stride, left + q * across.stride] += columns[plane, i, j, r, q]
+
+
+def pool(
+    const real[:, :, ::1] images, real[:, :, ::1] pooled, double[::1] totals, Window down, Window across, int kind,
+    double extra
+):
+    """Reduce each window's pixels. `totals` is scratch space for one row of `pooled`."""
+    cdef Py_ssize_t plane, i, j, r, q, row, left, count
+    cdef Span taps, within
+    cdef double value
+    with nogil:
+        for plane in range(pooled.shape[0]):
+            for r in range(pooled.shape[1]):
+                for q in range(pooled.shape[2]):
+                    totals[q] = -INFINITY if kind == MAXIMUM else 0
+                taps = inside(r * down.stride - down.padding, down.dilation, down.size, images.shape[1])
+                for i in range(taps.start, taps.stop):
+                    row = r * down.stride - down.padding + i * down.dilation
+                    for j in range(across.size):
+                        left = j * across.dilation - across.padding
+                        within = inside(left, across.stride, pooled.shape[2], images.shape[2])
+                        if kind == MAXIMUM:
+                            for q in range(within.start, within.stop):
+                                value = images[plane, row, left + q * across.stride]
+                                totals[q] = value if (value > totals[q]) | (value != value) else totals[q]
+                        elif kind == AVERAGE:
+                            for q in range(within.start, within.stop):
+                                totals[q] += images[plane, row, left + q * across.stride]
+                        else:
+                            for q in range(within.start, within.stop):
+                                value = fabs(images[plane, row, left + q * across.stride])
+                                totals[q] += value * value if extra == 2 else pow(value, extra)
+                for q in range(pooled.shape[2]):
+                    value = totals[q]
+                    if kind == P_NORM:
+                        value = pow(value, 1 / extra)
+                    elif kind == AVERAGE:
+                        count = down.size * across.size
+                        if extra == 0:
+                            left = q * across.stride - across.padding
+                            within = inside(left, across.dilation, across.size, images.shape[2])
+                            count = (taps.stop - taps.start) * (within.stop - within.start)
+                        value /= count
+                    pooled[plane, r, q] = <real>value
+
+
+def finite_range(const real[::1] values):
+    """The smallest and the largest finite value."""
+    cdef double low = INFINITY, high = -INFINITY
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(values.shape[0]):
+            if isfinite(values[i]):
+                low, high = min(low, values[i]), max(high, values[i])
+    return (low, high) if low <= high else (0.0, 0.0)
+
+
+def histogram(const real[::1] values, int64_t[::1] counts, double low, double high):
+    """Add each value but NaN to its bin's count. Values outside the range go to the end bins."""
+    cdef Py_ssize_t i, last = counts.shape[0] - 1
+    # Halving is exact, and keeps the difference of two huge bounds finite.
+    cdef double scale = 1.0 if isfinite(high - low) else 0.5
+    cdef double width = (high * scale - low * scale) / counts.shape[0], place
+    with nogil:
+        for i in range(values.shape[0]):
+            if values[i] == values[i]:
+                place = (values[i] * scale - low * scale) / width
+                counts[last if place >= last else <Py_ssize_t>place if place > 0 else 0] += 1
