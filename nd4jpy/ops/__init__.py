@@ -1,0 +1,48 @@
+"""ND4J's ops, a class each.
+
+A class is its op's only declaration. The build reads `kernel` from it to make the loops, and `tools/generate_ops.py`
+derives the typed functions, the list of classes and the op reference. Given arrays, an op queues NumPy calls and
+kernels on NDArrays, so it fuses like any other code. Given graph variables, it records itself through `Symbol`.
+
+This package imports the ndarray layer and those above it, never the graph layer.
+"""
+
+from .._executioner.grid import GridDescriptor, GridPointers
+from . import _catalogue, _custom, _random, _special
+from ._catalogue import *  # noqa: F403
+from ._custom import *  # noqa: F403
+from ._distances import Reduce3Op
+from ._elementwise import BroadcastOp, PairwiseOp, ScalarOp, TransformOp
+from ._grid import GridOp, MetaOp, OpDescriptor
+from ._index_reductions import IndexReduceOp
+from ._op import NoGradientError, NoOpNameError, Op, OpType
+from ._random import *  # noqa: F403
+from ._reduction import ReduceOp
+from ._registry import all_ops, by_name, by_num
+from ._special import *  # noqa: F403
+
+__all__ = [
+    "BroadcastOp",
+    "GridDescriptor",
+    "GridOp",
+    "GridPointers",
+    "IndexReduceOp",
+    "MetaOp",
+    "NoGradientError",
+    "NoOpNameError",
+    "Op",
+    "OpDescriptor",
+    "OpType",
+    "PairwiseOp",
+    "Reduce3Op",
+    "ReduceOp",
+    "ScalarOp",
+    "TransformOp",
+    "all_ops",
+    "by_name",
+    "by_num",
+]
+__all__ += _catalogue.__all__
+__all__ += _custom.__all__
+__all__ += _random.__all__
+__all__ += _special.__all__

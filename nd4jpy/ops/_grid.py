@@ -1,0 +1,321 @@
+"""Grid and meta ops: several ops handed to the executioner together, so that they run as one fused plan."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from .._executioner.grid import ArrayPointer, GridDescriptor, GridPointers
+from .._ndarray import NDArray, always_queue, batch
+from ._elementwise import ScalarOp, TransformOp
+from ._legacy import LegacyOp
+from ._op import Op, OpType
+from ._operands import Axes, Shape, V, as_array, as_dimensions, is_literal
+from ._reduction import ReductionOp
+from ._slice_transforms import SliceTransformOp
+from ._symbol import Symbol
+
+
+@dataclasses.dataclass(frozen=True, init=False)
+class OpDescriptor:
+    """An op and the dimensions along which to run it, or None. Dimensions given here become the op's own."""
+
+    op: Op
+    dimensions: tuple[int, ...] | None
+
+    def __init__(self, op: Op, dimensions: Axes = None) -> None:
+        if not isinstance(op, Op):
+            raise TypeError(f"expected an op, not {type(op).__name__}")
+        if dimensions is not None:
+            set_dimensions(op, dimensions)
+        object.__setattr__(self, "op", op)
+        object.__setattr__(self, "dimensions", getattr(op, "dimensions", None))
+
+
+def set_dimensions(op: Op, dimensions: Axes) -> None:
+    """Make `op` run along `dimensions`. If it cannot, raise and leave it as it was."""
+    axes = as_dimensions(dimensions)
+    if axes == getattr(op, "dimensions", None):
+        return
+    if not isinstance(op, LegacyOp) or "dimensions" not in op.properties:
+        raise TypeError(f"{type(op).__name__} does not run along dimensions")
+    op._require_arrays("given other dimensions")
+    before, op.dimensions = op.dimensions, axes
+    try:
+        op._check()
+    except Exception:
+        op.dimensions = before
+        raise
+
+
+def pointers_of(op: Op) -> GridPointers:
+    """One op flattened for launch."""
+    op._require_arrays("flattened for launch")
+    x, y, z = (None if value is None else ArrayPointer.of(as_array(value)) for value in (op.x, op.y, op.z))
+    extra_args = [op.properties["scalar"]] if isinstance(op, ScalarOp) else getattr(op, "extra_args", ())
+    dtype = next((pointer.dtype for pointer in (x, z) if pointer is not None), None)
+    dimensions = getattr(op, "dimensions", None)
+    return GridPointers(op.family, op.op_num, op.op_name, dtype, x, y, z, dimensions, tuple(extra_args))
+
+
+class GridOp(Op):
+    """A list of ops that run in order. Its inputs are theirs, and its output is that of the last."""
+
+    family = "grid"
+    op_type = OpType.GRID
+
+    def __init__(self, *ops: Op | OpDescriptor | Sequence[Op | OpDescriptor]) -> None:
+        steps = [step for item in ops for step in (item if isinstance(item, (list, tuple)) else [item])]
+        self._descriptors = [step if isinstance(step, OpDescriptor) else OpDescriptor(step) for step in steps]
+        self._pointers: list[GridPointers | None] = [None] * len(steps)
+        self._check()
+
+    @property
+    def queued_ops(self) -> list[OpDescriptor]:
+        """The descriptors of the ops, in order."""
+        return list(self._descriptors)
+
+    @property
+    def _ops(self) -> list[Op]:
+        return [descriptor.op for descriptor in self._descriptors]
+
+    @property
+    def args(self) -> tuple[V, ...]:  # type: ignore[override]
+        """The inputs that no earlier op of the grid makes, each once."""
+        seen: set[int] = set()
+        found = []
+        for op in self._ops:
+            for value in op.args:
+                if not is_literal(value) and id(value) not in seen:
+                    seen.add(id(value))
+                    found.append(value)
+            seen.update(map(id, op._outputs))
+        return tuple(found)
+
+    @property
+    def _outputs(self) -> Sequence[V]:  # type: ignore[override]
+        return self._ops[-1]._outputs if self._descriptors else ()
+
+    @property
+    def outputs(self) -> list[V]:
+        """The outputs of the last op."""
+        return self._ops[-1].outputs if self._descriptors else []
+
+    def _require_arrays(self, action: str) -> None:
+        if action.startswith("given"):
+            raise TypeError(f"{type(self).__name__} cannot be {action}; change one of its ops instead")
+        super()._require_arrays(action)
+
+    @property
+    def n(self) -> int | None:
+        """The number of elements that the first op processes."""
+        return getattr(self._ops[0], "n", None) if self._descriptors else 0
+
+    @property
+    def extra_args(self) -> list[Any]:
+        """The extra arguments of all the ops, in order."""
+        return [value for op in self._ops for value in getattr(op, "extra_args", ())]
+
+    def grid_descriptor(self) -> GridDescriptor:
+        """The ops flattened for launch, as plain data."""
+        pairs = zip(self._pointers, self._ops, strict=True)
+        return GridDescriptor([pointers or pointers_of(op) for pointers, op in pairs])
+
+    def calculate_output_shape(self) -> list[Shape]:
+        """That of the last op."""
+        return self._ops[-1].calculate_output_shape() if self._descriptors else []
+
+    def calculate_output_data_types(self) -> list[np.dtype | None]:
+        """That of the last op."""
+        return self._ops[-1].calculate_output_data_types() if self._descriptors else []
+
+    def _check_executable(self) -> None:
+        if not self._descriptors:
+            raise ValueError(f"this {type(self).__name__} is empty: it holds no ops to execute")
+        for op in self._ops:
+            op._check_executable()
+
+    def exec(self) -> Any:
+        """Queue all the ops and return the output of the last. Each is checked before any is run."""
+        self._check_executable()
+        # Ops on memory that NumPy can see run one by one, except in a batch.
+        with batch(), always_queue():
+            for op in self._ops:
+                result = op.exec()
+        self.num_processed += self._ops[0]._count_processed()
+        return result
+
+    def _replay(self, inputs: Sequence[V]) -> list[Op]:
+        """Twins of the ops, with their results queued for `inputs`. No array is written to."""
+        values = {id(own): given for own, given in zip(self.args, inputs, strict=True)}
+        twins = []
+        for op in self._ops:
+            args = [values.get(id(value), value) for value in op.args]
+            results = op.forward(*args)
+            values.update(zip(map(id, op._outputs), results, strict=False))
+            twins.append(op._rebound(args, results) if not isinstance(op, GridOp) else FreeGridOp(op._replay(args)))
+        return twins
+
+    def forward(self, *inputs: V) -> list[NDArray]:
+        """Queue the ops on `inputs` in place of the grid's own, changing neither them nor the ops."""
+        return self._replay(inputs)[-1].outputs
+
+    def do_diff(self, grads: list[V]) -> list[V]:
+        """The chain rule through the ops, from last to first."""
+        args = self.args
+        ops = self._ops if any(isinstance(value, Symbol) for value in args) else self._replay(args)
+        pending = dict(zip(map(id, ops[-1].outputs), grads, strict=True))
+        for op in reversed(ops):
+            incoming = [pending.pop(id(output), None) for output in op.outputs]
+            if any(grad is not None for grad in incoming):
+                for value, grad in zip(op.args, op.diff(incoming), strict=True):
+                    if grad is not None:
+                        pending[id(value)] = grad + pending[id(value)] if id(value) in pending else grad
+        return [pending.get(id(value)) for value in args]
+
+    def diff(self, grads: Sequence[Any]) -> list[V]:
+        """The gradient of each input, given that of each output."""
+        return self.do_diff(list(grads))
+
+    def dup(self) -> Self:
+        """Another grid of the same ops, each with an output of its own."""
+        return type(self)(*self._duplicates({}))
+
+    def _duplicates(self, replaced: dict[int, V]) -> list[Op]:
+        twins: list[Op] = []
+        for op in self._ops:
+            if isinstance(op, GridOp):
+                twins.append(type(op)(*op._duplicates(replaced)))
+                continue
+            twins.append(type(op)(*(replaced.get(id(value), value) for value in op.args), **op.properties))
+            if op._outputs:
+                replaced.update(zip(map(id, op._outputs), twins[-1].outputs, strict=True))
+        return twins
+
+    def _identity(self) -> tuple[Any, ...]:
+        return tuple(self._ops)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, self._ops))})"
+
+
+class FreeGridOp(GridOp, num=0, name="grid_free"):
+    """Any ops, run in the order given: ``FreeGridOp(a, b, c)``."""
+
+
+def _is_unary(op: Op) -> bool:
+    return isinstance(op, (ScalarOp, TransformOp))
+
+
+class MetaOp(GridOp):
+    """A grid of two ops: ``Cls(first, second)``, each an op or an `OpDescriptor`.
+
+    As in ND4J, ``Cls()`` is empty, and so is ``Cls(x, y)`` with two arrays.
+    """
+
+    family = "meta"
+    op_type = OpType.META
+    # The pair of ops that the class holds, in words.
+    _holds: ClassVar[str]
+
+    def __init__(self, first: Any = None, second: Any = None) -> None:
+        if all(value is None or isinstance(value, (NDArray, np.ndarray)) for value in (first, second)):
+            super().__init__()
+        else:
+            super().__init__(first, second)
+
+    @staticmethod
+    def _accepts(first: Op, second: Op) -> bool:
+        raise NotImplementedError
+
+    def _check(self) -> None:
+        if self._descriptors and (len(self._descriptors) != 2 or not self._accepts(*self._ops)):
+            got = " and ".join(f"{type(op).__name__} ({op.family})" for op in self._ops)
+            raise TypeError(f"{type(self).__name__} holds {self._holds}, not {got}; FreeGridOp takes any ops")
+
+    def _descriptor(self, position: int) -> OpDescriptor | None:
+        return self._descriptors[position] if self._descriptors else None
+
+    def _set_pointers(self, position: int, pointers: GridPointers | None) -> None:
+        if not self._descriptors:
+            raise ValueError(f"this {type(self).__name__} is empty, so it has no op to point at")
+        if pointers is not None and not isinstance(pointers, GridPointers):
+            raise TypeError(f"expected GridPointers, not {type(pointers).__name__}")
+        self._pointers[position] = pointers
+
+    @property
+    def first_op(self) -> Op | None:
+        """The op that runs first."""
+        return self._ops[0] if self._descriptors else None
+
+    @property
+    def second_op(self) -> Op | None:
+        """The op that runs second."""
+        return self._ops[1] if self._descriptors else None
+
+    @property
+    def first_op_descriptor(self) -> OpDescriptor | None:
+        """The first op with its dimensions."""
+        return self._descriptor(0)
+
+    @property
+    def second_op_descriptor(self) -> OpDescriptor | None:
+        """The second op with its dimensions."""
+        return self._descriptor(1)
+
+    @property
+    def first_pointers(self) -> GridPointers | None:
+        """The first op flattened for launch. Setting it changes what `grid_descriptor` reports, not what runs."""
+        return self.grid_descriptor().grid_pointers[0] if self._descriptors else None
+
+    @first_pointers.setter
+    def first_pointers(self, pointers: GridPointers | None) -> None:
+        self._set_pointers(0, pointers)
+
+    @property
+    def second_pointers(self) -> GridPointers | None:
+        """The second op flattened for launch, as `first_pointers`."""
+        return self.grid_descriptor().grid_pointers[1] if self._descriptors else None
+
+    @second_pointers.setter
+    def second_pointers(self, pointers: GridPointers | None) -> None:
+        self._set_pointers(1, pointers)
+
+
+class PredicateMetaOp(MetaOp, num=0, name="meta_predicate"):
+    """A scalar op or a transform, then any op on its result."""
+
+    _holds = "a scalar op or a transform, then any op"
+    _accepts = staticmethod(lambda first, second: _is_unary(first) or isinstance(first, SliceTransformOp))
+
+
+class PostulateMetaOp(MetaOp, num=1, name="meta_postulate"):
+    """A scalar op or a transform paired with a reduction, in either order; the second takes the first's result."""
+
+    _holds = "a scalar op or a transform together with a reduction"
+
+    @staticmethod
+    def _accepts(first: Op, second: Op) -> bool:
+        return any(_is_unary(a) and isinstance(b, ReductionOp) for a, b in ((first, second), (second, first)))
+
+
+class InvertedPredicateMetaOp(MetaOp, num=3, name="meta_predicate_inverted"):
+    """A pairwise op, then a scalar op or a transform on its result."""
+
+    _holds = "a pairwise op, then a scalar op or a transform"
+    _accepts = staticmethod(lambda first, second: first.family in ("pairwise", "broadcast") and _is_unary(second))
+
+
+class ReduceMetaOp(MetaOp, num=4, name="meta_reduce"):
+    """A scalar op, then a reduction of its result along `dimensions`."""
+
+    _holds = "a scalar op, then a reduction"
+    _accepts = staticmethod(lambda first, second: isinstance(first, ScalarOp) and isinstance(second, ReductionOp))
+
+    def __init__(self, first: Any = None, second: Any = None, dimensions: Axes = None) -> None:
+        if dimensions is not None:
+            second = OpDescriptor(second.op if isinstance(second, OpDescriptor) else second, dimensions)
+        super().__init__(first, second)

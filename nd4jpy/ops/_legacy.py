@@ -1,0 +1,189 @@
+"""The base of ND4J's numbered ops: x, y, z, n and extra arguments."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .._ndarray import NDArray
+from ._op import Op, without_graph
+from ._operands import dtype_of, float_dtype, is_known, shape_of
+
+# In `extra`, the default of an argument that has none.
+REQUIRED: Any = type("Required", (), {"__repr__": lambda self: "REQUIRED"})()
+
+
+def as_number(value: Any, what: str) -> Any:
+    """`value` as a Python number, so that it takes the dtype of the array it meets."""
+    if isinstance(value, (np.generic, np.ndarray, NDArray)) and value.size == 1:
+        value = value.item()
+    if type(value) in (bool, int, float):
+        return value
+    if isinstance(value, numbers.Real):
+        return int(value) if isinstance(value, numbers.Integral) else float(value)
+    raise TypeError(f"{what} must be a real number, not {type(value).__name__}")
+
+
+class LegacyOp(Op):
+    """An op that ND4J finds by family and number: ``Cls(x, y, *, z, n, extra_args)``.
+
+    Without `z` the result is a new array, and ``z=x`` works in place. `n` limits the op to the first n elements in
+    row-major order. Extra arguments come in order as `extra_args`, or by name.
+    """
+
+    # Extra arguments in ND4J's order, with their defaults.
+    extra: ClassVar[Mapping[str, Any]] = {}
+    # ND4J passes some ops one more extra argument, an element count, which nothing reads.
+    _takes_unused_count: ClassVar[bool] = False
+    # The numbers of inputs that the op may have.
+    _input_counts: ClassVar[tuple[int, ...]] = (1,)
+
+    dimensions: tuple[int, ...] | None = None
+    _n: int | None = None
+    _extras: Mapping[str, Any] = {}
+
+    def __init__(
+        self,
+        *operands: Any,
+        x: Any = None,
+        y: Any = None,
+        z: Any = None,
+        n: int | None = None,
+        extra_args: Sequence[float] | None = None,
+        **named: Any,
+    ) -> None:
+        if x is not None or y is not None:
+            if len(operands) != (x is None):
+                raise TypeError(f"{type(self).__name__} needs x exactly once, before y")
+            operands = (*operands, *(value for value in (x, y) if value is not None))
+        while operands and operands[-1] is None:
+            operands = operands[:-1]
+        operands = without_graph(operands)
+        if self.extra or named or extra_args is not None:
+            self._extras = self._gather_extras(extra_args, named)
+        if n is not None:
+            self._n = operator.index(n)
+        if z is not None:
+            self._outputs = (self._as_output(z),)
+            operands = tuple(self._outputs[0] if value is z else value for value in operands)
+        self._bind(*operands)
+
+    @classmethod
+    def _gather_extras(cls, ordered: Sequence[float] | None, named: Mapping[str, Any]) -> dict[str, Any]:
+        takes = f"its extra args are {', '.join(cls.extra)}" if cls.extra else "it has no extra args"
+        values = [] if ordered is None else list(ordered)
+        if len(values) > len(cls.extra) + cls._takes_unused_count:
+            raise ValueError(f"{cls.__name__} got {len(values)} extra args, but {takes}")
+        given = dict(zip(cls.extra, values, strict=False))
+        for name, value in named.items():
+            if name not in cls.extra:
+                raise TypeError(f"{cls.__name__} has no argument {name!r}; {takes}")
+            if name in given:
+                raise TypeError(f"{cls.__name__} got {name!r} both by name and in extra_args")
+            given[name] = value
+        return {
+            name: value if value is REQUIRED else as_number(value, f"{name} of {cls.__name__}")
+            for name, value in {**cls.extra, **given}.items()
+        }
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self._extras:
+            return self._extras[name]
+        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self.extra:
+            name, value = "_extras", {**self._extras, name: as_number(value, f"{name} of {type(self).__name__}")}
+        object.__setattr__(self, name, value)
+
+    @property
+    def scalar(self) -> Any:
+        """The second operand of a scalar op, and None for any other."""
+        return None
+
+    @property
+    def extra_args(self) -> list[Any]:
+        """The extra arguments in ND4J's order. Each is also an attribute under its own name."""
+        return [None if value is REQUIRED else value for value in self._extras.values()]
+
+    @extra_args.setter
+    def extra_args(self, values: Sequence[float]) -> None:
+        self._extras = self._gather_extras(values, {})
+
+    @property
+    def extra_args_buffer(self) -> np.ndarray:
+        """The extra arguments as a kernel sees them: an array of x's float type."""
+        dtype = dtype_of(self.x) if self.args else None
+        return np.array(self.extra_args, np.float64 if dtype is None else float_dtype(dtype))
+
+    @property
+    def n(self) -> int | None:
+        """The number of elements to process: all, unless set. None in a graph that does not know it yet."""
+        return self._length() if self._n is None else self._n
+
+    @n.setter
+    def n(self, value: int | None) -> None:
+        self._n = None if value is None else operator.index(value)
+
+    def _length(self) -> int | None:
+        if not self.args:
+            return self._outputs[0].size if self._outputs else 0
+        shape: Any = shape_of(self.x)
+        return math.prod(shape) if is_known(shape) else None
+
+    @property
+    def _is_partial(self) -> bool:
+        return self._n is not None and self._n != self._length()
+
+    def _count_processed(self) -> int:
+        return self.n or 0
+
+    @property
+    def properties(self) -> dict[str, Any]:
+        """The op's settings, as plain data: ``type(op)(*op.args, **op.properties)`` does the same work."""
+        settings = {name: value for name, value in self._extras.items() if value is not REQUIRED}
+        return {**settings, "n": self._n} if self._is_partial else settings
+
+    def _check(self) -> None:
+        name = type(self).__name__
+        if not self.args and 0 not in self._input_counts:
+            return  # an empty op, to be filled in before it is executed
+        if len(self.args) not in self._input_counts:
+            wanted = " or ".join(("no input", "x", "x and y", "three inputs")[count] for count in self._input_counts)
+            hint = "; the output is given as z=" if len(self.args) > max(self._input_counts) else ""
+            raise TypeError(f"{name} takes {wanted}, but got {len(self.args)} input(s){hint}")
+        for key, value in self._extras.items():
+            if value is REQUIRED:
+                raise ValueError(f"{name} is missing the extra arg {key!r}; its extra args are {', '.join(self.extra)}")
+        if self._n is not None and self._is_partial:
+            self._require_arrays("limited to n elements")
+            if not 0 <= self._n <= (self._length() or 0):
+                raise ValueError(f"n of {name} is {self._n}, outside the length of its operands, {self._length()}")
+        if self.args and not self._in_graph:
+            self._check_layout()
+
+    def _check_layout(self) -> None:
+        try:
+            shapes, dtypes = self.calculate_output_shape(), self.calculate_output_data_types()
+        except ValueError as error:
+            if type(error) is not ValueError or type(self).__name__ in str(error):
+                raise
+            raise ValueError(f"{type(self).__name__}: {error}") from None
+        for z, shape, dtype in zip(self._outputs, shapes, dtypes, strict=False):
+            self._check_output(z, shape, dtype)
+
+    def _check_executable(self) -> None:
+        if not self.args and 0 not in self._input_counts:
+            raise ValueError(f"this {type(self).__name__} is empty: give it x before executing it")
+        super()._check_executable()
+
+    def to_custom_op(self) -> Op:
+        """This op as a `DynamicCustomOp` with the same inputs, output and meaning."""
+        from ._custom import from_legacy_op
+
+        return from_legacy_op(self)

@@ -1,0 +1,392 @@
+"""What all ops share: identity, operands, execution on arrays and a place in a graph."""
+
+from __future__ import annotations
+
+import enum
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from .._ndarray import NDArray, always_queue, asarray, empty
+from . import _registry
+from ._operands import Shape, V, as_operand, dtype_of, is_literal, shape_of
+from ._symbol import Graph, Symbol, functions
+
+
+class OpType(enum.Enum):
+    """ND4J's kinds of op. Values are ND4J's ordinals up to SHAPE."""
+
+    SCALAR = 0
+    TRANSFORM = 1
+    PAIRWISE = 2
+    SPECIAL = 3
+    BROADCAST = 4
+    REDUCE = 5
+    INDEXREDUCE = 6
+    VARIANCE = 7
+    REDUCE3 = 8
+    GRID = 9
+    META = 10
+    AGGREGATION = 11
+    CUSTOM = 12
+    GRADIENT = 13
+    SHAPE = 14
+    RANDOM = 15
+
+
+class NoOpNameError(LookupError):
+    """The op has no counterpart in ONNX, or none in TensorFlow."""
+
+
+class NoGradientError(NotImplementedError):
+    """A gradient was asked of an op that has none."""
+
+
+def _names(names: str | tuple[str, ...]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else names
+
+
+def describe(value: V) -> str:
+    """An operand in a few characters, without reading its values."""
+    if is_literal(value):
+        return repr(value)
+    name = getattr(value, "name", None)
+    sizes = "..." if value.shape is None else ", ".join("?" if size is None else str(size) for size in value.shape)
+    return f"{'' if name is None else f'{name!r}: '}{value.dtype}[{sizes}]"
+
+
+def without_graph(operands: Sequence[Any]) -> tuple[Any, ...]:
+    """The operands of one of ND4J's graph forms, ``(graph, variable, ...)``, as variables of that graph."""
+    if operands and isinstance(operands[0], Graph):
+        return tuple(operands[0]._adopt(value) for value in operands[1:])
+    return tuple(operands)
+
+
+class Op:
+    """An operation together with its operands.
+
+    Given arrays, an op does nothing until `exec`. Given a graph variable, it joins that graph at once.
+    A subclass sets its own attributes, ends its constructor with `_bind`, and defines `properties`, `forward`,
+    the two `calculate_output_*` methods and, if it has a gradient, `do_diff`.
+    """
+
+    family: ClassVar[str]
+    op_type: ClassVar[OpType]
+    op_num: ClassVar[int]
+    op_name: ClassVar[str]
+    onnx_names: ClassVar[tuple[str, ...]] = ()
+    tensorflow_names: ClassVar[tuple[str, ...]] = ()
+    # The foreign operator's attributes, each with the constructor keyword that takes it.
+    onnx_attributes: ClassVar[Mapping[str, str]] = {}
+    tensorflow_attributes: ClassVar[Mapping[str, str]] = {}
+    pass_through: ClassVar[bool] = False
+    is_exec_special: ClassVar[bool] = False
+    _imports: ClassVar[bool] = True
+
+    args: tuple[V, ...] = ()
+    num_processed: int = 0
+    _outputs: Sequence[V] = ()
+    _wanted: Sequence[bool] | None = None
+
+    def __init_subclass__(
+        cls,
+        *,
+        num: int | None = None,
+        name: str | None = None,
+        onnx: str | tuple[str, ...] = (),
+        tf: str | tuple[str, ...] = (),
+        imports: bool = True,
+        placeholder_num: bool = False,
+    ) -> None:
+        """Register a class that gives a `name`; one that does not is a base for others.
+
+        `imports=False` marks `onnx` and `tf` as counterparts only: another class reads those operators in.
+        """
+        if name is None:
+            if num is not None:
+                raise TypeError(f"{cls.__name__} has a num, so it needs a name too")
+            return
+        if num is None:
+            raise TypeError(f"{cls.__name__} has a name, so it needs a num too")
+        cls.op_num, cls.op_name = num, name
+        cls.onnx_names, cls.tensorflow_names = _names(onnx), _names(tf)
+        _registry.register(cls, numbered=not placeholder_num, imports=imports and cls._imports)
+
+    @classmethod
+    def _routed_ufunc(cls) -> np.ufunc | None:
+        """The ufunc whose calls on graph values become this op."""
+        return None
+
+    def _bind(self, *operands: Any) -> None:
+        """Take the operands, and join their graph if one of them is in a graph."""
+        self.args = tuple(map(as_operand, operands))
+        self._check()
+        for value in self.args:
+            if isinstance(value, Symbol):
+                if self._outputs:
+                    raise ValueError(f"{type(self).__name__} takes no output array in a graph, which makes its own")
+                self._outputs = value._record(self)
+                return
+
+    def _check(self) -> None:
+        """Raise if the operands do not suit the op. Runs when they are bound and again before execution."""
+
+    # What a subclass defines
+
+    @property
+    def properties(self) -> dict[str, Any]:
+        """The op's settings, as plain data: ``type(op)(*op.args, **op.properties)`` does the same work."""
+        return {}
+
+    def forward(self, *inputs: V) -> list[NDArray]:
+        """Queue the op on `inputs` in place of its own operands, changing neither them nor the op."""
+        raise NotImplementedError(f"{type(self).__name__} cannot be executed")
+
+    def calculate_output_shape(self) -> list[Shape]:
+        """The shape of each output. In a graph, None stands for an unknown size or rank."""
+        raise NotImplementedError
+
+    def calculate_output_data_types(self) -> list[np.dtype | None]:
+        """The dtype of each output."""
+        raise NotImplementedError
+
+    def do_diff(self, grads: list[V]) -> list[V]:
+        """The gradient of each input, given that of each output.
+
+        None stands for an input that has no gradient by nature. A gradient may still have the broadcast shape
+        and promoted dtype of the output; `diff` returns gradients shaped like the inputs.
+        """
+        raise NoGradientError(f"{type(self).__name__} ({self.family} op {self.op_name!r}) has no gradient")
+
+    # Operands and outputs
+
+    @property
+    def f(self) -> Any:
+        """The functions, such as `exp` and `sum`, that work on arrays and graph variables alike."""
+        return functions()
+
+    @property
+    def x(self) -> V:
+        """The first input, or None."""
+        return self.args[0] if self.args else None
+
+    @x.setter
+    def x(self, value: Any) -> None:
+        self._set_input(0, value)
+
+    @property
+    def y(self) -> V:
+        """The second input, or None."""
+        return self.args[1] if len(self.args) > 1 else None
+
+    @y.setter
+    def y(self, value: Any) -> None:
+        self._set_input(1, value)
+
+    @property
+    def z(self) -> V:
+        """The first output. Unless one was given, it is a new array, which holds the result after `exec`."""
+        outputs = self.outputs
+        return outputs[0] if outputs else None
+
+    @z.setter
+    def z(self, value: Any) -> None:
+        self._require_arrays("given another output")
+        self._outputs = () if value is None else (self._as_output(value), *self._outputs[1:])
+        self.num_processed = 0
+
+    @property
+    def outputs(self) -> list[V]:
+        """All the outputs."""
+        if not self._outputs and self.args and not self._in_graph:
+            layouts = zip(self.calculate_output_shape(), self.calculate_output_data_types(), strict=True)
+            self._outputs = [self._new_output(shape, dtype) for shape, dtype in layouts]
+        return list(self._outputs)
+
+    @property
+    def in_place(self) -> bool:
+        """Whether the result is written over x."""
+        return bool(self._outputs) and self._outputs[0] is self.x
+
+    def _new_output(self, shape: Any, dtype: Any) -> NDArray:
+        # Zeros, so that an output read before `exec` never shows stale memory. The fill is queued.
+        return np.zeros_like(empty(shape, dtype))
+
+    def _as_output(self, value: Any) -> NDArray:
+        if not isinstance(value, (NDArray, np.ndarray)):
+            raise TypeError(f"z of {type(self).__name__} must be an array to write into, not {type(value).__name__}")
+        return asarray(value)
+
+    def _set_input(self, position: int, value: Any) -> None:
+        self._require_arrays("given another input")
+        if isinstance(value, Symbol):
+            raise TypeError(f"give graph variables to the constructor of {type(self).__name__}")
+        if position > len(self.args):
+            raise ValueError(f"set x of {type(self).__name__} before y")
+        if value is None:
+            self.args = self.args[:position]
+        else:
+            self.args = (*self.args[:position], as_operand(value), *self.args[position + 1 :])
+        self.num_processed = 0
+
+    # Execution
+
+    @property
+    def _in_graph(self) -> bool:
+        return any(isinstance(value, Symbol) for value in self.args)
+
+    def _require_arrays(self, action: str) -> None:
+        if self._in_graph:
+            raise TypeError(f"this {type(self).__name__} is a node of a graph, so it cannot be {action}")
+
+    def _check_output(self, z: NDArray, shape: Any, dtype: Any) -> None:
+        name = type(self).__name__
+        if [size for size in z.shape if size != 1] != [size for size in shape if size != 1]:
+            raise ValueError(f"{name} gives shape {shape}, but z has shape {z.shape}")
+        if not np.can_cast(dtype, z.dtype, "same_kind"):
+            raise TypeError(f"{name} gives {dtype}, which z of dtype {z.dtype} cannot hold")
+        if not z.flags.writeable:
+            raise ValueError(f"z of {name} is read-only")
+
+    def _check_executable(self) -> None:
+        self._require_arrays("executed by itself; ask the graph for its output")
+        self._check()
+
+    def _run(self) -> list[NDArray]:
+        return self.forward(*self.args)
+
+    def _store(self, z: NDArray, result: NDArray) -> None:
+        z[...] = result if result.shape == z.shape else result.reshape(z.shape)
+
+    def _count_processed(self) -> int:
+        return math.prod(shape_of(self.x if self.args else self.z))  # type: ignore[arg-type]
+
+    def exec(self) -> Any:
+        """Queue the op and return its output, or a list if it has several. An error changes no data."""
+        self._check_executable()
+        with always_queue():
+            results = self._run()
+            if self._outputs:
+                for z, result in zip(self._outputs, results, strict=True):
+                    self._check_output(z, result.shape, result.dtype)
+                for z, result in zip(self._outputs, results, strict=True):
+                    self._store(z, result)
+            else:
+                self._outputs = results
+        self.num_processed += self._count_processed()
+        return self._outputs[0] if len(self._outputs) == 1 else list(self._outputs)
+
+    # Graphs
+
+    @property
+    def same_diff(self) -> Any:
+        """The graph that the op belongs to, or None."""
+        return next((getattr(value, "same_diff", None) for value in self.args if isinstance(value, Symbol)), None)
+
+    @property
+    def larg(self) -> V:
+        """The left argument."""
+        if not self.args:
+            raise ValueError(f"this {type(self).__name__} has no arguments")
+        return self.args[0]
+
+    @property
+    def rarg(self) -> V:
+        """The right argument of an op that has two."""
+        if len(self.args) != 2:
+            raise ValueError(f"rarg needs two arguments, and this {type(self).__name__} has {len(self.args)}")
+        return self.args[1]
+
+    @property
+    def output_variables(self) -> list[V]:
+        """The op's outputs in its graph; empty for an op on arrays."""
+        return [value for value in self._outputs if isinstance(value, Symbol)]
+
+    @property
+    def has_placeholder_inputs(self) -> bool:
+        """Whether one of the arguments is a placeholder."""
+        return any(isinstance(value, Symbol) and getattr(value, "is_placeholder", False) for value in self.args)
+
+    def _wants(self, position: int) -> bool:
+        """Whether `do_diff` need compute the gradient of this input."""
+        return not is_literal(self.args[position]) if self._wanted is None else self._wanted[position]
+
+    @property
+    def num_outputs(self) -> int:
+        """The number of outputs."""
+        return len(self._outputs) or (len(self.calculate_output_data_types()) if self.args else 0)
+
+    def _rebound(self, args: Sequence[V], outputs: Sequence[V], wanted: Sequence[bool] | None = None) -> Self:
+        """A twin over other values, for `do_diff`. Nothing is checked, run or recorded."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__, args=tuple(args), _outputs=outputs, _wanted=wanted)
+        return twin
+
+    def diff(self, grads: Sequence[Any]) -> list[V]:
+        """`do_diff`, with each gradient summed back to its input's shape and cast to its dtype."""
+        if not self._in_graph and not self.num_processed:
+            op = self._rebound(self.args, self.forward(*self.args))
+        else:
+            op = self
+        found = op.do_diff([None if grad is None else as_operand(grad) for grad in grads])
+        return [
+            None if grad is None or is_literal(value) else self._fitted(grad, value)
+            for grad, value in zip(found, self.args, strict=True)
+        ]
+
+    def _fitted(self, grad: V, value: V) -> V:
+        dtype = dtype_of(value)
+        grad = self.f.sum_like(grad, value)
+        return self.f.cast(grad, dtype) if dtype is not None and dtype.kind == "f" and grad.dtype != dtype else grad
+
+    def dup(self) -> Self:
+        """Another op with the same inputs and settings, and outputs of its own."""
+        return type(self)(*self.args, **self.properties)
+
+    # Other frameworks
+
+    @property
+    def onnx_name(self) -> str:
+        """The ONNX operator that does this op's work. Raises `NoOpNameError` if there is none."""
+        if not self.onnx_names:
+            raise NoOpNameError(f"no ONNX operator matches {type(self).__name__} ({self.op_name!r})")
+        return self.onnx_names[0]
+
+    @property
+    def tensorflow_name(self) -> str:
+        """The TensorFlow op that does this op's work. Raises `NoOpNameError` if there is none."""
+        if not self.tensorflow_names:
+            raise NoOpNameError(f"no TensorFlow op matches {type(self).__name__} ({self.op_name!r})")
+        return self.tensorflow_names[0]
+
+    @classmethod
+    def init_from_onnx(cls, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> Self:
+        """The op for an ONNX node with these inputs and attributes, mapped by `onnx_attributes`."""
+        return cls(*inputs, **{ours: attributes[key] for key, ours in cls.onnx_attributes.items() if key in attributes})
+
+    @classmethod
+    def init_from_tensorflow(cls, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> Self:
+        """The op for a TensorFlow node with these inputs and attributes, mapped by `tensorflow_attributes`."""
+        mapping = cls.tensorflow_attributes
+        return cls(*inputs, **{ours: attributes[key] for key, ours in mapping.items() if key in attributes})
+
+    # Ops are equal when they would do the same work on the very same arrays.
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Op) or type(other) is not type(self):
+            return NotImplemented
+        return self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash((type(self), self._identity()))
+
+    def _identity(self) -> tuple[Any, ...]:
+        operands = tuple(repr(value) if is_literal(value) else id(value) for value in self.args)
+        return operands, self.in_place, repr(self.properties)
+
+    def __repr__(self) -> str:
+        parts = [describe(value) for value in self.args]
+        parts += [f"{key}={value!r}" for key, value in self.properties.items()]
+        return f"{type(self).__name__}({', '.join(parts + ['z=x'] * self.in_place)})"

@@ -1,0 +1,158 @@
+"""The base of ops that combine the elements along some dimensions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .._ndarray import NDArray
+from ._layout import count_along
+from ._legacy import LegacyOp
+from ._op import OpType
+from ._operands import (
+    Axes,
+    Shape,
+    V,
+    as_array,
+    as_axes,
+    as_dimensions,
+    as_operand,
+    float_dtype,
+    reduced_shape,
+    result_dtype,
+    shape_of,
+    working_dtype,
+)
+from ._symbol import Symbol
+
+
+def same_dtype(dtype: np.dtype) -> np.dtype:
+    """The result rule of a reduction that picks an element."""
+    return dtype
+
+
+def sum_dtype(dtype: np.dtype) -> np.dtype:
+    """NumPy's result rule for a sum, which widens small integers."""
+    return dtype if dtype.kind in "fc" else np.dtype(np.uint64 if dtype.kind == "u" else np.int64)
+
+
+def real_dtype(dtype: np.dtype) -> np.dtype:
+    """The result rule of a reduction of magnitudes."""
+    return np.finfo(float_dtype(dtype)).dtype
+
+
+class ReductionOp(LegacyOp):
+    """Combines each slice of x that spans `dimensions`, or all of x, into one number: ``Cls(x, dimensions=[1])``.
+
+    The reduced axes are dropped, or stay at size 1 with `keepdims`.
+    """
+
+    # The op as NumPy code over NDArrays: combine(x, [y], *extra_args, axis=..., keepdims=...).
+    combine: ClassVar[Callable[..., Any]]
+    # The dtype of the result, from that of the operands.
+    result_rule: ClassVar[Callable[[np.dtype], Any]] = staticmethod(real_dtype)
+    # Whether `combine` expects floats of at least single precision.
+    needs_floats: ClassVar[bool] = True
+    # Whether there is no answer for an empty slice.
+    needs_elements: ClassVar[bool] = False
+    # The name under which nd4jpy offers the op as a function.
+    function: ClassVar[str | None] = None
+    _imports = False
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        cls.function = vars(cls).get("function")
+
+    def __init__(self, *operands: Any, dimensions: Axes = None, keepdims: bool = False, **keywords: Any) -> None:
+        self.dimensions, self.keepdims = as_dimensions(dimensions), bool(keepdims)
+        super().__init__(*operands, **keywords)
+
+    @property
+    def properties(self) -> dict[str, Any]:
+        """The op's settings, as plain data."""
+        dimensions = None if self.dimensions is None else list(self.dimensions)
+        return {"dimensions": dimensions, "keepdims": self.keepdims, **super().properties}
+
+    @classmethod
+    def apply(cls, x: Any, axis: Axes = None, keepdims: bool = False, **extras: Any) -> V:
+        """The op's result at once, with NumPy's meaning for `axis`: an empty tuple reduces nothing."""
+        x, axes = as_array(as_operand(x)), as_axes(axis)
+        if axes == ():
+            x, axes, keepdims = x[..., None], (-1,), False
+        if isinstance(x, Symbol):
+            return cls(x, dimensions=axes, keepdims=keepdims, **extras).z
+        return cls._evaluate(
+            (x,), axes, keepdims, tuple(cls._gather_extras(None, extras).values()) if cls.extra else ()
+        )
+
+    @classmethod
+    def _evaluate(cls, operands: tuple[V, ...], axes: Any, keepdims: bool, extras: tuple[Any, ...]) -> NDArray:
+        given: Any = result_dtype(*operands)
+        if cls.needs_floats:
+            operands = tuple(value.astype(working_dtype(float_dtype(given)), copy=False) for value in operands)
+        result = cls.combine(*operands, *extras, axis=axes, keepdims=keepdims)
+        dtype = cls.result_rule(given)
+        return result if result.dtype == dtype else result.astype(dtype)
+
+    def forward(self, *inputs: V) -> list[NDArray]:
+        """Queue the op on `inputs` in place of its own operands, changing neither them nor the op."""
+        return [self._evaluate((as_array(inputs[0]),), self.dimensions, self.keepdims, tuple(self._extras.values()))]
+
+    def _run(self) -> list[NDArray]:
+        if not self._is_partial:
+            return self.forward(*self.args)
+        (result,) = self.forward(*(as_array(value).reshape(-1)[: self._n] for value in self.args))
+        return [result.reshape(self.calculate_output_shape()[0])]
+
+    def _check(self) -> None:
+        super()._check()
+        if self.args and self._is_partial and self.dimensions is not None:
+            raise ValueError(f"{type(self).__name__} takes n or dimensions, not both")
+
+    def calculate_output_shape(self) -> list[Shape]:
+        """The shape of x without the reduced axes."""
+        shape = shape_of(self.x)
+        if self.needs_elements and 0 in (count_along(shape, self.dimensions), self._n):
+            raise ValueError(f"{type(self).__name__} has no value for an empty slice of an array of shape {shape}")
+        return [reduced_shape(shape, self.dimensions, self.keepdims)]
+
+    def calculate_output_data_types(self) -> list[np.dtype | None]:
+        """The dtype of z."""
+        dtype = result_dtype(*map(as_array, self.args))
+        return [None if dtype is None else np.dtype(type(self).result_rule(dtype))]
+
+    # For gradients
+
+    def _kept(self, reduced: V) -> V:
+        """A value shaped like z, made to broadcast against x."""
+        if self.keepdims or self.dimensions is None:
+            return reduced
+        return self.f.keep_dims(reduced, self.x, self.dimensions)
+
+    def _sum(self, value: V) -> V:
+        return self.f.sum(value, self.dimensions, keepdims=True)
+
+    def _count(self, like: V) -> V:
+        dtype = np.dtype(np.float64) if like.dtype is None else working_dtype(like.dtype)
+        return self.f.element_count(self.x, self.dimensions, dtype)
+
+
+class ReduceOp(ReductionOp):
+    """A reduction of one array. A class gives its gradient as `_grad`, whose argument broadcasts against x."""
+
+    family = "reduce"
+    op_type = OpType.REDUCE
+    # The slope is zero wherever there is one.
+    piecewise_constant: ClassVar[bool] = False
+
+    def do_diff(self, grads: list[V]) -> list[V]:
+        """The gradient of x, given that of the output."""
+        if self.piecewise_constant:
+            (dtype,) = self.calculate_output_data_types()
+            return [self.f.zeros_like(self.x) if dtype is not None and dtype.kind == "f" else None]
+        return [self._grad(self._kept(grads[0]))]
+
+    def _grad(self, grad: V) -> V:
+        return super().do_diff([grad])

@@ -1,0 +1,178 @@
+"""Transforms in which an element of z depends on a whole slice of x."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._ndarray import NDArray, defer
+from ._index_reductions import IMax
+from ._legacy import LegacyOp
+from ._op import OpType
+from ._operands import (
+    Axes,
+    Shape,
+    V,
+    as_array,
+    as_dimensions,
+    dtype_of,
+    float_dtype,
+    resolve_axes,
+    shape_of,
+    working_dtype,
+)
+
+
+class SliceTransformOp(LegacyOp):
+    """Transforms each slice of x that spans `dimensions`. z has the shape of x."""
+
+    family = "transform"
+    op_type = OpType.SPECIAL
+    is_exec_special = True
+    _imports = False
+
+    def __init__(self, *operands: Any, dimensions: Axes = None, **keywords: Any) -> None:
+        self.dimensions = as_dimensions(dimensions)
+        super().__init__(*operands, **keywords)
+
+    @property
+    def properties(self) -> dict[str, Any]:
+        """The op's settings, as plain data."""
+        return {"dimensions": None if self.dimensions is None else list(self.dimensions), **super().properties}
+
+    def _check(self) -> None:
+        super()._check()
+        if self.args and self._is_partial:
+            raise ValueError(f"{type(self).__name__} works on whole slices, so n must be the length of x")
+
+    def calculate_output_shape(self) -> list[Shape]:
+        """The shape of x."""
+        shape = shape_of(self.x)
+        if shape is not None:
+            resolve_axes(self.dimensions, len(shape))
+        return [shape]
+
+    def calculate_output_data_types(self) -> list[np.dtype | None]:
+        """The dtype of x."""
+        return [dtype_of(self.x)]
+
+
+class SoftMax(SliceTransformOp, num=38, name="old_softmax", onnx="Softmax", tf="Softmax"):
+    """exp(x) / sum(exp(x)) without overflow. By default along the last axis, or down a column vector."""
+
+    def _axes(self, shape: Shape) -> tuple[int, ...] | None:
+        if self.dimensions is not None:
+            return self.dimensions
+        return None if shape is not None and len(shape) in (0, 2) and shape[1:] in ((), (1,)) else (-1,)
+
+    def _normalise(self, shifted: V, axes: Any) -> V:
+        weights = np.exp(shifted)
+        return weights / np.sum(weights, axis=axes, keepdims=True)
+
+    def forward(self, *inputs: V) -> list[NDArray]:
+        """Queue the op on `inputs` in place of its own operand."""
+        x = as_array(inputs[0])
+        dtype, axes = float_dtype(x.dtype), self._axes(x.shape)
+        if x.size == 0:
+            return [x.astype(dtype)]
+        x = x.astype(working_dtype(dtype), copy=False)
+        return [self._normalise(x - np.max(x, axis=axes, keepdims=True), axes).astype(dtype, copy=False)]
+
+    def calculate_output_data_types(self) -> list[np.dtype | None]:
+        """The float type of x."""
+        dtype = dtype_of(self.x)
+        return [None if dtype is None else float_dtype(dtype)]
+
+    def _through_softmax(self, grad: V, softmax: V) -> V:
+        return softmax * (grad - self.f.sum(grad * softmax, self._axes(shape_of(self.x)), keepdims=True))
+
+    def do_diff(self, grads: list[V]) -> list[V]:
+        """The gradient of x, given that of the output."""
+        return [self._through_softmax(grads[0], self.z)]
+
+
+class SoftMaxDerivative(SoftMax, num=39, name="_softmaxderivative"):
+    """s * (1 - s) with s the `SoftMax` of x: the diagonal of its Jacobian."""
+
+    def _normalise(self, shifted: V, axes: Any) -> V:
+        softmax = super()._normalise(shifted, axes)
+        return softmax * (1 - softmax)
+
+    def do_diff(self, grads: list[V]) -> list[V]:
+        """The gradient of x, given that of the output."""
+        softmax = self.f.softmax(self.x, self.dimensions)
+        return [self._through_softmax(grads[0] * (1 - 2 * softmax), softmax)]
+
+
+class LogSoftMax(SoftMax, num=40, name="logsoftmax", onnx="LogSoftmax", tf="LogSoftmax"):
+    """The logarithm of `SoftMax`, finite even where that underflows."""
+
+    def _normalise(self, shifted: V, axes: Any) -> V:
+        return shifted - np.log(np.sum(np.exp(shifted), axis=axes, keepdims=True))
+
+    def do_diff(self, grads: list[V]) -> list[V]:
+        """The gradient of x, given that of the output."""
+        total = self.f.sum(grads[0], self._axes(shape_of(self.x)), keepdims=True)
+        return [grads[0] - self.f.exp(self.z) * total]
+
+
+class IsMax(SliceTransformOp, num=41, name="ismax", onnx="Hardmax"):
+    """1 at the first largest element of each slice, else 0. The extra args are the count of dimensions, then each."""
+
+    def __init__(
+        self, *operands: Any, dimensions: Axes = None, extra_args: Sequence[float] | None = None, **keywords: Any
+    ) -> None:
+        if extra_args is not None and len(extra_args) > 0:
+            if dimensions is not None:
+                raise TypeError("IsMax got its dimensions both by name and in extra_args")
+            dimensions = self._read_dimensions(extra_args)
+        super().__init__(*operands, dimensions=dimensions, **keywords)
+
+    @staticmethod
+    def _read_dimensions(values: Sequence[float]) -> list[int]:
+        if any(not float(value).is_integer() for value in values) or (len(values) and values[0] != len(values) - 1):
+            raise ValueError(f"the extra args of IsMax are a count and then that many dimensions, not {list(values)}")
+        return [int(value) for value in values[1:]]
+
+    @property
+    def extra_args(self) -> list[Any]:
+        """The number of dimensions, then the dimensions."""
+        return [len(self.dimensions or ()), *(self.dimensions or ())]
+
+    @extra_args.setter
+    def extra_args(self, values: Sequence[float]) -> None:
+        self.dimensions = as_dimensions(self._read_dimensions(values))
+
+    def forward(self, *inputs: V) -> list[NDArray]:
+        """Queue the op on `inputs` in place of its own operand."""
+        x = as_array(inputs[0])
+        if x.size <= 1:
+            return [np.ones_like(x)]
+        within = sorted(resolve_axes(self.dimensions, x.ndim))
+        between = [axis for axis in range(x.ndim) if axis not in within]
+
+        def mark(out: np.ndarray, index: np.ndarray) -> None:
+            out.fill(0)
+            inner = np.unravel_index(index, [out.shape[axis] for axis in within])
+            out.transpose([*between, *within])[(*np.indices(index.shape, sparse=True), *inner)] = 1
+
+        return [defer("ismax", mark, [IMax.apply(x, self.dimensions)], x.shape, x.dtype)]
+
+    def do_diff(self, grads: list[V]) -> list[V]:
+        """Zeros: the op is constant wherever it has a slope."""
+        return [self.f.zeros_like(grads[0])]
+
+
+class Reverse(SliceTransformOp, num=70, name="old_reverse", tf="ReverseV2"):
+    """The elements in reverse order: every axis flipped, or those in `dimensions`."""
+
+    def forward(self, *inputs: V) -> list[NDArray]:
+        """Queue the op on `inputs` in place of its own operand."""
+        x = as_array(inputs[0])
+        return [(np.flip(x, self.dimensions) if x.ndim else x).copy()]
+
+    def do_diff(self, grads: list[V]) -> list[V]:
+        """The incoming gradient, reversed."""
+        return [self.f.reverse(grads[0], self.dimensions)]
