@@ -30,6 +30,15 @@ def values_of(dtype):
     return np.concatenate([corners(dtype), *limits, random_values(dtype, rng)])
 
 
+def has_settled_result(values, target, level):
+    """For the other values, NumPy's own result depends on their place in the array, or on how it was compiled."""
+    info = np.iinfo(target)
+    in_range = (values > info.min - 1) & (values < info.max + 1)
+    if level == "neon":
+        return in_range | (target == "int64")
+    return (values >= -(2.0 ** (info.bits - 1))) & (values < 2.0**info.bits) | (target not in ("uint32", "uint64"))
+
+
 def test_every_cast_exists_unless_it_drops_an_imaginary_part(level):
     pairs = {(a, b) for a in DTYPES for b in DTYPES if a != b and ("complex" in b or "complex" not in a)}
     assert set(tables(level).casts) == pairs
@@ -40,10 +49,8 @@ def test_casts_match_numpy(level, source):
     for (_, target), address in (item for item in tables(level).casts.items() if item[0][0] == source):
         values = values_of(source)
         actual = call(address, target, values)
-        if source in FLOATS and target in ("uint32", "uint64"):
-            # Elsewhere NumPy's own answer depends on the position in the array, or on how it was compiled.
-            bits, wide = np.iinfo(target).bits, numpy_cast(values, np.float64)
-            settled = (wide >= -(2.0 ** (bits - 1))) & (wide < 2.0**bits)
+        if source in FLOATS and target in INTEGERS:
+            settled = has_settled_result(numpy_cast(values, np.float64), target, level)
             values, actual = values[settled], actual[settled]
         assert_identical(actual, numpy_cast(values, target), values)
 

@@ -1,0 +1,60 @@
+# Every target sets up what it needs in .venv. Only that first set-up uses the network.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(abspath $(VENV))/bin
+INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check
+ARGS ?=
+
+.PHONY: demo build test lint bench sanitize dist clean
+
+demo: build
+	$(BIN)/python -m nd4jpy demo $(ARGS)
+
+build: $(VENV)/has-package
+	$(BIN)/python setup.py --quiet build_ext --inplace
+
+test: build $(VENV)/has-test
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/cython-lint $$(find nd4jpy -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
+	$(BIN)/mypy
+
+# Peers take part where installed: `make .venv/has-bench` adds them all.
+bench: build
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# The checked build lives in a copy, so that the modules in the checkout stay the fast ones. Python is not built
+# with ASan, so its runtime is preloaded; CPython frees too little at exit for leak reports to mean anything.
+sanitize: $(VENV)/has-test
+	rm -rf build/checked && mkdir -p build/checked
+	tar -c --exclude='*.so' nd4jpy tests benchmarks docs tools README.md setup.py pyproject.toml | tar -x -C build/checked
+	ln -sfn "$(abspath ../shared)" build/shared
+	cd build/checked && ND4JPY_CHECKED=1 ND4JPY_BUILD_CACHE=.. $(BIN)/python setup.py --quiet build_ext --inplace
+	cd build/checked && PYTHONPATH="$$PWD" PYTHONMALLOC=malloc \
+		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so.6)" \
+		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
+		$(BIN)/python -m pytest --capture=sys $(ARGS)
+
+# The wheel is made from the sdist, which shows that the sdist is complete. It reuses what `build` has compiled.
+dist: $(VENV)/has-dev
+	rm -rf dist
+	ND4JPY_BUILD_CACHE="$(abspath build)" $(BIN)/python -m build --no-isolation
+
+clean:
+	rm -rf build dist nd4jpy.egg-info
+	find nd4jpy -name '*.so' -delete
+
+$(VENV)/has-package: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit("nd4jpy needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) $$($(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"])')
+	@echo "Compiling the kernels. The first build takes a few minutes."
+	$(BIN)/python setup.py --quiet build_ext --inplace
+	$(INSTALL) --no-build-isolation --editable .
+	@touch $@
+
+$(VENV)/has-test $(VENV)/has-dev $(VENV)/has-bench: $(VENV)/has-%: $(VENV)/has-package
+	$(INSTALL) --no-build-isolation --editable '.[$*]'
+	@touch $@
