@@ -1,0 +1,16 @@
+"""Graphs, gradients and training. May import from ops and every layer above it.
+
+Two kinds of symbol record the same op classes. An `SDVariable` adds them to a `SameDiff` graph, which a `Schedule`
+runs later. A `Tracer` runs them at once on queued arrays and notes them on a `Tape`, whose backward walk calls their
+`do_diff`. A graph is differentiated by running its schedule on tracers, so there is one walk and it always sees
+real shapes. The tape is dropped before the queue is flushed, which lets the forward and backward passes fuse.
+"""
+
+from .gradient import grad, value_and_grad
+from .graph import SameDiff
+from .lost_gradient import LostGradientError
+from .training import History
+from .updaters import Adam, Sgd
+from .variable import SDVariable
+
+__all__ = ["Adam", "History", "LostGradientError", "SDVariable", "SameDiff", "Sgd", "grad", "value_and_grad"]

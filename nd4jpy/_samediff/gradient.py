@@ -1,0 +1,170 @@
+"""`grad` and `value_and_grad`: derivatives of plain NumPy functions."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._ndarray import NDArray, adopt, asarray, batch, release
+from ..ops._operands import V, is_literal
+from .containers import leaves, map_leaves
+from .lost_gradient import LostGradientError
+from .tape import Tape
+from .tracer import Tracer, expose, plain, watch
+
+
+def gradients_of(tape: Tape, outputs: Sequence[V], seeds: Sequence[V], inputs: Sequence[Tracer]) -> list[V]:
+    """Walk `tape` back from `outputs`, whose gradients are `seeds` (None is one), to the watched `inputs`."""
+    seeded: dict[int, V] = {}
+    for output, seed in zip(outputs, seeds, strict=True):
+        if isinstance(output, Tracer) and output._settled()._tape is tape:
+            seed = adopt(np.ones(output.shape, output.dtype)) if seed is None else seed
+            seeded[output._slot] = seeded[output._slot] + seed if output._slot in seeded else seed
+    slots = [tracer._slot for tracer in inputs]
+    found = tape.backward(seeded, set(slots))
+    return [plain(found[slot] if slot in found else np.zeros_like(x)) for slot, x in zip(slots, inputs, strict=True)]
+
+
+def pull_back(function: Callable[..., Sequence[V]], inputs: Sequence[V], seeds: Sequence[V]) -> list[V]:
+    """The gradient of each of the floating-point `inputs` of `function`, given those of its outputs; else None."""
+    with Tape() as tape:
+        traced = {i: watch(tape, x) for i, x in enumerate(inputs) if not is_literal(x) and x.dtype.kind == "f"}
+        outputs = function(*[traced.get(i, x) for i, x in enumerate(inputs)])
+        found = dict(zip(traced, gradients_of(tape, outputs, seeds, list(traced.values())), strict=True))
+    return [found.get(i) for i in range(len(inputs))]
+
+
+def _is_scalar(value: Any) -> bool:
+    return value._is_scalar if isinstance(value, Tracer) else isinstance(value, (float, np.generic))
+
+
+def _as_input(leaf: Any, path: str) -> V:
+    exact = isinstance(leaf, (Tracer, NDArray, np.generic, float)) or type(leaf) in (np.ndarray, np.memmap)
+    if not exact and not isinstance(leaf, (int, complex)):
+        raise TypeError(
+            f"{path} is of type {type(leaf).__name__}; a gradient needs floats or plain arrays, "
+            "alone or in tuples, lists and dicts"
+        )
+    value = leaf if isinstance(leaf, Tracer) else asarray(leaf)
+    if value.dtype.kind != "f":
+        raise TypeError(f"{path} is {value.dtype}; only real floating-point values have gradients")
+    return value
+
+
+def _as_loss(result: Any, name: str) -> V:
+    if not isinstance(result, (Tracer, NDArray, np.ndarray, np.generic, int, float)):
+        hint = "; pass has_aux=True if it returns a loss and something else" if isinstance(result, tuple) else ""
+        raise TypeError(f"{name} must return a scalar to be differentiated, not {type(result).__name__}{hint}")
+    loss = result if isinstance(result, Tracer) else asarray(result)
+    if loss.size != 1:
+        raise ValueError(f"{name} returned shape {loss.shape}; reduce it to a scalar with sum or mean")
+    if loss.dtype.kind not in "biuf":
+        raise TypeError(f"{name} returned {loss.dtype}, and a gradient needs a real number")
+    return loss
+
+
+class _Differentiated:
+    """What `grad` and `value_and_grad` return. A class, so that it pickles and binds as a method."""
+
+    def __init__(self, function: Callable[..., Any], argnums: Any, has_aux: bool, with_value: bool) -> None:
+        if not callable(function):
+            raise TypeError(f"a gradient is taken of a function, not of {type(function).__name__}")
+        functools.update_wrapper(self, function, updated=())
+        self._function, self._has_aux, self._with_value = function, has_aux, with_value
+        self._several = isinstance(argnums, (tuple, list))
+        self._argnums = tuple(map(operator.index, argnums if self._several else (argnums,)))
+        self._label = getattr(function, "__name__", "the function")
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        return self if instance is None else functools.partial(self, instance)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        positions = self._positions(len(args))
+        given = leaves([args[position] for position in positions])
+        lazy = any(isinstance(leaf, (NDArray, Tracer)) for leaf in given)
+        traced = any(isinstance(leaf, Tracer) for leaf in given)
+
+        def hand_over(value: Any, as_scalar: bool) -> Any:
+            if traced or isinstance(value, Tracer):
+                return expose(value, as_scalar)
+            return value if lazy else release(value)[()] if as_scalar else release(value)
+
+        with batch():
+            loss, aux, found = self._queue(list(args), kwargs, positions)
+        results = iter([hand_over(gradient, _is_scalar(leaf)) for gradient, leaf in zip(found, given, strict=True)])
+        gradients = map_leaves(lambda leaf, _: next(results), tuple(args[position] for position in positions))
+        gradients = gradients if self._several else gradients[0]
+        aux = map_leaves(lambda x, _: hand_over(x.value, x.is_scalar) if isinstance(x, _Extra) else x, aux)
+        if not self._with_value:
+            return (gradients, aux) if self._has_aux else gradients
+        value = hand_over(loss, not loss.shape)
+        return ((value, aux) if self._has_aux else value), gradients
+
+    def _positions(self, count: int) -> list[int]:
+        for number in self._argnums:
+            if not -count <= number < count:
+                raise TypeError(f"argnums has {number}, but {self._label} was given {count} positional argument(s)")
+        positions = [number % count for number in self._argnums]
+        if len(set(positions)) < len(positions):
+            raise ValueError(f"argnums {self._argnums} names an argument twice")
+        return positions
+
+    def _queue(self, args: list[Any], kwargs: dict[str, Any], positions: list[int]) -> tuple[V, Any, list[V]]:
+        """Queue both passes. The intermediates die with this frame, before the queue is flushed."""
+        inputs: list[Tracer] = []
+        with Tape() as tape:
+
+            def trace(leaf: Any, path: str) -> Tracer:
+                inputs.append(watch(tape, _as_input(leaf, path)))
+                return expose(inputs[-1], _is_scalar(leaf))  # its own object, since the function may write into it
+
+            for position in positions:
+                args[position] = map_leaves(trace, args[position], f"argument {position}")
+            result, aux = self._call(args, kwargs), None
+            if self._has_aux:
+                if not isinstance(result, (tuple, list)) or len(result) != 2:
+                    raise TypeError(f"with has_aux, {self._label} must return a pair: the loss and anything else")
+                result, aux = result
+            loss = _as_loss(result, self._label)
+            gradients = gradients_of(tape, [loss], [None], inputs)
+        # Copies, as a gradient may be a broadcast view or shared between two inputs. They fuse with the last op.
+        aux = map_leaves(lambda leaf, _: _Extra(leaf) if isinstance(leaf, Tracer) else leaf, aux)
+        return np.copy(plain(loss)) if self._with_value else None, aux, [np.copy(gradient) for gradient in gradients]
+
+    def _call(self, args: list[Any], kwargs: dict[str, Any]) -> Any:
+        try:
+            return self._function(*args, **kwargs)
+        except ValueError as error:
+            # NumPy answers `plain_array[i] = tracer` with an error of its own, which hides the cause.
+            if isinstance(error.__cause__, LostGradientError):
+                raise error.__cause__.with_traceback(error.__traceback__) from None
+            raise
+
+
+class _Extra:
+    """A traced value among a function's further results, on its way out."""
+
+    def __init__(self, tracer: Tracer) -> None:
+        self.value, self.is_scalar = np.copy(plain(tracer)), tracer._is_scalar
+
+
+def grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0, *, has_aux: bool = False) -> Callable[..., Any]:
+    """The gradient of `f`, a NumPy function that returns a real scalar, for the argument(s) at `argnums`.
+
+    Such an argument is a float or a floating-point array, or tuples, lists and dicts of them; its gradient has the
+    same form. `f` may branch, loop and write into arrays, and the caller's copy of those arguments is never changed.
+    With `has_aux`, `f` returns ``(loss, aux)`` and the result is ``(gradient, aux)``. Nest calls for higher orders.
+    Code that would lose the gradient raises `LostGradientError`.
+    """
+    return _Differentiated(f, argnums, has_aux, with_value=False)
+
+
+def value_and_grad(
+    f: Callable[..., Any], argnums: int | Sequence[int] = 0, *, has_aux: bool = False
+) -> Callable[..., Any]:
+    """Like `grad`, but the function returns ``(value, gradient)``, or ``((value, aux), gradient)`` with `has_aux`."""
+    return _Differentiated(f, argnums, has_aux, with_value=True)

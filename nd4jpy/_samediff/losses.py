@@ -1,0 +1,141 @@
+"""The usual losses, as `sd.loss`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..ops._operands import Shape, shapes_agree
+from ..ops._symbol import functions
+from .composite import CompositeOp
+from .variable import SDVariable
+
+if TYPE_CHECKING:
+    from .graph import SameDiff
+
+
+class MatchingLabels(CompositeOp, name="matching_labels"):
+    """Labels in the dtype of the predictions. Shapes (n,) and (n, 1) would broadcast to a wrong loss, so they fail."""
+
+    def compute(self, labels: Any, predictions: Any) -> Any:
+        """Check the shapes and cast."""
+        self.infer(labels, predictions)
+        return labels.astype(predictions.dtype, copy=False) if predictions.dtype.kind == "f" else labels
+
+    def infer(self, labels: Any, predictions: Any) -> Sequence[tuple[Shape, Any]]:
+        """Check the shapes as far as they are known."""
+        if not shapes_agree(labels.shape, predictions.shape):
+            raise ValueError(f"the labels have shape {labels.shape}, but the predictions {predictions.shape}")
+        if predictions.dtype is None:
+            return [(labels.shape, None)]
+        return [(labels.shape, predictions.dtype if predictions.dtype.kind == "f" else labels.dtype)]
+
+
+class ClassMask(CompositeOp, name="class_mask"):
+    """Booleans shaped like the logits, true at each row's class."""
+
+    def compute(self, labels: Any, logits: Any) -> Any:
+        """Check that every label is a class, and compare."""
+        self.infer(labels, logits)
+        classes, numbers = logits.shape[-1], np.asarray(labels)
+        if numbers.size and not 0 <= numbers.min() <= numbers.max() < classes:
+            raise ValueError(f"the labels run from {numbers.min()} to {numbers.max()}, but there are {classes} classes")
+        return labels[..., None] == np.arange(classes)
+
+    def infer(self, labels: Any, logits: Any) -> Sequence[tuple[Shape, Any]]:
+        """Check the dtype and shapes as far as they are known."""
+        if labels.dtype is not None and labels.dtype.kind not in "iu":
+            raise TypeError(f"class labels must be integers, not {labels.dtype}")
+        if logits.shape is not None and not (logits.shape and shapes_agree(labels.shape, logits.shape[:-1])):
+            raise ValueError(f"labels of shape {labels.shape} are not one for each row of logits {logits.shape}")
+        return [(logits.shape, bool)]
+
+
+class Losses:
+    """Losses that add their ops to a graph. Each takes the labels first, as in ND4J.
+
+    `weights` multiplies the loss of each element (for softmax, of each row). `reduction` is "mean", "sum" or "none".
+    """
+
+    def __init__(self, same_diff: SameDiff) -> None:
+        self._sd = same_diff
+
+    def mean_squared_error(self, labels: Any, predictions: Any, **options: Any) -> SDVariable:
+        """(prediction - label) ** 2."""
+        return self._loss(lambda y, p: np.square(p - y), labels, predictions, **options)
+
+    def absolute_difference(self, labels: Any, predictions: Any, **options: Any) -> SDVariable:
+        """abs(prediction - label)."""
+        return self._loss(lambda y, p: abs(p - y), labels, predictions, **options)
+
+    def huber(self, labels: Any, predictions: Any, delta: float = 1.0, **options: Any) -> SDVariable:
+        """Half the squared error up to an error of `delta`, and linear beyond."""
+        if not delta > 0:
+            raise ValueError(f"delta must be positive, not {delta!r}")
+
+        def formula(y: Any, p: Any) -> Any:
+            error = p - y
+            return np.where(abs(error) <= delta, 0.5 * error * error, delta * (abs(error) - 0.5 * delta))
+
+        return self._loss(formula, labels, predictions, **options)
+
+    def hinge(self, labels: Any, scores: Any, **options: Any) -> SDVariable:
+        """max(0, 1 - score) where the label is positive, and max(0, 1 + score) where it is 0 or -1."""
+        return self._loss(lambda y, s: functions().relu(1 - np.where(y > 0, s, -s)), labels, scores, **options)
+
+    def log_loss(self, labels: Any, probabilities: Any, epsilon: float = 1e-7, **options: Any) -> SDVariable:
+        """Binary cross-entropy of probabilities, with `epsilon` added inside the logarithms."""
+
+        def formula(y: Any, p: Any) -> Any:
+            return -y * np.log(p + epsilon) - (1 - y) * np.log(1 - p + epsilon)
+
+        return self._loss(formula, labels, probabilities, **options)
+
+    def sigmoid_cross_entropy(self, labels: Any, logits: Any, **options: Any) -> SDVariable:
+        """Binary cross-entropy of sigmoid(logits), finite for logits of any size."""
+        softplus = functions().softplus
+        return self._loss(lambda y, s: y * softplus(-s) + (1 - y) * softplus(s), labels, logits, **options)
+
+    def softmax_cross_entropy(self, labels: Any, logits: Any, **options: Any) -> SDVariable:
+        """Cross-entropy of softmax(logits) along the last axis, against one-hot labels or probabilities."""
+
+        def formula(y: Any, s: Any) -> Any:
+            log_p = functions().log_softmax(s)
+            # A class masked out by a logit of -inf adds nothing, where 0 * -inf would add NaN.
+            return -(y * np.where((y == 0) & np.isinf(log_p), 0, log_p)).sum(-1)
+
+        return self._loss(formula, labels, logits, **options)
+
+    def sparse_softmax_cross_entropy(self, labels: Any, logits: Any, **options: Any) -> SDVariable:
+        """Cross-entropy of softmax(logits) along the last axis, against class numbers."""
+
+        def formula(mask: Any, s: Any) -> Any:
+            return -np.where(mask, functions().log_softmax(s), 0).sum(-1)
+
+        return self._loss(formula, labels, logits, ClassMask, **options)
+
+    def _loss(
+        self,
+        formula: Callable[[Any, Any], Any],
+        labels: Any,
+        predictions: Any,
+        prepare: type[CompositeOp] = MatchingLabels,
+        /,
+        *,
+        weights: Any = None,
+        reduction: str = "mean",
+        name: str | None = None,
+    ) -> SDVariable:
+        if reduction not in ("mean", "sum", "none"):
+            raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
+        if name is not None:
+            self._sd._check_free(name)
+        predictions = self._sd._adopt(predictions)
+        loss = formula(prepare.of(self._sd._adopt(labels), predictions), predictions)
+        if weights is not None:
+            loss = loss * weights
+        if reduction != "none":
+            loss = getattr(loss, reduction)()
+        return loss if name is None else loss.rename(name)

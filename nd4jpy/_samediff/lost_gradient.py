@@ -1,0 +1,29 @@
+"""The error for code through which a gradient cannot be followed, and the user's line that it names."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import sys
+from types import FrameType
+
+_LIBRARIES = ("nd4jpy", "numpy", "scipy")
+
+
+class LostGradientError(TypeError):
+    """A call or a conversion inside `nd.grad` would have dropped part of the gradient."""
+
+
+def user_line() -> str:
+    """The innermost line being run that is not in nd4jpy, NumPy or SciPy, as `file:line: source`."""
+    frame: FrameType = sys._getframe(1)
+    while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] in _LIBRARIES:
+        frame = frame.f_back
+    path, number = frame.f_code.co_filename, frame.f_lineno
+    source = linecache.getline(path, number, frame.f_globals).strip()
+    return f"{os.path.basename(path)}:{number}" + (f": {source}" if source else "")
+
+
+def lost_gradient(cause: str, advice: str = "") -> LostGradientError:
+    """The error for `cause`, placed at the user's line."""
+    return LostGradientError(f"{cause}, at {user_line()}" + (f"\n{advice}" if advice else ""))

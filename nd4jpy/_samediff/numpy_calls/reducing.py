@@ -1,0 +1,299 @@
+"""Reductions, running sums, differences and statistics."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from ...ops._operands import V, as_axes, reduced_shape, resolve_axes
+from ...ops._symbol import functions as f
+from .table import Unsupported, along, dtype_of, implements, operand, rank, sizes, values
+
+
+def _cast(x: V, dtype: Any) -> V:
+    return x if dtype is None else f().cast(x, dtype)
+
+
+def _masked(x: V, where: Any, neutral: Any) -> V:
+    return x if where is True else f().where(where, x, neutral)
+
+
+def _accumulation(name: str, neutral: int, combine: np.ufunc) -> Callable[..., V]:
+    def reduce(
+        a: V, axis: Any = None, dtype: Any = None, *, keepdims: bool = False, initial: Any = None, where: Any = True
+    ) -> V:
+        result = getattr(f(), name)(_masked(_cast(a, dtype), where, neutral), axis, keepdims=keepdims)
+        return _cast(result if initial is None else combine(result, initial), dtype)
+
+    return reduce
+
+
+def _extreme(name: str, combine: np.ufunc) -> Callable[..., V]:
+    def reduce(a: V, axis: Any = None, *, keepdims: bool = False, initial: Any = None, where: Any = True) -> V:
+        if where is not True and initial is None:
+            raise ValueError(f"{name} has no identity, so `where` needs `initial` too")
+        result = getattr(f(), name)(_masked(a, where, initial), axis, keepdims=keepdims)
+        return result if initial is None else combine(result, initial)
+
+    return reduce
+
+
+def _plain(name: str) -> Callable[..., V]:
+    return lambda a, axis=None, *, keepdims=False: getattr(f(), name)(a, axis, keepdims=keepdims)
+
+
+total = implements("sum")(_accumulation("sum", 0, np.add))
+product = implements("prod")(_accumulation("prod", 1, np.multiply))
+largest = implements("max", "amax")(_extreme("max", np.maximum))
+smallest = implements("min", "amin")(_extreme("min", np.minimum))
+for _name in ("any", "all", "argmax", "argmin", "count_nonzero"):
+    implements(_name)(_plain(_name))
+
+
+@implements("mean")
+def mean(a: V, axis: Any = None, dtype: Any = None, *, keepdims: bool = False, where: Any = True) -> V:
+    a = _cast(a, dtype)
+    if where is True:
+        return _cast(f().mean(a, axis, keepdims=keepdims), dtype)
+    count = total(f().ones_like(a), axis, keepdims=keepdims, where=where)
+    return total(a, axis, keepdims=keepdims, where=where) / count
+
+
+def _spread(name: str) -> Callable[..., V]:
+    def spread(a: V, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> V:
+        return getattr(f(), name)(_cast(a, dtype), axis, ddof=ddof, keepdims=keepdims)
+
+    return spread
+
+
+implements("var")(_spread("var"))
+implements("std")(_spread("std"))
+
+
+@implements("ptp")
+def ptp(a: V, axis: Any = None, *, keepdims: bool = False) -> V:
+    return largest(a, axis, keepdims=keepdims) - smallest(a, axis, keepdims=keepdims)
+
+
+@implements("average")
+def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: bool = False) -> V:
+    a = operand(a)
+    if weights is None:
+        return mean(a, axis, keepdims=keepdims)
+    weights = operand(weights)
+    if sizes(weights) != sizes(a):
+        axes = resolve_axes(as_axes(axis), a.ndim)
+        if axis is None or weights.shape != tuple(a.shape[each] for each in axes):
+            raise ValueError(f"weights of shape {weights.shape} do not fit shape {a.shape} along axis {axis}")
+        spread = [size if each in axes else 1 for each, size in enumerate(a.shape)]
+        weights = np.transpose(weights, np.argsort(axes).tolist()).reshape(spread)
+    return total(a * weights, axis, keepdims=keepdims) / total(weights, axis, keepdims=keepdims)
+
+
+def _skipping_nan(reduce: Callable[..., V]) -> Callable[..., V]:
+    return lambda a, axis=None, dtype=None, *, keepdims=False: reduce(
+        a, axis, dtype, keepdims=keepdims, where=~np.isnan(a)
+    )
+
+
+implements("nansum")(_skipping_nan(total))
+implements("nanprod")(_skipping_nan(product))
+nanmean = implements("nanmean")(_skipping_nan(mean))
+
+
+@implements("nanvar")
+def nanvar(a: V, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> V:
+    present = ~np.isnan(a)
+    deviations = f().where(present, a - nanmean(a, axis, keepdims=True), 0)
+    freedom = total(f().ones_like(deviations), axis, keepdims=keepdims, where=present) - ddof
+    return total(deviations * deviations, axis, keepdims=keepdims) / f().where(freedom > 0, freedom, np.nan)
+
+
+@implements("nanstd")
+def nanstd(a: V, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> V:
+    return np.sqrt(nanvar(a, axis, ddof=ddof, keepdims=keepdims))
+
+
+def _nan_extreme(reduce: Callable[..., V], neutral: float) -> Callable[..., V]:
+    def extreme(a: V, axis: Any = None, *, keepdims: bool = False) -> V:
+        if dtype_of(a).kind != "f":
+            return reduce(a, axis, keepdims=keepdims)
+        found = reduce(f().where(np.isnan(a), neutral, a), axis, keepdims=keepdims)
+        return f().where(f().all(np.isnan(a), axis, keepdims=keepdims), np.nan, found)
+
+    return extreme
+
+
+implements("nanmax")(_nan_extreme(largest, -np.inf))
+implements("nanmin")(_nan_extreme(smallest, np.inf))
+
+for _name, _reduce in {
+    "add": total,
+    "multiply": product,
+    "maximum": largest,
+    "minimum": smallest,
+    "logaddexp": _plain("logsumexp"),
+    "logical_and": _plain("all"),
+    "logical_or": _plain("any"),
+}.items():
+    implements(f"{_name}.reduce")(lambda a, axis=0, _reduce=_reduce, **options: _reduce(a, axis, **options))
+
+
+@implements("linalg.norm")
+def norm(x: V, ord: Any = None, axis: Any = None, keepdims: bool = False) -> V:
+    if ord is None or ord in ("fro", "f"):
+        return f().norm2(x, axis, keepdims=keepdims)
+    axes = resolve_axes(as_axes(axis), rank(x))
+    if len(axes) == 1:
+        return vector_norm(x, axis=axes, keepdims=keepdims, ord=ord)
+    if len(axes) != 2:
+        raise ValueError(f"a norm is taken along one axis or two, not {len(axes)}")
+    if ord not in (1, -1, np.inf, -np.inf):
+        raise Unsupported(f"the matrix norm {ord!r}")
+    sums = total(abs(x), axes[0] if abs(ord) == 1 else axes[1], keepdims=True)
+    return (largest if ord > 0 else smallest)(sums, axes, keepdims=keepdims)
+
+
+@implements("linalg.vector_norm")
+def vector_norm(x: V, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> V:
+    if ord in (1, 2):
+        return (f().norm1 if ord == 1 else f().norm2)(x, axis, keepdims=keepdims)
+    if ord in (np.inf, -np.inf):
+        return (largest if ord > 0 else smallest)(abs(x), axis, keepdims=keepdims)
+    if ord == 0:
+        return total(x != 0, axis, np.result_type(dtype_of(x), 1.0), keepdims=keepdims)
+    return total(abs(x) ** ord, axis, keepdims=keepdims) ** (1 / ord)
+
+
+# Running results
+
+
+def _flattened_unless(a: V, axis: int | None) -> tuple[V, int]:
+    return (f().reshape(a, (-1,)), 0) if axis is None else (a, axis)
+
+
+@implements("cumsum")
+def cumsum(a: V, axis: int | None = None, dtype: Any = None) -> V:
+    return _cast(f().cumsum(*_flattened_unless(_cast(a, dtype), axis)), dtype)
+
+
+def _scan(combine: Callable[[V, V], V], a: V, axis: int = 0) -> V:
+    """Running results in log2(n) steps, each of which doubles how far back an element has looked."""
+    reach = 1
+    while reach < sizes(a)[axis]:
+        later = combine(a[along(axis, slice(-reach))], a[along(axis, slice(reach, None))])
+        a, reach = f().concat([a[along(axis, slice(reach))], later], axis), 2 * reach
+    return a
+
+
+@implements("cumprod")
+def cumprod(a: V, axis: int | None = None, dtype: Any = None) -> V:
+    if dtype is None and dtype_of(a).kind in "biu":
+        dtype = np.uint64 if a.dtype.kind == "u" else np.int64
+    return _scan(np.multiply, *_flattened_unless(_cast(a, dtype), axis))  # no division, so zeros are fine
+
+
+implements("add.accumulate")(lambda a, axis=0, dtype=None: cumsum(a, axis, dtype))
+implements("multiply.accumulate")(lambda a, axis=0, dtype=None: cumprod(a, axis, dtype))
+for _ufunc in (np.maximum, np.minimum, np.logaddexp):
+    implements(f"{_ufunc.__name__}.accumulate")(functools.partial(_scan, _ufunc))
+
+
+@implements("diff")
+def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> V:
+    a = operand(a)
+    if n < 0:
+        raise ValueError(f"order must be non-negative but got {n}")
+    if n and (prepend is not None or append is not None):
+        parts = [operand(part) for part in (prepend, a, append) if part is not None]
+        edge = reduced_shape(sizes(a), (axis,), keepdims=True)
+        a = f().concat([part if rank(part) else f().broadcast_to(part, edge) for part in parts], axis)
+    for _ in range(n):
+        later, earlier = a[along(axis, slice(1, None))], a[along(axis, slice(-1))]
+        a = later != earlier if dtype_of(a).kind == "b" else later - earlier
+    return a
+
+
+@implements("gradient")
+def gradient(samples: V, *spacings: Any, axis: Any = None) -> V:
+    axes = resolve_axes(as_axes(axis), rank(samples))
+    spacings = (spacings or (1.0,)) * (len(axes) if len(spacings) < 2 else 1)
+    if any(rank(operand(spacing)) for spacing in spacings):
+        raise Unsupported("coordinates for the spacing")
+    slopes = []
+    for each, spacing in zip(axes, spacings, strict=True):
+        if samples.shape[each] is not None and samples.shape[each] < 2:
+            raise ValueError("a numerical gradient needs at least 2 elements along each axis")
+        first, last = (diff(samples[along(each, part)], axis=each) for part in (slice(2), slice(-2, None)))
+        middle = (samples[along(each, slice(2, None))] - samples[along(each, slice(-2))]) / 2
+        slopes.append(f().concat([first, middle, last], each) / spacing)
+    return slopes[0] if len(slopes) == 1 else tuple(slopes)
+
+
+@implements("trapezoid")
+def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> V:
+    y = operand(y)
+    if x is not None and rank(x := operand(x)) == 1:
+        dx = diff(x)[(slice(None), *[None] * (rank(y) - 1 - normalize_axis_index(axis, rank(y))))]
+    elif x is not None:
+        dx = diff(x, axis=axis)
+    return total(dx * (y[along(axis, slice(1, None))] + y[along(axis, slice(-1))]) / 2, axis)
+
+
+# Order statistics
+
+
+@implements("sort")
+def sort(a: V, axis: int | None = -1, kind: Any = None, *, stable: Any = None) -> V:
+    a, axis = _flattened_unless(a, axis)
+    return np.take_along_axis(a, np.argsort(values(a), axis, kind="stable"), axis)
+
+
+@implements("quantile")
+def quantile(a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> V:
+    a, q = operand(a), q if isinstance(q, (int, float)) else operand(q)
+    levels = values(q)
+    if not np.all((levels >= 0) & (levels <= 1)):
+        raise ValueError("quantiles must be in the range [0, 1]")
+    axes = resolve_axes(as_axes(axis), rank(a))
+    kept, count = reduced_shape(sizes(a), axes, keepdims), math.prod(a.shape[each] for each in axes)
+    ordered = sort(np.moveaxis(a, axes, range(len(axes))).reshape(count, -1), 0)
+    below = np.floor(levels * (count - 1)).astype(np.intp)
+    fraction = (operand(q) * (count - 1) - below)[..., None]
+    if isinstance(q, (int, float)):
+        fraction = f().cast(fraction, np.result_type(a.dtype, 1.0))
+    low, high = ordered[below], ordered[np.minimum(below + 1, count - 1)]
+    result = f().where(fraction == 0, low, low + (high - low) * fraction)
+    return f().where(np.isnan(ordered[-1]), np.nan, result).reshape(*levels.shape, *kept or (), -1)[..., 0]
+
+
+@implements("percentile")
+def percentile(a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> V:
+    return quantile(a, (q if isinstance(q, (int, float)) else operand(q)) / 100, axis, keepdims=keepdims)
+
+
+@implements("median")
+def median(a: V, axis: Any = None, *, keepdims: bool = False) -> V:
+    return quantile(a, 0.5, axis, keepdims=keepdims)
+
+
+@implements("cov")
+def cov(m: Any, y: Any = None, rowvar: bool = True, bias: bool = False, ddof: int | None = None) -> V:
+    parts = [operand(part) for part in (m, y) if part is not None]
+    rows = f().concat([part[None] if rank(part) == 1 else part if rowvar else part.T for part in parts], 0)
+    centred = f().cast(rows, np.float64) - mean(rows, 1, np.float64, keepdims=True)
+    return np.squeeze(centred @ centred.T / (sizes(rows)[1] - (int(not bias) if ddof is None else ddof)))
+
+
+@implements("corrcoef")
+def corrcoef(x: Any, y: Any = None, rowvar: bool = True) -> V:
+    covariance = cov(x, y, rowvar)
+    if not covariance.ndim:
+        return covariance / covariance
+    deviations = np.sqrt(np.diagonal(covariance))
+    return covariance / deviations[:, None] / deviations

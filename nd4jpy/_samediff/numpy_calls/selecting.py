@@ -1,0 +1,122 @@
+"""Functions that pick, repeat or place elements by position."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ...ops._operands import V
+from ...ops._symbol import functions as f
+from .arranging import concatenate, ravel
+from .table import Unsupported, along, implements, operand, rank, rearranged, sizes, values
+
+
+@implements("take")
+def take(a: Any, indices: Any, axis: int | None = None, *, mode: str = "raise") -> V:
+    a, axis = (ravel(a), 0) if axis is None else (operand(a), axis)
+    indices = f().cast(operand(indices), np.intp)
+    if mode != "raise":
+        indices = np.take(np.arange(sizes(a)[axis]), values(indices), mode=mode)  # type: ignore[call-overload]
+    return a[along(axis, indices)]
+
+
+@implements("take_along_axis")
+def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> V:
+    arr, axis = (ravel(arr), 0) if axis is None else (operand(arr), axis)
+    if rank(indices := operand(indices)) != rank(arr):
+        raise ValueError("`indices` and `arr` must have the same number of dimensions")
+    index: list[Any] = list(np.indices(sizes(arr), sparse=True))
+    index[normalize_axis_index(axis, arr.ndim)] = indices
+    return arr[tuple(index)]
+
+
+@implements("repeat")
+def repeat(a: Any, repeats: Any, axis: int | None = None) -> V:
+    a, axis = (ravel(a), 0) if axis is None else (operand(a), axis)
+    return a[along(axis, np.repeat(np.arange(sizes(a)[axis]), values(repeats)))]
+
+
+@implements("delete")
+def delete(arr: Any, obj: Any, axis: int | None = None) -> V:
+    return rearranged(operand(arr), lambda positions: np.delete(positions, _plain_index(obj), axis))
+
+
+@implements("insert")
+def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> V:
+    arr, new = operand(arr), operand(values)
+    old_positions = np.arange(np.prod(sizes(arr), dtype=int)).reshape(arr.shape)
+    new_positions = arr.size + np.arange(np.prod(sizes(new), dtype=int)).reshape(new.shape)
+    both = concatenate([arr, f().cast(new, arr.dtype)], None)
+    return both[np.insert(old_positions, _plain_index(obj), new_positions, axis)]
+
+
+def _plain_index(index: Any) -> Any:
+    return index if isinstance(index, (slice, int, list)) else values(index)
+
+
+@implements("lib.stride_tricks.sliding_window_view")
+def sliding_windows(x: V, window_shape: Any, axis: Any = None) -> V:
+    return rearranged(x, lambda positions: sliding_window_view(positions, window_shape, axis))
+
+
+@implements("diagonal")
+def diagonal(a: V, offset: int = 0, axis1: int = 0, axis2: int = 1) -> V:
+    a = np.moveaxis(a, (axis1, axis2), (-2, -1))
+    rows, columns = sizes(a)[-2:]
+    steps = np.arange(max(0, min(rows + min(offset, 0), columns - max(offset, 0))))
+    return a[..., steps - min(offset, 0), steps + max(offset, 0)]
+
+
+@implements("trace")
+def trace(a: V, offset: int = 0, axis1: int = 0, axis2: int = 1) -> V:
+    return f().sum(diagonal(a, offset, axis1, axis2), -1)
+
+
+@implements("diag")
+def diag(v: V, k: int = 0) -> V:
+    if rank(v) == 2:
+        return diagonal(v, k)
+    if rank(v) != 1:
+        raise ValueError("Input must be 1- or 2-d.")
+    padded = np.pad(v, (max(-k, 0), max(k, 0)))
+    return f().where(np.eye(sizes(padded)[0], k=k, dtype=bool), padded[:, None], f().zeros_like(padded))
+
+
+@implements("tril")
+def tril(m: V, k: int = 0) -> V:
+    return f().where(np.tri(*sizes(m)[-2:], k=k, dtype=bool), m, f().zeros_like(m))  # type: ignore[misc]
+
+
+@implements("triu")
+def triu(m: V, k: int = 0) -> V:
+    return f().where(np.tri(*sizes(m)[-2:], k=k - 1, dtype=bool), f().zeros_like(m), m)  # type: ignore[misc]
+
+
+@implements("bincount")
+def bincount(x: Any, weights: Any = None, minlength: int = 0) -> V:
+    counts = np.bincount(values(x), minlength=minlength)
+    if weights is None:
+        return counts
+    return f().scatter_add(np.zeros(len(counts)), values(x), f().cast(weights, np.float64))
+
+
+@implements("convolve")
+def convolve(a: Any, v: Any, mode: str = "full") -> V:
+    a, v = sorted((np.atleast_1d(operand(a)), np.atleast_1d(operand(v))), key=lambda x: -sizes(x)[0])
+    if rank(a) != 1 or rank(v) != 1 or not len(v):
+        raise ValueError("convolve needs two vectors that are not empty")
+    reach = len(v) - 1
+    widths = {"full": (reach, reach), "same": (len(v) // 2, reach // 2), "valid": (0, 0)}
+    if mode not in widths:
+        raise Unsupported(f"mode={mode!r}")
+    a = np.pad(a, widths[mode])
+    return sum((a[tap : len(a) - reach + tap] * v[reach - tap] for tap in range(1, len(v))), a[: len(a) - reach] * v[-1])
+
+
+@implements("correlate")
+def correlate(a: Any, v: Any, mode: str = "valid") -> V:
+    a, v = operand(a), operand(v)
+    return convolve(a, v[::-1], mode) if sizes(a) >= sizes(v) else convolve(v, a[::-1], mode)[::-1]

@@ -1,0 +1,167 @@
+"""A graph as the manifest of a saved file, and back. See docs/graph-format.md."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import os
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._base.atomic import atomic_write
+from .._ndarray import adopt
+from ..ops._op import Op
+from ..ops._operands import is_literal
+from ..ops._registry import by_name
+from .archive import Reader, Writer, dtype_named, expect
+from .composite import CompositeOp, composites
+from .variable import SDVariable, as_symbolic_shape
+
+if TYPE_CHECKING:
+    from .graph import File, SameDiff
+
+# The importers define ops under these prefixes, and are imported only when a file has one.
+_IMPORTERS = {"onnx": "nd4jpy._formats.onnx", "tensorflow": "nd4jpy._formats.tensorflow"}
+# Constructor keywords that are operands, and so never properties.
+_OPERAND_KEYWORDS = {"x", "y", "z"}
+
+
+def save(sd: SameDiff, file: File) -> None:
+    """See `SameDiff.save`."""
+    writer = Writer()
+    nodes = [
+        _encode_node(writer, variable)
+        for variable in sd.variables
+        if variable.op is None or variable is variable.op._outputs[0]
+    ]
+    manifest = {
+        "nodes": nodes,
+        "aliases": {name: variable.name for name, variable in sd._by_name.items() if name != variable.name},
+        "outputs": sd.outputs if sd._outputs else [],
+        "losses": [loss.name for loss in sd.loss_variables],
+    }
+    if isinstance(file, (str, os.PathLike)):
+        with atomic_write(file) as opened:
+            writer.write(manifest, opened)
+    else:
+        writer.write(manifest, file)
+
+
+def _encode_variable(variable: SDVariable) -> dict[str, Any]:
+    dtype = None if variable.dtype is None else dtype_named(variable.dtype.name).name
+    entry = {"name": variable.name, "shape": variable.symbolic_shape, "dtype": dtype}
+    return {**entry, "generated": True} if variable._name_is_generated else entry
+
+
+def _encode_node(writer: Writer, variable: SDVariable) -> dict[str, Any]:
+    try:
+        if (op := variable.op) is None:
+            value = {} if variable.is_placeholder else {"value": writer.encode(variable._value)}
+            return {"kind": variable.kind, **_encode_variable(variable), **value}
+        return {
+            "kind": "op",
+            "family": op.family,
+            "op": op.op_name,
+            "inputs": [value.name if isinstance(value, SDVariable) else writer.encode(value) for value in op.args],
+            "properties": {key: writer.encode(value) for key, value in op.properties.items()},
+            "outputs": [_encode_variable(output) for output in op._outputs],
+        }
+    except ValueError as error:
+        raise ValueError(f"cannot save {variable.name!r}: {error}") from None
+
+
+def load(sd: SameDiff, file: File) -> SameDiff:
+    """Fill the empty graph `sd` from `file`."""
+    if isinstance(file, (str, os.PathLike)):
+        with open(file, "rb") as opened:
+            return _load(sd, opened, repr(os.fspath(file)))
+    if isinstance(file, io.TextIOBase) or not hasattr(file, "read"):
+        raise TypeError(f"a graph is loaded from a path or a binary file, not from {type(file).__name__}")
+    return _load(sd, file if file.seekable() else io.BytesIO(file.read()), "the file")
+
+
+def _load(sd: SameDiff, file: IO[bytes], label: str) -> SameDiff:
+    place = ""
+    try:
+        reader = Reader(file)
+        generated = []
+        for number, node in enumerate(expect(reader.manifest.get("nodes"), list, "'nodes'")):
+            place = f"node {number}: "
+            generated += _decode_node(sd, reader, expect(node, dict, "a node"))
+        place = ""
+        for alias, name in expect(reader.manifest.get("aliases"), dict, "'aliases'").items():
+            sd.alias(alias, name)
+        sd.outputs = expect(reader.manifest.get("outputs"), list, "'outputs'")
+        sd.loss_variables = expect(reader.manifest.get("losses"), list, "'losses'")
+    except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, NotImplementedError) as error:
+        # Ops check their own properties, and complain in any of these ways about ones that they never wrote.
+        cause = error.args[0] if isinstance(error, KeyError) and error.args else error
+        raise ValueError(f"cannot load {label}: {place}{cause}") from error
+    for variable in generated:  # only now, or a generated name would give way to a duplicate of itself
+        variable._name_is_generated = True
+    return sd
+
+
+def _decode_node(sd: SameDiff, reader: Reader, node: dict[str, Any]) -> list[SDVariable]:
+    """Add the node, and return those of its variables whose names were generated."""
+    kind, entries = node.get("kind"), [node]
+    if kind == "op":
+        entries = [expect(entry, dict, "an output") for entry in expect(node.get("outputs"), list, "'outputs'")]
+        sd._declared = [_decode_layout(entry) for entry in entries]
+        variables = _decode_op(sd, reader, node).output_variables
+        sd._declared = None
+        if not entries or len(variables) != len(entries):
+            raise ValueError(f"{node['op']} lists {len(entries)} outputs")
+        for variable, entry in zip(variables, entries, strict=True):
+            variable.rename(entry.get("name"))
+    elif kind == "placeholder":
+        variables = [sd.placeholder(expect(node.get("name"), str, "a name"), *_decode_layout(node))]
+    elif kind in ("variable", "constant"):
+        value = expect(reader.decode(node.get("value")), np.ndarray, "a value")
+        variables = [sd._store(expect(node.get("name"), str, "a name"), kind, adopt(value))]
+    else:
+        raise ValueError(f"there is no kind of node called {kind!r}")
+    return [variable for variable, entry in zip(variables, entries, strict=True) if entry.get("generated")]
+
+
+def _decode_layout(entry: dict[str, Any]) -> tuple[Any, Any]:
+    shape, dtype = entry.get("shape"), entry.get("dtype")
+    return as_symbolic_shape(shape, entry.get("name")), None if dtype is None else dtype_named(dtype)
+
+
+def _decode_op(sd: SameDiff, reader: Reader, node: dict[str, Any]) -> Op:
+    cls = _op_class(expect(node.get("family"), str, "'family'"), expect(node.get("op"), str, "'op'"))
+    listed = expect(node.get("inputs"), list, "'inputs'")
+    inputs = [sd[value] if isinstance(value, str) else reader.decode(value) for value in listed]
+    variables = [value for value in inputs if not is_literal(value)]
+    if not variables or not all(isinstance(value, SDVariable) for value in variables):
+        raise ValueError("an op's inputs should be names and numbers, with at least one name")
+    encoded = expect(node.get("properties"), dict, "'properties'")
+    properties = {key: reader.decode(value) for key, value in encoded.items()}
+    if not issubclass(cls, CompositeOp) and properties.keys() & _OPERAND_KEYWORDS:
+        raise ValueError(f"{cls.op_name} has an operand among its properties")
+    return cls(*inputs, **properties)
+
+
+def _op_class(family: str, name: str) -> type[Op]:
+    """The op class that a file calls `name`."""
+    if (prefix := name.partition(".")[0]) in _IMPORTERS:
+        importlib.import_module(_IMPORTERS[prefix])
+    if family != CompositeOp.family:
+        return by_name(family, name)
+    if name not in composites:
+        raise ValueError(f"there is no composite op named {name!r}")
+    return composites[name]
+
+
+def to_bytes(sd: SameDiff) -> bytes:
+    """The contents of the file that `save` would write."""
+    file = io.BytesIO()
+    save(sd, file)
+    return file.getvalue()
+
+
+def from_bytes(cls: type[SameDiff], data: bytes) -> SameDiff:
+    """The inverse of `to_bytes`."""
+    return cls.load(io.BytesIO(data))
