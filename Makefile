@@ -18,7 +18,7 @@ test: build $(VENV)/has-test
 
 lint: $(VENV)/has-dev
 	$(BIN)/ruff check .
-	$(BIN)/cython-lint $$(find nd4jpy -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
+	PATH="$(BIN):$$PATH" cython-lint $$(find nd4jpy -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
 	$(BIN)/mypy
 
 # Peers take part where installed: `make .venv/has-bench` adds them all.

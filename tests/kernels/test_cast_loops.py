@@ -64,6 +64,14 @@ def test_rounding_to_half_is_right_on_both_sides_of_every_tie(level, source):
     assert_identical(actual, numpy_cast(values, np.float16), values)
 
 
+@pytest.mark.parametrize("source", ["float32", "float64"])
+@pytest.mark.parametrize("largest_power", [50, 51, 52, 62])
+def test_floats_truncate_to_int64_whatever_the_largest_in_the_tile(level, source, largest_power):
+    rng = np.random.default_rng(5)
+    values = np.ldexp(rng.uniform(-1, 1, 3000), rng.integers(-2, largest_power, 3000, endpoint=True)).astype(source)
+    assert_identical(call(tables(level).casts[source, "int64"], np.int64, values), values.astype(np.int64), values)
+
+
 @pytest.mark.parametrize("target", DTYPES[1:])
 def test_any_nonzero_byte_is_true(level, target):
     raw = np.arange(256, dtype=np.uint8)

@@ -1,7 +1,7 @@
 """The loops that belong to no op: conversions between dtypes, and `where`."""
 
-from .dtypes import CAST_DTYPES, COMPLEX64, FLOAT16, FLOAT32, FLOAT64, UNSIGNED, DType
-from .loops import LoopLibrary, map_body
+from .dtypes import CAST_DTYPES, COMPLEX64, FLOAT16, FLOAT32, FLOAT64, SIGNED, UNSIGNED, DType
+from .loops import LoopLibrary, guarded_body, map_body
 
 _SELECTED_TYPES = {bits // 8: dtype.ctype for bits, dtype in UNSIGNED.items()}
 
@@ -42,7 +42,10 @@ def _same_bits(source: DType, target: DType) -> tuple[DType, DType]:
 
 def _add_cast(library: LoopLibrary, source: DType, target: DType) -> int:
     source, target = _same_bits(source, target)
-    body = map_body([source.ctype], _convert("v0", source, target), unroll=False)
+    if source in (FLOAT32, FLOAT64) and target == SIGNED[64]:
+        body = guarded_body([source.ctype], f"truncate_{source.suffix}", "v0")
+    else:
+        body = map_body([source.ctype], _convert("v0", source, target), unroll=False)
     return library.add("casts", f"{source.name}_to_{target.name}", [source.ctype], target.ctype, body)
 
 

@@ -48,7 +48,7 @@ class LoopLibrary:
         return self._positions[key]
 
 
-def _guarded_body(inputs: Sequence[str], function: str, arguments: str) -> list[str]:
+def guarded_body(inputs: Sequence[str], function: str, arguments: str) -> list[str]:
     """Run a function's fast form unless the tile holds a value that it cannot take."""
     # A flag as wide as the elements saves the vectorised scan from packing its masks.
     flag = "uint32_t" if inputs[0] == "float" else "uint64_t"
@@ -63,7 +63,7 @@ def _formula_body(tree: ast.expr, translator: Translator, inputs: Sequence[str],
     if isinstance(tree, ast.Call) and not boolean and not any(map(called_functions, tree.args)):
         function = translator.function(ast.unparse(tree.func))
         if f"{function}_is_fast" in translator.defined:
-            return _guarded_body(inputs, function, ", ".join(map(translator.value, tree.args)))
+            return guarded_body(inputs, function, ", ".join(map(translator.value, tree.args)))
     expression = translator.condition(tree) if boolean else translator.value(tree)
     is_short = expression.count("(") <= 8 and called_functions(tree) <= {"abs", "maximum", "minimum"}
     # Narrowing to bytes already takes several vectors a step.

@@ -97,6 +97,7 @@ class Toolchain:
             "binding": False,
             "auto_pickle": False,
             "emit_code_comments": False,
+            "show_performance_hints": not self.checked,
         }
         return [f"-X{name}={value}" for name, value in directives.items()]
 
