@@ -113,6 +113,8 @@ class _Masking(RandomOp):
     input, marked by `with_draws`. On arrays, the op remembers its last key.
     """
 
+    _num_values: ClassVar[int] = 1
+
     def __init__(self, *operands: Any, with_draws: bool = False, **keywords: Any) -> None:
         self.with_draws = with_draws
         super().__init__(*operands, **keywords)
@@ -120,8 +122,6 @@ class _Masking(RandomOp):
     @property
     def _input_counts(self) -> tuple[int, ...]:  # type: ignore[override]
         return (self._num_values + self.with_draws,)
-
-    _num_values: ClassVar[int] = 1
 
     @property
     def properties(self) -> dict[str, Any]:
@@ -412,19 +412,19 @@ class BernoulliDistribution(_Filling, num=7, name="distribution_bernoulli", onnx
     extra = {"prob": REQUIRED}
     _probabilities = ("prob",)
 
-    def _bind(self, *operands: Any) -> None:
-        if self._extras["prob"] is REQUIRED and operands:
-            self.prob = 0.0  # ND4J's filler
-        elif operands and self._outputs and operands[0] is self._outputs[0]:
-            operands = ()  # z itself, to be filled by `prob`
-        super()._bind(*operands)
-
     def __init__(self, *operands: Any, **keywords: Any) -> None:
         if len(operands) == 1 and isinstance(operands[0], Graph) and keywords.get("x") is None:
             prob = self._gather_extras(keywords.get("extra_args"), {k: v for k, v in keywords.items() if k == "prob"})
             if prob["prob"] is not REQUIRED:
                 operands = (*operands, np.array(float(prob["prob"])))
         super().__init__(*operands, **keywords)
+
+    def _bind(self, *operands: Any) -> None:
+        if self._extras["prob"] is REQUIRED and operands:
+            self.prob = 0.0  # ND4J's filler
+        elif operands and self._outputs and operands[0] is self._outputs[0]:
+            operands = ()  # z itself, to be filled by `prob`
+        super()._bind(*operands)
 
     def _draw(self, shape: Any, dtype: np.dtype, *inputs: V) -> Any:
         chances = self._chances(self._per_element(inputs[0], shape)) if inputs else self.prob

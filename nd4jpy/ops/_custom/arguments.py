@@ -184,7 +184,8 @@ class ArgumentLists(Op):
 
     def add_output_argument(self, *arrays: Any) -> None:
         """Append arrays for the results to be written into."""
-        self._change(_outputs=(*(() if self._owns_outputs else self._outputs), *map(self._as_output, arrays)))
+        given = () if self._owns_outputs else self._outputs
+        self._change(_outputs=(*given, *map(self._as_output, arrays)))
 
     def add_i_argument(self, *values: Any) -> None:
         """Append integer arguments."""

@@ -164,8 +164,9 @@ class DynamicCustomOp(ArgumentLists):
     def _check(self) -> None:
         if self.args:  # an empty op is filled in later
             self._check_counts()
-            if not self._in_graph:
-                self._check_outputs()
+            infers_by_running = type(self).calculate_output_shape is DynamicCustomOp.calculate_output_shape
+            if not self._in_graph and not infers_by_running:
+                self._check_outputs(self.calculate_output_shape(), self.calculate_output_data_types())
 
     def _check_counts(self) -> None:
         name, wanted = self.op_name, self.descriptor
@@ -185,8 +186,9 @@ class DynamicCustomOp(ArgumentLists):
             if not isinstance(self.x, NDArray) or any(z is not self.x for z in self._outputs):
                 raise ValueError(f"an in-place call of {name!r} needs an array as its first input, and no other output")
 
-    def _check_outputs(self) -> None:
-        shapes, dtypes = self.calculate_output_shape(), self.calculate_output_data_types()
+    def _check_outputs(self, shapes: Sequence[Shape], dtypes: Sequence[Any]) -> None:
+        if self._owns_outputs and [(z.shape, z.dtype) for z in self._outputs] != list(zip(shapes, dtypes, strict=True)):
+            self._outputs = ()  # they were made for inputs that have since changed
         for what, given in (("outputs", self._outputs), ("output shapes", self._output_shapes)):
             if given and len(given) != len(shapes):
                 raise ValueError(f"custom op {self.op_name!r} gives {len(shapes)} output(s), not {len(given)} {what}")
@@ -199,16 +201,18 @@ class DynamicCustomOp(ArgumentLists):
 
     def _check_executable(self) -> None:
         self._require_arrays("executed by itself; ask the graph for its output")
-        if self._owns_outputs and [z.shape for z in self._outputs] != self.calculate_output_shape():
-            self._outputs = ()  # the shape came from an input's values, and they have changed
         self._check_counts()
-        self._check_outputs()
 
     def assert_valid_for_execution(self) -> None:
         """Raise if an argument is missing or does not suit the op. `exec` does this too."""
         self._check_executable()
+        self._check_outputs(self.calculate_output_shape(), self.calculate_output_data_types())
 
     # Execution
+
+    def _as_output(self, value: Any) -> NDArray:
+        self._owns_outputs = False
+        return super()._as_output(value)
 
     def _targets(self) -> Sequence[V]:
         return self.args[:1] if self.is_inplace_call else self._outputs
@@ -232,9 +236,11 @@ class DynamicCustomOp(ArgumentLists):
     def exec(self) -> Any:
         """Queue the op and return its output, or a list if it has several. An error changes no data."""
         self._check_executable()
-        count, targets = self._count_processed(), self._targets()
+        count = self._count_processed()
         with always_queue():
             results = self.forward(*self.args)
+            self._check_outputs([result.shape for result in results], [result.dtype for result in results])
+            targets = self._targets()
             if self._rebinds_x():
                 self.x._become(results[0])
             else:

@@ -113,7 +113,9 @@ def composed_op(
         position = sum(type(setting) is kind for setting in members.values())
         if parameter.default is parameter.empty:
             required[kind] = position + 1
-        members[parameter.name] = kind(position, REQUIRED if parameter.default is parameter.empty else parameter.default)
+        members[parameter.name] = kind(
+            position, REQUIRED if parameter.default is parameter.empty else parameter.default
+        )
     members.update(
         __doc__=function.__doc__,
         __module__=function.__module__,

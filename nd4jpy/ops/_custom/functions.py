@@ -168,12 +168,7 @@ def tile(x: V, reps: Any) -> V:
 
 
 def pad(x: V, pad_width: Any, mode: str = "constant", constant_values: Any = 0) -> V:
-    """x with a border, as by `np.pad`. Graph variables take one constant, or reflect, symmetric, edge or wrap."""
-    if not isinstance(x, Symbol) and not isinstance(pad_width, Symbol):
-        options = {"constant_values": constant_values} if mode == "constant" else {}
-        if isinstance(pad_width, type(x := as_array(as_operand(x)))):
-            pad_width = np.reshape(pad_width.tolist(), (-1, 2))
-        return np.pad(x, pad_width, mode, **options) if x.ndim else x.copy()  # type: ignore[call-overload]
+    """x with a border, as by `np.pad` with one constant or in mode "reflect", "symmetric", "edge" or "wrap"."""
     if not isinstance(pad_width, Symbol) and np.ndim(pad_width) == 2:
         pad_width = np.broadcast_to(pad_width, (len(pad_width), 2)).tolist()
     return Pad._call(x, pad_width, mode=mode, value=constant_values)[0]

@@ -136,7 +136,9 @@ class _Updating(DynamicCustomOp):
         """The part of `grad` that the values went into, with at least the values' rank."""
         (picked,) = GetItem._call(grad, *self.args[2:], key=self.key)
         values = shape_of(self.y)
-        extra = 0 if values is None or picked.shape is None else len(values) - len(picked.shape)
+        if values is None or picked.shape is None:
+            return picked + self.f.zeros_like(self.y)
+        extra = len(values) - len(picked.shape)
         return self.f.expand_dims(picked, tuple(range(extra))) if extra > 0 else picked
 
 

@@ -39,7 +39,9 @@ def _common_shape(shapes: Sequence[Shape], op: DynamicCustomOp) -> Any:
     common: Shape = None
     for shape in shapes:
         if not shapes_agree(common, shape):
-            raise ValueError(f"custom op {op.op_name!r} cannot join shapes {', '.join(str(shape_of(v)) for v in op.args)}")
+            raise ValueError(
+                f"custom op {op.op_name!r} cannot join shapes {', '.join(str(shape_of(v)) for v in op.args)}"
+            )
         if shape is not None:
             common = tuple(a if b is None else b for a, b in zip(common or shape, shape, strict=True))
     return common

@@ -47,7 +47,9 @@ def _index_array(item: Any) -> V:
         if not item.size and not is_array:
             item = item.astype(np.intp)
     if item.dtype is not None and item.dtype.kind not in "biu":
-        raise IndexError(f"an index must be an integer, a slice, None, ... or an integer or boolean array, not {item.dtype}")
+        raise IndexError(
+            f"an index must be an integer, a slice, None, ... or an integer or boolean array, not {item.dtype}"
+        )
     return item
 
 

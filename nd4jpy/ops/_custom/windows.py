@@ -1,4 +1,4 @@
-"""Sliding windows over images of shape [N, C, H, W]: their geometry, and the two linear ops that unfold and fold them."""
+"""Sliding windows over images of shape [N, C, H, W]: their geometry, and the ops that unfold and fold them."""
 
 from __future__ import annotations
 
@@ -69,7 +69,9 @@ class Unfold(LinearOp, name="im2col"):
     oh, ow = IntArg(8, default=-1), IntArg(9, default=-1)
 
     def _windows(self) -> tuple[Window, Window]:
-        return Window(self.kh, self.sh, self.ph, self.dh).checked(), Window(self.kw, self.sw, self.pw, self.dw).checked()
+        return Window(self.kh, self.sh, self.ph, self.dh).checked(), Window(
+            self.kw, self.sw, self.pw, self.dw
+        ).checked()
 
     def output_shape(self, shape: Any, *others: V) -> Any:
         samples, channels, height, width = with_rank(shape, 4, "[N, C, H, W]")
