@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from .._ndarray import adopt
 from . import _layout
-from ._copies import Cast, Clip, Ones, Where, ZerosLike
+from ._copies import Cast, Clip, OldIdentity, Ones, Where, ZerosLike
 from ._op import Op
 from ._operands import Axes, V, as_array, as_axes, as_operand, is_known, shape_of
 from ._reductions import Norm2
 from ._slice_transforms import IsMax, LogSoftMax, Reverse, SoftMax
 from ._symbol import Symbol, functions
 
-__all__ = ["cast", "clip", "is_max", "log_softmax", "reverse", "round", "softmax", "unit_vec", "where"]
+__all__ = ["cast", "clip", "identity", "is_max", "log_softmax", "reverse", "round", "softmax", "unit_vec", "where"]
 
 
 def _result(op: Op) -> V:
@@ -31,7 +32,7 @@ def clip(x: V, min: V = None, max: V = None) -> V:
     if min is not None and max is not None:
         return Clip.apply(x, min, max)
     if min is None and max is None:
-        return functions().identity(x)
+        return OldIdentity.apply(x)
     return functions().maximum(x, min) if max is None else functions().minimum(x, max)
 
 
@@ -39,6 +40,13 @@ def cast(x: V, dtype: Any) -> V:
     """x converted to `dtype`."""
     x = as_operand(x)
     return Cast(x, dtype=dtype).z if isinstance(x, Symbol) else as_array(x).astype(dtype)
+
+
+def identity(x: V, dtype: Any = None) -> V:
+    """A copy of the array x, as in ND4J. For an integer, the identity matrix of that size, as in NumPy."""
+    if isinstance(x, (int, np.integer)):
+        return adopt(np.identity(int(x), dtype))
+    return OldIdentity.apply(x) if dtype is None else cast(x, dtype)
 
 
 def round(x: V, decimals: int = 0) -> V:

@@ -132,7 +132,6 @@ class OldIdentity(TransformOp, num=27, name="old_identity", onnx="Identity", tf=
 
     dtype_rule = ANY
     compose = staticmethod(lambda x: x.copy(order="K"))
-    function = "identity"
 
     def _grad(self, grad: V) -> V:
         return grad

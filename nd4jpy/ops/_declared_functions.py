@@ -69,7 +69,6 @@ __all__ = [
     "hard_tanh",
     "hard_tanh_derivative",
     "hypot",
-    "identity",
     "invert",
     "isfinite",
     "isinf",
@@ -404,11 +403,6 @@ def hard_tanh_derivative(x: V) -> V:
 def hypot(x: V, y: V) -> V:
     """sqrt(x ** 2 + y ** 2), without overflow."""
     return _arithmetic.Hypot.apply(x, y)
-
-
-def identity(x: V) -> V:
-    """A copy of x."""
-    return _copies.OldIdentity.apply(x)
 
 
 def invert(x: V) -> V:

@@ -151,6 +151,10 @@ class ElementwiseOp(LegacyOp):
         shape: Any = self.calculate_output_shape()[0]
         return None if shape is None or None in shape else math.prod(shape)
 
+    def _new_output(self, shape: Any, dtype: Any) -> NDArray:
+        z = super()._new_output(shape, dtype)
+        return np.zeros_like(z) if self._is_partial else z
+
     def _run(self) -> list[NDArray]:
         results = self.forward(*self.args)
         if not self._is_partial:

@@ -153,6 +153,8 @@ class GridOp(Op):
         values = {id(own): given for own, given in zip(self.args, inputs, strict=True)}
         twins = []
         for op in self._ops:
+            if isinstance(op, ScalarOp) and id(op.scalar) in values:
+                op = object.__new__(op.formula)._rebound((op.x, op.scalar), op._outputs)
             args = [values.get(id(value), value) for value in op.args]
             results = op.forward(*args)
             values.update(zip(map(id, op._outputs), results, strict=False))
@@ -162,6 +164,9 @@ class GridOp(Op):
     def forward(self, *inputs: V) -> list[NDArray]:
         """Queue the ops on `inputs` in place of the grid's own, changing neither them nor the ops."""
         return self._replay(inputs)[-1].outputs
+
+    def _with_results(self) -> Self:
+        return self  # `do_diff` replays the ops
 
     def do_diff(self, grads: list[V]) -> list[V]:
         """The chain rule through the ops, from last to first."""
@@ -190,7 +195,10 @@ class GridOp(Op):
             if isinstance(op, GridOp):
                 twins.append(type(op)(*op._duplicates(replaced)))
                 continue
-            twins.append(type(op)(*(replaced.get(id(value), value) for value in op.args), **op.properties))
+            settings = op.properties
+            if isinstance(op, ScalarOp):
+                settings["scalar"] = replaced.get(id(op.scalar), op.scalar)
+            twins.append(type(op)(*(replaced.get(id(value), value) for value in op.args), **settings))
             if op._outputs:
                 replaced.update(zip(map(id, op._outputs), twins[-1].outputs, strict=True))
         return twins

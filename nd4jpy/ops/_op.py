@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import enum
+import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -64,6 +65,16 @@ def without_graph(operands: Sequence[Any]) -> tuple[Any, ...]:
     return tuple(operands)
 
 
+def _reading_results(rule: Callable[..., list[V]]) -> Callable[..., list[V]]:
+    """Let a gradient rule read `self.z` even on an op that was never executed."""
+
+    @functools.wraps(rule)
+    def do_diff(self: Op, grads: list[V]) -> list[V]:
+        return rule(self if self._is_twin else self._with_results(), grads)
+
+    return do_diff
+
+
 class Op:
     """An operation together with its operands.
 
@@ -89,6 +100,7 @@ class Op:
     num_processed: int = 0
     _outputs: Sequence[V] = ()
     _wanted: Sequence[bool] | None = None
+    _is_twin: bool = False
 
     def __init_subclass__(
         cls,
@@ -104,6 +116,8 @@ class Op:
 
         `imports=False` marks `onnx` and `tf` as counterparts only: another class reads those operators in.
         """
+        if "do_diff" in vars(cls):
+            cls.do_diff = _reading_results(cls.do_diff)  # type: ignore[method-assign]
         if name is None:
             if num is not None:
                 raise TypeError(f"{cls.__name__} has a num, so it needs a name too")
@@ -187,7 +201,7 @@ class Op:
 
     @property
     def z(self) -> V:
-        """The first output. Unless one was given, it is a new array, which holds the result after `exec`."""
+        """The first output. Unless one was given, it is a new array, whose values are undefined until `exec`."""
         outputs = self.outputs
         return outputs[0] if outputs else None
 
@@ -211,8 +225,7 @@ class Op:
         return bool(self._outputs) and self._outputs[0] is self.x
 
     def _new_output(self, shape: Any, dtype: Any) -> NDArray:
-        # Zeros, so that an output read before `exec` never shows stale memory. The fill is queued.
-        return np.zeros_like(empty(shape, dtype))
+        return empty(shape, dtype)
 
     def _as_output(self, value: Any) -> NDArray:
         if not isinstance(value, (NDArray, np.ndarray)):
@@ -321,16 +334,22 @@ class Op:
     def _rebound(self, args: Sequence[V], outputs: Sequence[V], wanted: Sequence[bool] | None = None) -> Self:
         """A twin over other values, for `do_diff`. Nothing is checked, run or recorded."""
         twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__, args=tuple(args), _outputs=outputs, _wanted=wanted)
+        twin.__dict__.update(self.__dict__, args=tuple(args), _outputs=outputs, _wanted=wanted, _is_twin=True)
         return twin
+
+    def _with_results(self) -> Self:
+        """The op itself if its outputs hold its results, and otherwise a twin whose outputs do."""
+        if self._in_graph:
+            return self
+        if not self.num_processed:
+            return self._rebound(self.args, self.forward(*self.args), self._wanted)
+        if any(z is value for z in self._outputs for value in self.args):
+            raise ValueError(f"this {type(self).__name__} has overwritten an input, so its gradient cannot be found")
+        return self
 
     def diff(self, grads: Sequence[Any]) -> list[V]:
         """`do_diff`, with each gradient summed back to its input's shape and cast to its dtype."""
-        if not self._in_graph and not self.num_processed:
-            op = self._rebound(self.args, self.forward(*self.args))
-        else:
-            op = self
-        found = op.do_diff([None if grad is None else as_operand(grad) for grad in grads])
+        found = self.do_diff([None if grad is None else as_operand(grad) for grad in grads])
         return [
             None if grad is None or is_literal(value) else self._fitted(grad, value)
             for grad, value in zip(found, self.args, strict=True)

@@ -354,7 +354,9 @@ class Variance(SpreadOp, num=0, name="var"):
         return np.var(x, axis=axis, ddof=ddof, keepdims=keepdims)
 
     def _divisor(self, count: V) -> V:
-        return self.f.maximum(count - 1, 1) if self.bias_corrected else count
+        if not self.bias_corrected:
+            return count
+        return max(count - 1, 1) if isinstance(count, int) else self.f.maximum(count - 1, 1)
 
 
 class StandardDeviation(Variance, num=1, name="std"):
