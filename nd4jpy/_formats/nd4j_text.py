@@ -145,7 +145,9 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _brief(value: Any) -> str:
     """A parsed value, short enough for a message."""
-    return {list: "a list", dict: "an object"}.get(type(value)) or json.dumps(value)[:40]
+    if isinstance(value, (list, dict)):
+        return "a list" if isinstance(value, list) else "an object"
+    return json.dumps(value)[:40]
 
 
 def _shape(fields: dict[str, Any]) -> list[int]:

@@ -11,7 +11,7 @@ import numpy as np
 
 def integers(values: tuple[Any, ...]) -> tuple[int, ...]:
     """Java's `int...`: the integers, given one by one or as one sequence."""
-    if len(values) == 1 and isinstance(values[0], Iterable) and getattr(values[0], "ndim", 1):
+    if len(values) == 1 and isinstance(values[0], Iterable) and getattr(values[0], "ndim", 1) > 0:
         values = tuple(values[0])
     return tuple(map(operator.index, values))
 

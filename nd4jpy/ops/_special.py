@@ -1,4 +1,4 @@
-"""The transforms whose output has another shape than x: Im2col, Col2Im, Pooling2D and Histogram."""
+"""The transforms whose output has another shape than x: Im2col, Col2Im, LegacyPooling2D and Histogram."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from ._legacy import REQUIRED, LegacyOp
 from ._op import NoOpNameError, OpType
 from ._operands import Shape, V, as_array, dtype_of, float_dtype, shape_of, working_dtype
 
-__all__ = ["Col2Im", "Histogram", "Im2col", "Pooling2D"]
+__all__ = ["Col2Im", "Histogram", "Im2col", "LegacyPooling2D"]
 
 _MAXIMUM, _AVERAGE, _P_NORM = range(3)
 _WINDOW = {"kh": REQUIRED, "kw": REQUIRED, "sh": 1, "sw": 1, "ph": 0, "pw": 0, "dh": 1, "dw": 1}
@@ -126,7 +126,7 @@ class Col2Im(_ReshapingOp, num=36, name="col2im", onnx="Col2Im", imports=False):
         return Backprop._call(grads[0], self.x, of=Fold.op_name, settings=self._geometry())
 
 
-class Pooling2D(
+class LegacyPooling2D(
     _WindowOp,
     num=71,
     name="legacypooling2d",
@@ -162,7 +162,7 @@ class Pooling2D(
         allowed = {_MAXIMUM: True, _AVERAGE: self.extra_param in (0, 1), _P_NORM: 0 < self.extra_param < math.inf}
         if not allowed.get(self.type):
             raise ValueError(
-                "Pooling2D needs type 0 (max), 1 (average, with extra_param 0 or 1) or 2 (p-norm, with extra_param "
+                "LegacyPooling2D needs type 0 (max), 1 (average, with extra_param 0 or 1) or 2 (p-norm, with extra_param "
                 f"above 0), not type {self.type} with extra_param {self.extra_param}"
             )
         columns = Unfold(**self._geometry()).output_shape(shape)
@@ -213,7 +213,7 @@ class Histogram(_ReshapingOp, num=48, name="histogram", tf="HistogramFixedWidth"
         stated = self.min, self.max
 
         def fill(out: np.ndarray, values: np.ndarray) -> None:
-            flat, counts = np.require(values.ravel("K"), requirements="CA"), np.zeros(out.size, np.int64)
+            flat, counts = np.require(values.ravel("K"), requirements=["C", "A"]), np.zeros(out.size, np.int64)
             found = special.finite_range(flat) if any(map(math.isnan, stated)) else stated
             low, high = (seen if math.isnan(bound) else bound for bound, seen in zip(stated, found, strict=True))
             special.histogram(flat, counts, low, max(low, high))

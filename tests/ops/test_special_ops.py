@@ -1,4 +1,4 @@
-"""Im2col, Col2Im, Pooling2D and Histogram against their definitions, written as plain loops."""
+"""Im2col, Col2Im, LegacyPooling2D and Histogram against their definitions, written as plain loops."""
 
 import numpy as np
 import pytest
@@ -65,7 +65,7 @@ def test_pooling(window, kind, extra):
     with_nan = IMAGES.copy()
     with_nan[0, 0, 2, 3] = np.nan
     for x in (IMAGES, np.asfortranarray(IMAGES, np.float32), with_nan, IMAGES[:, :0]):
-        z = ops.Pooling2D(x, extra_args=[*window, 0, kind, extra]).exec().numpy()
+        z = ops.LegacyPooling2D(x, extra_args=[*window, 0, kind, extra]).exec().numpy()
         np.testing.assert_allclose(z, pooled(x, window, kind, extra), atol=50 * np.finfo(x.dtype).eps, strict=True)
 
 
@@ -74,7 +74,7 @@ def test_pooling(window, kind, extra):
 def test_pooling_gradients(window, kind, extra):
     direction = np.random.default_rng(2).normal(size=IMAGES.shape)
     sd = nd.SameDiff()
-    op = ops.Pooling2D(sd.placeholder("x"), extra_args=[*window, 0, kind, extra])
+    op = ops.LegacyPooling2D(sd.placeholder("x"), extra_args=[*window, 0, kind, extra])
     op.diff([2 * op.z])[0].rename("grad")
     ahead, behind = ((pooled(IMAGES + step * direction, window, kind, extra) ** 2).sum() for step in (1e-6, -1e-6))
     assert (sd.output({"x": IMAGES}, ["grad"])["grad"] * direction).sum() == pytest.approx(
@@ -83,13 +83,13 @@ def test_pooling_gradients(window, kind, extra):
 
 
 def test_tied_maxima_share_the_gradient_and_padding_gets_none():
-    op = ops.Pooling2D(np.array([[[[0.0, 0.0], [-1.0, 0.0]]]]), kh=4, kw=4, ph=1, pw=1)
+    op = ops.LegacyPooling2D(np.array([[[[0.0, 0.0], [-1.0, 0.0]]]]), kh=4, kw=4, ph=1, pw=1)
     assert op.diff([np.full((1, 1, 1, 1), 3.0)])[0].tolist() == [[[[1, 1], [0, 1]]]]
 
 
 def test_pooling_in_place_and_its_names():
     x = nd.array(IMAGES)
-    op = ops.Pooling2D(x, z=x, kh=3, kw=3, ph=1, pw=1, type=1)
+    op = ops.LegacyPooling2D(x, z=x, kh=3, kw=3, ph=1, pw=1, type=1)
     np.testing.assert_allclose(op.exec().numpy(), pooled(IMAGES, (3, 3, 1, 1, 1, 1, 1, 1), 1, 0), atol=1e-14)
     assert (op.onnx_name, op.tensorflow_name) == ("AveragePool", "AvgPool")
 
@@ -126,8 +126,8 @@ def test_histogram_clears_z_and_follows_strides():
         (lambda: ops.Im2col(IMAGES, kh=6, kw=2), "does not fit"),
         (lambda: ops.Im2col(IMAGES, kh=2, kw=2, n=3), "takes no n"),
         (lambda: ops.Col2Im(np.ones((1,) * 6), h=-1, w=2), "size -1"),
-        (lambda: ops.Pooling2D(IMAGES, kh=2, kw=2, type=3), "type 3"),
-        (lambda: ops.Pooling2D(IMAGES, kh=2, kw=2, type=2), "extra_param 0"),
+        (lambda: ops.LegacyPooling2D(IMAGES, kh=2, kw=2, type=3), "type 3"),
+        (lambda: ops.LegacyPooling2D(IMAGES, kh=2, kw=2, type=2), "extra_param 0"),
         (lambda: ops.Histogram(IMAGES, num_bins=0), "at least one bin"),
         (lambda: ops.Histogram(IMAGES, num_bins=2, min=1, max=0), "min <= max"),
     ],

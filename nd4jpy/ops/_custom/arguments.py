@@ -83,7 +83,7 @@ class IntArg(Setting):
     """A setting kept at one position of `i_args`."""
 
     store: ClassVar[str] = "_i_args"
-    convert: ClassVar[Callable[[Any], Any]] = staticmethod(as_integer)
+    convert: ClassVar[Any] = staticmethod(as_integer)
 
     def __init__(self, position: int, default: Any = REQUIRED) -> None:
         super().__init__(default)

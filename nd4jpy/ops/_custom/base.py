@@ -248,8 +248,7 @@ class DynamicCustomOp(ArgumentLists):
                     results = [result.copy() for result in results]
                 for z, result in zip(targets, results, strict=False):
                     self._store(z, result)
-        if not targets:
-            self._outputs, self._owns_outputs = results, True
+        self._outputs, self._owns_outputs = targets or results, self._owns_outputs or not targets
         self.num_processed += count
         outputs = self.outputs
         return outputs[0] if len(outputs) == 1 and self.descriptor.num_outputs == 1 else outputs
@@ -257,9 +256,12 @@ class DynamicCustomOp(ArgumentLists):
     def dup(self) -> Self:
         """Another op with the same inputs and settings, and outputs of its own."""
         twin = self._rebound(self.args, ())
-        twin.is_inplace_call, twin.num_processed = False, 0
+        twin.is_inplace_call, twin._is_twin, twin.num_processed = False, False, 0
         twin._bind(*self.args)
         return twin
+
+    def _with_results(self) -> Self:
+        return super()._with_results() if self.args else self
 
     def _identity(self) -> tuple[Any, ...]:
         operands = tuple(repr(value) if is_literal(value) else id(value) for value in self.args)

@@ -155,7 +155,8 @@ class LegacyAsCustom(DynamicCustomOp):
 
     def _current(self) -> LegacyOp:
         """The legacy op with this op's arguments as they now are."""
-        op, numbers = self._legacy._rebound(self.args, self._targets(), self._wanted), list(self._t_args)
+        op: Any = self._legacy._rebound(self.args, self._targets(), self._wanted)
+        numbers = list(self._t_args)
         if op.scalar is not None and numbers:
             op.scalar = numbers.pop(0)
         if op.extra:

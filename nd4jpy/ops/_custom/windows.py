@@ -44,7 +44,7 @@ def with_rank(shape: Shape, rank: int, layout: str) -> Any:
 
 def planes(values: np.ndarray) -> np.ndarray:
     """The samples and channels as one axis, laid out as the kernels need. An output array stays shared."""
-    return np.require(values, requirements="CA").reshape(values.shape[0] * values.shape[1], *values.shape[2:])
+    return np.require(values, requirements=["C", "A"]).reshape(values.shape[0] * values.shape[1], *values.shape[2:])
 
 
 def _queue(kernel: Any, x: NDArray, shape: tuple[int, ...], down: Window, across: Window) -> NDArray:
