@@ -8,8 +8,8 @@ import numpy as np
 
 from ._elementwise import FLOATING, NUMERIC, TransformOp
 from ._legacy import REQUIRED
-from ._maths import TanhDerivative
 from ._operands import V
+from ._trigonometry import TanhDerivative
 
 # Kernels can name no constants, so they spell these out.
 _SELU_L, _SELU_A = 1.0507009873554805, 1.6732632423543772

@@ -3,24 +3,21 @@
 from ._arithmetic import (
     AddOp,
     DivOp,
-    FloorDivOp,
-    FloorModOp,
     MulOp,
     OldMax,
     OldMin,
     PairwiseAMax,
     PairwiseAMin,
     RDivOp,
-    ReverseMod,
     RSubOp,
     SafeDivide,
     Set,
     SquaredSubtract,
     SubOp,
-    TruncateDiv,
 )
 from ._elementwise import BroadcastOp
 from ._logic import EqualTo, GreaterThan, GreaterThanOrEqual, LessThan, LessThanOrEqual, NotEqualTo
+from ._remainders import FloorDivOp, FloorModOp, ReverseMod, TruncateDiv
 
 
 class BroadcastAddOp(BroadcastOp, num=0, name="broadcastadd"):

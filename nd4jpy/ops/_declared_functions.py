@@ -12,6 +12,8 @@ from . import (
     _logic,
     _maths,
     _reductions,
+    _remainders,
+    _trigonometry,
 )
 from ._operands import Axes, V
 
@@ -147,12 +149,12 @@ def abs(x: V) -> V:
 
 def acos(x: V) -> V:
     """The arccosine, in [0, pi]."""
-    return _maths.ACos.apply(x)
+    return _trigonometry.ACos.apply(x)
 
 
 def acosh(x: V) -> V:
     """The inverse hyperbolic cosine, for x >= 1."""
-    return _maths.ACosh.apply(x)
+    return _trigonometry.ACosh.apply(x)
 
 
 def add(x: V, y: V) -> V:
@@ -202,17 +204,17 @@ def argmin(x: V, axis: Axes = None, *, keepdims: bool = False) -> V:
 
 def asin(x: V) -> V:
     """The arcsine, in [-pi/2, pi/2]."""
-    return _maths.ASin.apply(x)
+    return _trigonometry.ASin.apply(x)
 
 
 def asinh(x: V) -> V:
     """The inverse hyperbolic sine."""
-    return _maths.ASinh.apply(x)
+    return _trigonometry.ASinh.apply(x)
 
 
 def atan(x: V) -> V:
     """The arctangent."""
-    return _maths.ATan.apply(x)
+    return _trigonometry.ATan.apply(x)
 
 
 def atan2(x: V, y: V) -> V:
@@ -222,7 +224,7 @@ def atan2(x: V, y: V) -> V:
 
 def atanh(x: V) -> V:
     """The inverse hyperbolic tangent, for |x| < 1."""
-    return _maths.ATanh.apply(x)
+    return _trigonometry.ATanh.apply(x)
 
 
 def bitwise_and(x: V, y: V) -> V:
@@ -257,12 +259,12 @@ def copysign(x: V, y: V) -> V:
 
 def cos(x: V) -> V:
     """The cosine of x radians."""
-    return _maths.Cos.apply(x)
+    return _trigonometry.Cos.apply(x)
 
 
 def cosh(x: V) -> V:
     """The hyperbolic cosine."""
-    return _maths.Cosh.apply(x)
+    return _trigonometry.Cosh.apply(x)
 
 
 def cosine_distance(x: V, y: V, axis: Axes = None) -> V:
@@ -347,7 +349,7 @@ def floor(x: V) -> V:
 
 def floor_divide(x: V, y: V) -> V:
     """Python's x // y: the floor of the exact quotient."""
-    return _arithmetic.FloorDivide.apply(x, y)
+    return _remainders.FloorDivide.apply(x, y)
 
 
 def fmax(x: V, y: V) -> V:
@@ -362,7 +364,7 @@ def fmin(x: V, y: V) -> V:
 
 def fmod(x: V, y: V) -> V:
     """C's fmod: the result has the sign of x. In ONNX it is Mod with fmod=1."""
-    return _arithmetic.FModOp.apply(x, y)
+    return _remainders.FModOp.apply(x, y)
 
 
 def greater(x: V, y: V) -> V:
@@ -602,7 +604,7 @@ def relu6(x: V, cutoff: float = 0) -> V:
 
 def remainder(x: V, y: V) -> V:
     """Python's x % y: a non-zero result has the sign of y."""
-    return _arithmetic.FloorModOp.apply(x, y)
+    return _remainders.FloorModOp.apply(x, y)
 
 
 def right_shift(x: V, y: V) -> V:
@@ -652,12 +654,12 @@ def signbit(x: V) -> V:
 
 def sin(x: V) -> V:
     """The sine of x radians."""
-    return _maths.Sin.apply(x)
+    return _trigonometry.Sin.apply(x)
 
 
 def sinh(x: V) -> V:
     """The hyperbolic sine."""
-    return _maths.Sinh.apply(x)
+    return _trigonometry.Sinh.apply(x)
 
 
 def softplus(x: V) -> V:
@@ -727,12 +729,12 @@ def swish(x: V) -> V:
 
 def tan(x: V) -> V:
     """The tangent of x radians."""
-    return _maths.Tan.apply(x)
+    return _trigonometry.Tan.apply(x)
 
 
 def tanh(x: V) -> V:
     """The hyperbolic tangent."""
-    return _maths.Tanh.apply(x)
+    return _trigonometry.Tanh.apply(x)
 
 
 def trunc(x: V) -> V:

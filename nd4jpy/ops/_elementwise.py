@@ -254,7 +254,7 @@ class ScalarOp(_SharedFormulaOp):
 
     def __init__(self, *operands: Any, scalar: Any = None, **keywords: Any) -> None:
         if scalar is None and len(operands) == 2 and isinstance(operands[1], (int, float, np.number)):
-            operands, scalar = operands[:1], operands[1]
+            scalar, operands = operands[1], operands[:1]
         self.scalar = scalar
         super().__init__(*operands, **keywords)
 

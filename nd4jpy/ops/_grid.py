@@ -68,7 +68,7 @@ class GridOp(Op):
     op_type = OpType.GRID
 
     def __init__(self, *ops: Op | OpDescriptor | Sequence[Op | OpDescriptor]) -> None:
-        steps = [step for item in ops for step in (item if isinstance(item, (list, tuple)) else [item])]
+        steps: list[Any] = [step for item in ops for step in (item if isinstance(item, (list, tuple)) else [item])]
         self._descriptors = [step if isinstance(step, OpDescriptor) else OpDescriptor(step) for step in steps]
         self._pointers: list[GridPointers | None] = [None] * len(steps)
         self._check()
@@ -104,10 +104,8 @@ class GridOp(Op):
         """The outputs of the last op."""
         return self._ops[-1].outputs if self._descriptors else []
 
-    def _require_arrays(self, action: str) -> None:
-        if action.startswith("given"):
-            raise TypeError(f"{type(self).__name__} cannot be {action}; change one of its ops instead")
-        super()._require_arrays(action)
+    def _require_own_operands(self) -> None:
+        raise TypeError(f"the operands of {type(self).__name__} are those of its ops; change one of them instead")
 
     @property
     def n(self) -> int | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -34,10 +34,8 @@ class IndexReduceOp(ReductionOp):
     needs_floats = False
     needs_elements = True
 
-    @staticmethod
-    def search(x: V, axis: int, *extras: Any) -> V:
-        """The index along `axis`."""
-        raise NotImplementedError
+    # search(x, axis, *extra_args)
+    search: ClassVar[Any]
 
     @classmethod
     def combine(cls, x: V, *extras: Any, axis: Any, keepdims: bool) -> V:

@@ -207,7 +207,7 @@ class Op:
 
     @z.setter
     def z(self, value: Any) -> None:
-        self._require_arrays("given another output")
+        self._require_own_operands()
         self._outputs = () if value is None else (self._as_output(value), *self._outputs[1:])
         self.num_processed = 0
 
@@ -233,7 +233,7 @@ class Op:
         return asarray(value)
 
     def _set_input(self, position: int, value: Any) -> None:
-        self._require_arrays("given another input")
+        self._require_own_operands()
         if isinstance(value, Symbol):
             raise TypeError(f"give graph variables to the constructor of {type(self).__name__}")
         if position > len(self.args):
@@ -253,6 +253,9 @@ class Op:
     def _require_arrays(self, action: str) -> None:
         if self._in_graph:
             raise TypeError(f"this {type(self).__name__} is a node of a graph, so it cannot be {action}")
+
+    def _require_own_operands(self) -> None:
+        self._require_arrays("given other operands")
 
     def _check_output(self, z: NDArray, shape: Any, dtype: Any) -> None:
         name = type(self).__name__

@@ -52,7 +52,7 @@ class ReductionOp(LegacyOp):
     # The op as NumPy code over NDArrays: combine(x, [y], *extra_args, axis=..., keepdims=...).
     combine: ClassVar[Callable[..., Any]]
     # The dtype of the result, from that of the operands.
-    result_rule: ClassVar[Callable[[np.dtype], Any]] = staticmethod(real_dtype)
+    result_rule: ClassVar[Any] = staticmethod(real_dtype)
     # Whether `combine` expects floats of at least single precision.
     needs_floats: ClassVar[bool] = True
     # Whether there is no answer for an empty slice.

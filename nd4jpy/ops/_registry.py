@@ -12,7 +12,7 @@ _by_name: dict[tuple[str, str], type[Op]] = {}
 _by_num: dict[tuple[str, int], type[Op]] = {}
 by_onnx_name: dict[str, type[Op]] = {}
 by_tensorflow_name: dict[str, type[Op]] = {}
-by_ufunc: dict[Any, type[Op]] = {}
+by_ufunc: dict[Any, Any] = {}
 
 
 def register(cls: type[Op], *, numbered: bool, imports: bool) -> None:
