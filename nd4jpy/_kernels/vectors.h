@@ -1,0 +1,75 @@
+/* The widest float vectors of the SIMD level being compiled, and the few operations that C has no operator for. */
+#ifndef ND4JPY_VECTORS_H
+#define ND4JPY_VECTORS_H
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__AVX512F__)
+#  define ND_VECTOR_BYTES 64
+#  define ND_X86(name) _mm512_##name
+#elif defined(__AVX2__)
+#  define ND_VECTOR_BYTES 32
+#  define ND_X86(name) _mm256_##name
+#else
+#  define ND_VECTOR_BYTES 16
+#  if defined(__SSE2__)
+#    define ND_X86(name) _mm_##name
+#  endif
+#endif
+
+#if defined(ND_X86)
+#  include <immintrin.h>
+#  define ND_SQRT(T, X, A, v) return ND_X86(sqrt_##X)(v)
+#  define ND_STREAM(X, p, v) ND_X86(stream_##X)(p, v)
+#  define ND_PICK(T, X, name, holds, a, b) ND_X86(name##_##X)(a, b)
+#else
+#  if defined(__aarch64__)
+#    include <arm_neon.h>
+#    define ND_SQRT(T, X, A, v) return vsqrtq_##A(v)
+#  else
+#    define ND_SQRT(T, X, A, v) for (size_t i = 0; i < sizeof v / sizeof v[0]; i++) v[i] = sqrt(v[i]); return v
+#  endif
+#  define ND_STREAM(X, p, v) memcpy(p, &v, sizeof v)
+#  define ND_PICK(T, X, name, holds, a, b) nd_select_##T((nd_mask_##T)(holds), a, b)
+#endif
+
+#define ND_INLINE static inline __attribute__((always_inline))
+
+#define ND_VECTOR(T, C, I, X, A) \
+    typedef C nd_vector_##T __attribute__((vector_size(ND_VECTOR_BYTES))); \
+    typedef I nd_mask_##T __attribute__((vector_size(ND_VECTOR_BYTES))); \
+    typedef C nd_unaligned_##T __attribute__((vector_size(ND_VECTOR_BYTES), aligned(sizeof(C)), may_alias)); \
+    ND_INLINE nd_vector_##T nd_load_##T(const C *p) { return *(const nd_unaligned_##T *)p; } \
+    ND_INLINE void nd_store_##T(C *p, nd_vector_##T v) { *(nd_unaligned_##T *)p = v; } \
+    ND_INLINE void nd_stream_##T(C *p, nd_vector_##T v) { ND_STREAM(X, p, v); } \
+    ND_INLINE nd_vector_##T nd_splat_##T(C x) { return x - (nd_vector_##T){0}; } \
+    ND_INLINE nd_vector_##T nd_sqrt_##T(nd_vector_##T v) { ND_SQRT(T, X, A, v); } \
+    ND_INLINE nd_vector_##T nd_absolute_##T(nd_vector_##T v) { \
+        return (nd_vector_##T)((nd_mask_##T)v & ~(nd_mask_##T)nd_splat_##T(-0.0)); } \
+    ND_INLINE nd_vector_##T nd_select_##T(nd_mask_##T m, nd_vector_##T a, nd_vector_##T b) { \
+        return (nd_vector_##T)((m & (nd_mask_##T)a) | (~m & (nd_mask_##T)b)); } \
+    /* As NumPy: a NaN on either side wins, and a tie gives b. */ \
+    ND_INLINE nd_vector_##T nd_maximum_##T(nd_vector_##T a, nd_vector_##T b) { \
+        return nd_select_##T((nd_mask_##T)(a != a), a, ND_PICK(T, X, max, a > b, a, b)); } \
+    ND_INLINE nd_vector_##T nd_minimum_##T(nd_vector_##T a, nd_vector_##T b) { \
+        return nd_select_##T((nd_mask_##T)(a != a), a, ND_PICK(T, X, min, a < b, a, b)); } \
+    /* Lane i of the result is lane i ^ distance of v; `distance` must be a constant. */ \
+    ND_INLINE nd_vector_##T nd_swap_lanes_##T(nd_vector_##T v, int distance) { \
+        nd_vector_##T swapped; \
+        ND_SWAP_LANES(T, swapped, v, distance); \
+        return swapped; } \
+    ND_INLINE C nd_first_lane_##T(nd_vector_##T v) { return v[0]; }
+
+#define ND_EACH_LANE(v) _Pragma("GCC unroll 16") for (int i = 0; i < (int)(sizeof v / sizeof v[0]); i++)
+#if defined(__clang__)
+#  define ND_SWAP_LANES(T, out, v, distance) ND_EACH_LANE(v) out[i] = v[i ^ distance]
+#else
+#  define ND_SWAP_LANES(T, out, v, distance) \
+    nd_mask_##T lanes = {0}; ND_EACH_LANE(v) lanes[i] = i ^ distance; out = __builtin_shuffle(v, lanes)
+#endif
+
+ND_VECTOR(float32, float, int32_t, ps, f32)
+ND_VECTOR(float64, double, int64_t, pd, f64)
+
+#endif
