@@ -1,0 +1,1 @@
+"""Settings, facts about the machine and small shared tools. It imports no other layer."""

@@ -1,0 +1,46 @@
+"""The number of threads that a pass may use."""
+
+import operator
+import os
+
+from .machine import usable_cores
+
+MAX_THREADS = 1024
+
+
+def _threads_from_environment() -> int | None:
+    text = os.environ.get("ND4JPY_NUM_THREADS", "").strip()
+    if text and not (text.isdecimal() and 1 <= int(text) <= MAX_THREADS):
+        raise ValueError(f"ND4JPY_NUM_THREADS={text!r} is not a whole number from 1 to {MAX_THREADS}")
+    return int(text) if text else None
+
+
+def _default_threads() -> int:
+    # OMP_NUM_THREADS belongs to other libraries too, so a value that we cannot read is not ours to refuse.
+    outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    limit = int(outermost) if outermost.isdecimal() and int(outermost) > 0 else MAX_THREADS
+    return min(usable_cores(), limit)
+
+
+_threads = _threads_from_environment()
+
+
+def get_num_threads() -> int:
+    """The most threads that one pass uses, the calling thread included.
+
+    The default is ND4JPY_NUM_THREADS, or else the cores that affinity, cgroup quotas and OMP_NUM_THREADS allow.
+    """
+    global _threads
+    if _threads is None:
+        _threads = _default_threads()
+    return _threads
+
+
+def set_num_threads(count: int) -> None:
+    """Set the most threads that one pass uses, for the whole process. Results do not depend on it."""
+    global _threads
+    if isinstance(count, bool) or not hasattr(count, "__index__"):
+        raise TypeError(f"the number of threads must be an integer, not {count!r}")
+    if not 1 <= operator.index(count) <= MAX_THREADS:
+        raise ValueError(f"the number of threads must be from 1 to {MAX_THREADS}, not {count}")
+    _threads = operator.index(count)

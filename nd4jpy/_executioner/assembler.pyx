@@ -1,0 +1,96 @@
+"""Planning, last step: turns a stage into instructions for the tile machine.
+
+Ops become values in static single assignment form, which shares repeated subexpressions and drops unused ones.
+Runs of cheap float ops are joined into chains, and tile registers are reused as soon as their value is dead.
+"""
+cimport cython
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.string cimport memcpy, memmove
+
+from nd4jpy import _kernels
+
+from nd4jpy._executioner.controls cimport tune
+from nd4jpy._executioner.grouping cimport gcd, result_count
+from nd4jpy._executioner.layout cimport FLOAT16, FLOAT32, FLOAT64, Layout, itemsize_of
+from nd4jpy._executioner.nodes cimport (
+    COPY, KERNEL, UFUNC, Constant, Loop, Reducer, cast_loop, copy_loop,
+)
+from nd4jpy._executioner.stages cimport Access, Stage, Task
+from nd4jpy._executioner.storage cimport Storage, bytes_of
+from nd4jpy._executioner.tiles cimport (
+    CACHE_LINE, DIRECT, FILL, FOLD, GATHER, MAX_TILE, PERIODIC, RUN_CHAIN, RUN_KERNEL, RUN_UFUNC, SCATTER,
+    STRIDED, UNIFORM, Instruction, Opcode, Operand, Program, Reach, Reduction, Slot, mover_for, round_up,
+)
+from nd4jpy._kernels cimport abi
+
+cdef enum:
+    MAX_TILE_BYTES = 4096
+    SKEW = 5 * CACHE_LINE       # keeps registers from sharing cache sets
+    MANY_TILES = 6              # with more, full-sized tiles would not fit in L1 together
+
+_tile_loops = _kernels.load("tile_loops")
+cdef void* chain_float32 = <void*><size_t>_tile_loops.chains["float32"]
+cdef void* chain_float64 = <void*><size_t>_tile_loops.chains["float64"]
+cdef Py_ssize_t chain_bytes = _tile_loops.chain_block_bytes
+cdef Py_ssize_t register_bytes = MAX_TILE_BYTES + chain_bytes + SKEW
+
+
+@cython.final
+@cython.no_gc
+cdef class Workspace:
+    def __cinit__(self):
+        self.registers, self.bindings = [], []
+
+    def __dealloc__(self):
+        cdef void* allocation
+        while self.allocations != NULL:
+            allocation, self.allocations = self.allocations, (<void**>self.allocations)[0]
+            PyMem_Free(allocation)
+
+    cdef void* allocate(self, size_t size) except NULL:
+        cdef void** allocation = <void**>PyMem_Calloc(1, size + 2 * sizeof(void*))
+        if allocation == NULL:
+            raise MemoryError
+        allocation[0], self.allocations = self.allocations, allocation
+        return allocation + 2
+
+    cdef Py_ssize_t reserve(self, Py_ssize_t size) noexcept:
+        cdef Py_ssize_t start = self.scratch_bytes
+        self.scratch_bytes += round_up(size, CACHE_LINE)
+        return start
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(16)
+cdef class Binding:
+    """An operand whose address is not known until its storage has memory."""
+    cdef Operand* operand
+    cdef Storage storage
+    cdef Layout layout          # owns the operand's shape and strides
+    cdef Py_ssize_t offset
+    cdef bint overrun
+
+
+cdef int bind(Workspace workspace) except -1:
+    cdef Binding binding
+    for binding in workspace.bindings:
+        if not binding.operand.row_bytes:
+            binding.operand.base = binding.storage.data + binding.offset
+            if binding.overrun:
+                binding.operand.limit = binding.storage.data + binding.storage.layout.high
+    return 0
+
+
+include "values.pxi"
+include "tiling.pxi"
+include "emitter.pxi"
+
+
+cdef int assemble(Stage stage, Program* program, Workspace workspace) except -1:
+    cdef list values = number_values(stage)
+    program.size = stage.size
+    choose_tiles(program, stage, values)
+    cdef Emitter emitter = Emitter.__new__(Emitter)
+    emitter.emit(stage, values, program, workspace)
+    return 0

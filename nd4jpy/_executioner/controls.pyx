@@ -1,0 +1,34 @@
+"""The engine's tuned constants, which tests shrink so that small arrays cross every boundary, and its counters."""
+cimport cython
+
+
+@cython.final
+cdef class Tuning:
+    """Sizes are in elements unless named in bytes. The `workloads` and `sizes` benchmarks chose the values."""
+
+    def __init__(self):
+        self.small_size = 16384             # smaller ops on ready data skip the queue
+        self.tile_bytes = 4096              # of the widest operand; halved for programs with many registers
+        self.min_run = 192                  # shorter rows are gathered several to a tile
+        self.block_size = 8192              # stages of one pass hand each other this much at a time
+        self.chunk_size = 32768             # the least work that a thread claims
+        self.max_row_size = 65536           # longer rows do not stay in cache between stages
+        self.wide_columns = 8192            # axis-0 reductions this wide split by columns instead of rows
+        self.parallel_work = 200_000        # elements times cost below which waking threads does not pay
+        self.stream_bytes = 12 << 20        # larger results are stored around the cache
+        self.prefetch_bytes = 1 << 20       # larger operands are fetched a tile ahead
+        self.max_queued_ops = 2048
+        self.max_retained_bytes = 128 << 20  # of arrays that only the queue still holds
+
+
+@cython.final
+cdef class Counters:
+    """Totals since the last reset, over all threads."""
+
+    def reset(self):
+        self.passes = self.buffers_allocated = self.fallbacks = 0
+
+
+tune = Tuning()
+count = Counters()
+tuning, counters = tune, count

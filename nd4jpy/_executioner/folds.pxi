@@ -1,0 +1,125 @@
+# Part of tiles.pyx: the running totals of reductions, from their first value to the result.
+
+cdef inline char* extras_of(Reduction* reduction, char* totals) noexcept nogil:
+    return totals + round_up(reduction.count * reduction.itemsize, CACHE_LINE)
+
+
+cdef inline char* partial_totals(Reduction* reduction, Py_ssize_t chunk) noexcept nogil:
+    return reduction.partials + (0 if reduction.ordered else chunk) * totals_bytes(reduction)
+
+
+cdef inline Py_ssize_t results_within(Operand* out, Py_ssize_t length) noexcept nogil:
+    cdef int axis
+    for axis in range(out.ndim):
+        if out.strides[axis] == 0:
+            length //= out.shape[axis]
+    return length
+
+
+cdef void start_totals(Reduction* reduction, char* totals) noexcept nogil:
+    cdef char* extras = extras_of(reduction, totals)
+    movers[reduction.itemsize](totals, 0, reduction.itemsize, reduction.identity, 0, 0, 1, reduction.count)
+    if reduction.compensated or reduction.indexed:
+        memset(extras, 0, totals + totals_bytes(reduction) - extras)
+
+
+cdef void fold(Reduction* reduction, Frame* frame, Py_ssize_t position, Py_ssize_t n, char* tile,
+               char* running) noexcept nogil:
+    """Folds a tile into the totals. A scan also writes each running total to `running`, which is otherwise NULL."""
+    cdef Operand* out = reduction.out
+    cdef int last = out.ndim - 1
+    cdef Py_ssize_t length = out.shape[last]
+    cdef Py_ssize_t extra_size = 8 if reduction.indexed else reduction.itemsize
+    cdef Py_ssize_t rows, width, index, first_result = 0, done = 0
+    cdef char* extra
+    cdef char* totals
+    if reduction.sharing == WHOLE_ROWS:
+        totals, rows = address_of(out, frame, position), n // length
+        call_fold(reduction.whole_rows, tile, totals, totals, rows, rows, length, 0)
+        divide_results(reduction, totals, rows)
+        return
+    if reduction.sharing == OWNED:
+        totals, first_result = frame.scratch + reduction.totals_at, offset_of(out, frame.first_position)
+    else:
+        totals = partial_totals(reduction, frame.chunk)
+    cdef char* extras = extras_of(reduction, totals)
+    while n:
+        rows = next_block(out, position, n, &width)
+        index = (offset_of(out, position) - first_result) // out.itemsize
+        extra = extras + index * extra_size if running == NULL else running + done
+        if out.strides[last] == 0:
+            call_fold(reduction.rows, tile + done, totals + index * reduction.itemsize, extra,
+                      rows, rows, width, position % length)
+        else:
+            call_fold(reduction.columns, tile + done, totals + index * reduction.itemsize, extra,
+                      width, rows, width, position // length % out.shape[last - 1] if last else 0)
+        done += rows * width * reduction.itemsize
+        position += rows * width
+        n -= rows * width
+
+
+ctypedef fused real:
+    float
+    double
+
+
+cdef inline void compensate(real* totals, const real* errors, Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        totals[i] += errors[i] if isfinite(errors[i]) else 0  # an infinite total makes its error NaN
+
+
+cdef void settle_totals(Reduction* reduction, char* totals, Py_ssize_t n) noexcept nogil:
+    if reduction.compensated and reduction.itemsize == 4:
+        compensate(<float*>totals, <float*>extras_of(reduction, totals), n)
+    elif reduction.compensated:
+        compensate(<double*>totals, <double*>extras_of(reduction, totals), n)
+
+
+cdef inline void divide_results(Reduction* reduction, char* results, Py_ssize_t n) noexcept nogil:
+    cdef double divisor = reduction.divisor
+    cdef Py_ssize_t i
+    if divisor == 1:
+        return
+    if reduction.itemsize == 4:  # in float64, as NumPy does: a large count is not exact in float32
+        for i in range(n):
+            (<float*>results)[i] = <float>((<float*>results)[i] / divisor)
+    else:
+        for i in range(n):
+            (<double*>results)[i] /= divisor
+
+
+cdef void finish_totals(Reduction* reduction, char* totals, char* results, Py_ssize_t n) noexcept nogil:
+    settle_totals(reduction, totals, n)
+    memcpy(results, extras_of(reduction, totals) if reduction.indexed else totals, n * reduction.out.itemsize)
+    divide_results(reduction, results, n)
+
+
+cdef void merge_reduction(Reduction* reduction, Py_ssize_t chunks) noexcept nogil:
+    cdef char* merged = partial_totals(reduction, chunks)  # one spare set follows the chunks'
+    cdef char* extras = extras_of(reduction, merged)
+    cdef int64_t* winners = <int64_t*>extras
+    cdef char* partial
+    cdef Py_ssize_t chunk, i, n = reduction.count
+    if reduction.ordered:
+        finish_totals(reduction, merged, reduction.out.base, n)
+        return
+    start_totals(reduction, merged)
+    for chunk in range(chunks):
+        partial = partial_totals(reduction, chunk)
+        settle_totals(reduction, partial, n)
+        call_fold(reduction.columns, partial, merged, extras, n, 1, n, chunk)
+    if reduction.indexed:  # so far each position is the number of the winning chunk
+        for i in range(n):
+            winners[i] = (<int64_t*>extras_of(reduction, partial_totals(reduction, winners[i])))[i]
+    finish_totals(reduction, merged, reduction.out.base, n)
+
+
+cdef void merge_partials(Schedule* schedule) noexcept nogil:
+    cdef Program* program
+    cdef int stage, i
+    for stage in range(schedule.program_count):
+        program = &schedule.programs[stage]
+        for i in range(program.reduction_count):
+            if program.reductions[i].sharing == PARTIAL:
+                merge_reduction(&program.reductions[i], schedule.chunks)

@@ -1,0 +1,19 @@
+cimport cython
+
+from nd4jpy._executioner.layout cimport Layout
+from nd4jpy._executioner.stages cimport Access, Stage
+
+
+@cython.final
+@cython.no_gc
+cdef class Group:
+    # The stages of one pass. Each splits into `rows` equal parts, and no part depends on a part of another row.
+    cdef list stages
+    cdef Py_ssize_t rows
+    cdef Py_ssize_t largest     # stage size
+
+
+cdef list group_stages(list stages)
+cdef Py_ssize_t gcd(Py_ssize_t a, Py_ssize_t b) noexcept
+cdef Py_ssize_t result_count(Layout out) noexcept
+cdef bint fits_in_rows(Access access, Py_ssize_t rows) noexcept

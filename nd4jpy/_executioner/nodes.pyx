@@ -1,0 +1,103 @@
+"""Queued ops, and the loops that they name."""
+cimport cython
+cimport numpy as cnp
+from libc.string cimport memcpy
+
+import numpy as np
+
+from nd4jpy import _kernels
+
+from nd4jpy._executioner.layout cimport FLOAT32, FLOAT64, TYPE_COUNT, Layout, dtype_of, type_code
+from nd4jpy._executioner.storage cimport View
+from nd4jpy._kernels cimport abi
+
+cdef dict chain_steps = {
+    "add": abi.ADD, "subtract": abi.SUBTRACT, "multiply": abi.MULTIPLY, "divide": abi.DIVIDE,
+    "maximum": abi.MAXIMUM, "minimum": abi.MINIMUM,
+    "negative": abi.NEGATE, "absolute": abi.ABSOLUTE, "sqrt": abi.SQRT, "square": abi.SQUARE,
+}
+
+
+@cython.final
+@cython.no_gc
+cdef class Loop:
+    def __init__(self, str name, dict numbers, LoopKind kind, inputs, output, size_t function=0, size_t data=0,
+                 int cost=1, bint widened=False, ufunc_name=None):
+        if not 0 < len(inputs) < abi.MAX_OPERANDS:
+            raise ValueError(f"{name} has {len(inputs)} inputs; a loop takes 1 to {abi.MAX_OPERANDS - 1}")
+        self.name, self.numbers, self.kind, self.cost, self.widened = name, numbers, kind, cost, widened
+        self.function, self.data = <void*>function, <void*>data
+        self.dtype, self.output, self.arity = output, type_code(output), len(inputs)
+        for index, dtype in enumerate(inputs):
+            self.inputs[index] = type_code(dtype)
+        self.step = abi.END
+        if widened or self.inputs[0] == self.output and self.output in (FLOAT32, FLOAT64):
+            self.step = chain_steps.get(ufunc_name, abi.END)
+
+
+@cython.final
+@cython.no_gc
+cdef class Reducer:
+    def __init__(self, str name, str family, int op_num, dtype, addresses, identity):
+        cdef bytes raw = np.array(identity, dtype).tobytes()
+        self.name, self.numbers, self.code = name, {family: op_num}, type_code(dtype)
+        self.whole_rows = <void*><size_t>addresses[0]
+        self.rows = <void*><size_t>addresses[1]
+        self.columns = <void*><size_t>addresses[2]
+        self.compensated = name == "sum" and dtype.kind == "f"
+        self.scans = family == "transform"
+        self.ordered = self.scans or name == "prod" and dtype.kind == "f"
+        self.indexed = family == "index_reduce"
+        memcpy(self.identity, <char*>raw, len(raw))
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(64)
+cdef class Constant:
+    @property
+    def value(self):
+        return np.frombuffer((<char*>self.bits)[:sizeof(self.bits)], dtype_of(self.code), 1)[0]
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(64)
+cdef class Node:
+    pass
+
+
+cdef Node make_node(NodeKind kind, object action, str name, tuple inputs, View out, Layout space):
+    cdef Node node = Node.__new__(Node)
+    node.kind, node.action, node.name, node.inputs, node.out, node.space = kind, action, name, inputs, out, space
+    node.divisor = 1
+    return node
+
+
+cdef list casts = [None] * (TYPE_COUNT * TYPE_COUNT)
+
+
+cdef Loop cast_loop(int source, int target):
+    """The loop from one type to another, or the copy within one. Complex to real has none."""
+    cdef int index = source * TYPE_COUNT + target
+    if casts[index] is None:
+        before, after = dtype_of(source), dtype_of(target)
+        if source == target:
+            casts[index] = Loop("copy", {"pairwise": 1}, COPY, (before,), after, cost=0)
+        else:
+            casts[index] = Loop("cast", {}, KERNEL, (before,), after, _kernels.casts[before.name, after.name])
+    return <Loop>casts[index]
+
+
+cdef Loop copy_loop(int code):
+    return cast_loop(code, code)
+
+
+def inner_loop(cnp.ufunc ufunc not None, tuple dtypes):
+    """The function and data addresses of a ufunc's loop for exactly these dtypes, or None."""
+    cdef int index, count = len(dtypes)
+    for index in range(ufunc.ntypes):
+        if ufunc.functions[index] != NULL and [ufunc.types[index * count + k] for k in range(count)] == [
+                dtype.num for dtype in dtypes]:
+            return <size_t>ufunc.functions[index], 0 if ufunc.data == NULL else <size_t>ufunc.data[index]
+    return None

@@ -1,0 +1,101 @@
+# The planner's notes on one batch of ops. They refer to each other freely; Batch.close() takes them apart.
+cimport cython
+
+from nd4jpy._executioner.layout cimport Layout
+from nd4jpy._executioner.nodes cimport Node
+from nd4jpy._executioner.storage cimport Storage, View
+
+cdef class Stage
+cdef class Task
+
+# Why a stage could not be part of an earlier one.
+cpdef enum Cut:
+    NO_CUT
+    OTHER_SIZE
+    AFTER_REDUCTION
+    OTHER_VIEW
+    OVERLAPPING_WRITE
+    CROWDED
+    WHOLE_ARRAY_OP
+
+
+@cython.final
+@cython.no_gc
+cdef class Usage:
+    # What the batch does with one storage.
+    cdef Storage storage
+    cdef list accesses
+    cdef list neighbours        # every access that might overlap its own, which are included
+    cdef bint kept              # its contents matter after the batch
+    cdef bint needed            # some op that matters reads it
+    cdef bint loaded            # some stage reads it from memory, not from a register
+    cdef int last_write         # index of the last op that writes it or an alias; -1 for none
+    cdef int writes
+    cdef Task floating          # its producer, if that may run wherever it is wanted
+    cdef int first_pass, last_pass
+    cdef Py_ssize_t local_at    # its place in each thread's scratch if it never needs more than a block, else -1
+
+
+@cython.final
+@cython.no_gc
+cdef class Access:
+    # A view as a loop walks it. Equal accesses are one object, and touch the same element at the same step.
+    cdef Usage usage
+    cdef Py_ssize_t offset
+    cdef Layout layout
+    cdef bint reduced           # the totals of a reduction or scan, which equal no other access
+    cdef Stage written_in, read_in              # the latest so far
+    cdef int written_in_pass, read_in_pass      # likewise; 0 for none
+    cdef object value           # the assembler's
+
+
+@cython.final
+@cython.no_gc
+cdef class Task:
+    cdef Node node
+    cdef Access out
+    cdef Access totals          # a reduction's output again, or a scan's running totals
+    cdef list inputs            # Accesses and Constants
+    cdef int index
+    cdef Stage home             # where it was first placed; it may be recomputed in others
+    cdef Stage latest
+    cdef int cost               # of recomputing it from memory
+    cdef Py_ssize_t traffic     # bytes an element that doing so would read
+    cdef int visit
+
+
+@cython.final
+@cython.no_gc
+cdef class Stage:
+    # One flat loop, whose ops hand each other tiles in registers.
+    cdef Py_ssize_t size        # -1 for a whole-array op
+    cdef int position
+    cdef int spills             # large temporaries that it leaves in memory
+    cdef list tasks, loads, stores
+    cdef Cut cut
+    cdef Node cut_at
+
+
+@cython.final
+cdef class Batch:
+    cdef list usages, tasks, stages
+    cdef int visits
+    # What the op being placed has to wait for.
+    cdef int earliest
+    cdef Cut cut
+
+    cdef int plan(self, list nodes) except -1
+    cdef int close(self) except -1
+    cdef Usage usage_of(self, Storage storage)
+    cdef Access access_of(self, View view, Layout space, bint reduced=*)
+    cdef int collect(self, list nodes) except -1
+    cdef int link_aliases(self) except -1
+    cdef int find_floating(self) except -1
+    cdef void wait_for(self, Stage stage, Cut cut) noexcept
+    cdef int wait_for_inputs(self, Task task) except -1
+    cdef int wait_to_write(self, Access out) except -1
+    cdef Stage choose_stage(self, Task task)
+    cdef int place(self, Task task, Stage stage) except -1
+
+
+cdef bint overlap(Access a, Access b) noexcept

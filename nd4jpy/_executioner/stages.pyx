@@ -1,0 +1,298 @@
+"""Planning, first step: sorts a batch of ops into stages, honouring every read and write that could conflict.
+
+Two ops can share a stage when their loops are equally long and all that they have in common is accessed
+identically. A temporary whose inputs stay unchanged *floats*: it is computed in the stage that wants it, and again
+in another if that is cheaper than storing it. Every other op goes to the earliest stage that it may.
+
+Planning costs less than queueing did, so there is no plan cache, and new shapes cost nothing extra.
+"""
+cimport cython
+
+from nd4jpy._executioner.layout cimport Layout, same_layout, walk
+from nd4jpy._executioner.nodes cimport CALL, MAP, REDUCE, Loop, Node
+from nd4jpy._executioner.storage cimport (
+    Storage, View, bytes_of, exposed, may_overlap, storages_overlap,
+)
+
+cdef enum:
+    RECOMPUTE_COST = 6          # about what a store and a load cost, in additions
+    # Running ops early keeps their results alive for longer than NumPy would, so it is rationed.
+    LARGE_BYTES = 1 << 20
+    MAX_SPILLS = 6
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(64)
+cdef class Usage:
+    pass
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(64)
+cdef class Access:
+    pass
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(64)
+cdef class Task:
+    pass
+
+
+@cython.final
+@cython.no_gc
+cdef class Stage:
+    def __cinit__(self):
+        self.tasks, self.loads, self.stores = [], [], []
+
+
+cdef bint overlap(Access a, Access b) noexcept:
+    return a is b or may_overlap(a.usage.storage, a.offset, a.layout, b.usage.storage, b.offset, b.layout)
+
+
+cdef inline bint repeats(Layout layout) noexcept:
+    return layout.high - layout.low < layout.size * layout.itemsize
+
+
+cdef inline bint cheap(Task task) noexcept:
+    return task.cost <= RECOMPUTE_COST and task.traffic <= 2 * task.out.layout.itemsize
+
+
+@cython.final
+cdef class Batch:
+    def __cinit__(self):
+        self.usages, self.tasks, self.stages = [], [], []
+
+    cdef int plan(self, list nodes) except -1:
+        cdef Task task
+        self.collect(nodes)
+        self.link_aliases()
+        self.find_floating()
+        for task in self.tasks:
+            if task.out.usage.floating is None:
+                self.visits += 1
+                self.earliest, self.cut = 0, NO_CUT
+                self.wait_for_inputs(task)
+                self.wait_to_write(task.out)
+                self.place(task, self.choose_stage(task))
+        for task in self.tasks:
+            if task.totals is not None:
+                task.home.stores.append(task.totals)
+            if (task.out.usage.kept or task.out.usage.loaded) and task.out not in task.home.stores:
+                task.home.stores.append(task.out)
+        return 0
+
+    cdef int close(self) except -1:
+        cdef Usage usage
+        cdef Access access
+        cdef Stage stage
+        for usage in self.usages:
+            for access in usage.accesses:
+                access.written_in = access.read_in = access.value = None
+            usage.storage.usage = usage.accesses = usage.neighbours = usage.floating = None
+        for stage in self.stages:
+            stage.tasks = stage.loads = stage.stores = None
+        return 0
+
+    cdef Usage usage_of(self, Storage storage):
+        cdef Usage usage = <Usage>storage.usage
+        if usage is None:
+            usage = Usage.__new__(Usage)
+            usage.storage = storage
+            usage.neighbours = usage.accesses = []
+            usage.kept = storage.handles > 0 or exposed(storage)
+            usage.last_write = usage.local_at = -1
+            self.usages.append(usage)
+            storage.usage = usage
+        return usage
+
+    cdef Access access_of(self, View view, Layout space, bint reduced=False):
+        cdef Usage usage = self.usage_of(view.storage)
+        cdef Layout layout = walk(view.layout, view.layout if same_layout(view.layout, space) else space)
+        cdef Access access
+        for access in usage.accesses:
+            if not reduced and access.offset == view.offset and same_layout(access.layout, layout):
+                return access
+        access = Access.__new__(Access)
+        access.usage, access.offset, access.layout, access.reduced = usage, view.offset, layout, reduced
+        usage.accesses.append(access)
+        return access
+
+    cdef int collect(self, list nodes) except -1:
+        """Makes a task of each op whose result matters."""
+        cdef Node node
+        cdef Task task
+        cdef Usage usage
+        cdef Access access
+        cdef int index
+        for index in range(len(nodes) - 1, -1, -1):
+            node = <Node>nodes[index]
+            usage = self.usage_of(node.out.storage)
+            if not (usage.kept or usage.needed):
+                continue
+            usage.writes += 1
+            usage.last_write = max(usage.last_write, index)
+            task = Task.__new__(Task)
+            task.node, task.index, task.inputs = node, index, []
+            task.out = self.access_of(node.out, node.space, node.kind == REDUCE)
+            if node.totals is not None:
+                task.totals = task.out if node.kind == REDUCE else self.access_of(node.totals, node.space, True)
+            for operand in node.inputs:
+                if type(operand) is View:
+                    access = self.access_of(<View>operand, (<View>operand).layout if node.kind == CALL else node.space)
+                    access.usage.needed = True
+                    operand = access
+                task.inputs.append(operand)
+            self.tasks.append(task)
+        self.tasks.reverse()
+        return 0
+
+    cdef int link_aliases(self) except -1:
+        """NumPy's memory can reach us as several storages. Those that overlap a written one become neighbours."""
+        cdef Usage usage, other
+        cdef list visible = [usage for usage in self.usages if exposed(usage.storage)]
+        cdef list aliased = [], accesses = []
+        cdef int last_write = -1
+        for usage in visible:
+            if usage.writes:
+                for other in visible:
+                    if other is not usage and storages_overlap(usage.storage, other.storage):
+                        aliased += (usage, other)
+        for usage in aliased:
+            if usage.neighbours is not accesses:
+                usage.neighbours = accesses
+                accesses += usage.accesses
+                last_write = max(last_write, usage.last_write)
+        for usage in aliased:
+            usage.last_write = last_write
+        return 0
+
+    cdef int find_floating(self) except -1:
+        cdef Task task, producer
+        cdef Usage usage
+        cdef Access access
+        cdef bint floats
+        for task in self.tasks:
+            usage = task.out.usage
+            floats = (task.node.kind == MAP and not usage.kept and usage.writes == 1 and len(usage.accesses) == 1
+                      and usage.storage.data == NULL)
+            if not floats:
+                continue
+            task.cost = (<Loop>task.node.action).cost
+            for operand in task.inputs:
+                if type(operand) is Access:
+                    access = <Access>operand
+                    floats &= access.usage.last_write < task.index
+                    producer = access.usage.floating
+                    if producer is not None:
+                        task.cost = min(task.cost + producer.cost, 1000)
+                        task.traffic = min(task.traffic + producer.traffic, 1000)
+                    elif not repeats(access.layout):
+                        task.traffic += access.layout.itemsize
+            if floats:
+                usage.floating = task
+        for task in self.tasks:
+            if task.node.kind == CALL:  # it needs its inputs in memory
+                for operand in task.inputs:
+                    (<Access>operand).usage.floating = None
+        return 0
+
+    cdef void wait_for(self, Stage stage, Cut cut) noexcept:
+        """Keeps the op being placed out of the stages before `stage`, and out of that too if there is a cut."""
+        if stage is not None and stage.position + (cut != NO_CUT) >= self.earliest + (cut == NO_CUT):
+            self.earliest, self.cut = stage.position + (cut != NO_CUT), cut
+
+    cdef int wait_for_inputs(self, Task task) except -1:
+        cdef Access access, other
+        cdef Task producer
+        task.visit = self.visits
+        for operand in task.inputs:
+            if type(operand) is not Access:
+                continue
+            access = <Access>operand
+            producer = access.usage.floating
+            if producer is not None and producer.home is None:
+                if producer.visit != self.visits:
+                    self.wait_for_inputs(producer)
+                continue
+            for other in access.usage.neighbours:
+                if other.written_in is not None and overlap(access, other):
+                    self.wait_for(other.written_in, cut_between(other, access, OTHER_VIEW))
+        return 0
+
+    cdef int wait_to_write(self, Access out) except -1:
+        cdef Access other
+        for other in out.usage.neighbours:
+            if (other.written_in is not None or other.read_in is not None) and overlap(out, other):
+                self.wait_for(other.written_in, cut_between(other, out, OVERLAPPING_WRITE))
+                self.wait_for(other.read_in, NO_CUT if other is out else OVERLAPPING_WRITE)
+        return 0
+
+    cdef Stage choose_stage(self, Task task):
+        cdef Py_ssize_t size = -1 if task.node.kind == CALL else task.node.space.size
+        cdef Cut cut = WHOLE_ARRAY_OP if size < 0 else self.cut or OTHER_SIZE
+        cdef int position, end = len(self.stages)
+        cdef Stage stage
+        for position in range(self.earliest, end if size >= 0 else 0):
+            stage = <Stage>self.stages[position]
+            if stage.size == size:
+                if stage.spills < MAX_SPILLS:
+                    return stage
+                cut = CROWDED
+        stage = Stage.__new__(Stage)
+        stage.size, stage.cut, stage.cut_at = size, cut, task.node
+        # A small result goes early, where it does not hold back the large loops that broadcast it.
+        cdef bint early = task.node.kind == MAP and cut != CROWDED and bytes_of(task.node.out.storage) < LARGE_BYTES
+        cdef int start = self.earliest if early else end
+        self.stages.insert(start, stage)
+        for position in range(start, end + 1):
+            (<Stage>self.stages[position]).position = position
+        return stage
+
+    cdef int place(self, Task task, Stage stage) except -1:
+        cdef Access access
+        cdef Task producer
+        for operand in task.inputs:
+            if type(operand) is not Access:
+                continue
+            access = <Access>operand
+            producer = access.usage.floating
+            if access.written_in is stage or producer is not None and producer.latest is stage:
+                continue
+            if producer is not None and (producer.home is None or cheap(producer) and not access.usage.loaded):
+                self.place(producer, stage)
+            else:
+                load(access, stage)
+        stage.tasks.append(task)
+        task.latest = stage
+        if task.home is None:
+            task.home = task.out.written_in = stage
+        return 0
+
+
+cdef inline Cut cut_between(Access written, Access access, Cut otherwise) noexcept:
+    if written.reduced:
+        return AFTER_REDUCTION
+    if written.written_in is not None and written.written_in.size < 0:
+        return WHOLE_ARRAY_OP
+    return NO_CUT if written is access else otherwise
+
+
+cdef int load(Access access, Stage stage) except -1:
+    cdef Usage usage = access.usage
+    cdef Access other
+    if access.read_in is stage:
+        return 0
+    stage.loads.append(access)
+    if access.read_in is None or access.read_in.position < stage.position:
+        access.read_in = stage
+    if not (usage.loaded or usage.kept) and bytes_of(usage.storage) >= LARGE_BYTES:
+        for other in usage.accesses:
+            if other.written_in is not None:
+                other.written_in.spills += 1
+                break
+    usage.loaded = True
+    return 0

@@ -1,0 +1,143 @@
+"""A persistent pool whose workers start on first use, sleep soon, and start afresh in a forked child.
+
+The caller always works too and never waits for a worker that has not joined. So a job is not held up when the
+cores are busy with BLAS's threads, and a second Python thread that finds the pool taken just runs alone.
+"""
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+
+from nd4jpy._base import settings
+
+cdef extern from "<pthread.h>" nogil:
+    """
+    #include <sched.h>
+    #include <signal.h>
+    #if defined(__x86_64__)
+    #define nd_relax() __builtin_ia32_pause()
+    #elif defined(__aarch64__)
+    #define nd_relax() __asm__ volatile("yield")
+    #else
+    #define nd_relax()
+    #endif
+    """
+    ctypedef struct pthread_t:
+        pass
+    ctypedef struct pthread_mutex_t:
+        pass
+    ctypedef struct pthread_cond_t:
+        pass
+    ctypedef struct sigset_t:
+        pass
+    enum: SIG_SETMASK
+    int pthread_create(pthread_t*, void*, void* (*)(void*) noexcept nogil, void*)
+    int pthread_detach(pthread_t)
+    int pthread_atfork(void*, void*, void (*)() noexcept nogil)
+    int pthread_mutex_init(pthread_mutex_t*, void*)
+    int pthread_mutex_lock(pthread_mutex_t*)
+    int pthread_mutex_unlock(pthread_mutex_t*)
+    int pthread_cond_init(pthread_cond_t*, void*)
+    int pthread_cond_wait(pthread_cond_t*, pthread_mutex_t*)
+    int pthread_cond_broadcast(pthread_cond_t*)
+    int pthread_sigmask(int, sigset_t*, sigset_t*)
+    int sigfillset(sigset_t*)
+    int sched_yield()
+    void relax "nd_relax"()
+
+# Long enough to bridge the Python between two passes, short enough to leave the core to BLAS.
+cdef double SPIN_SECONDS = 200e-6
+
+cdef struct Pool:
+    pthread_mutex_t mutex
+    pthread_cond_t posted
+    Job job
+    void* argument
+    int workers
+    Py_ssize_t taken            # a caller owns the pool
+    Py_ssize_t generation       # counts jobs
+    Py_ssize_t wanted           # threads that the open job may use; 0 once it has closed
+    Py_ssize_t inside           # workers that may be reading the job
+    Py_ssize_t sleepers
+
+cdef Pool pool
+
+
+cdef void reset() noexcept nogil:
+    pthread_mutex_init(&pool.mutex, NULL)
+    pthread_cond_init(&pool.posted, NULL)
+    pool.workers = pool.taken = pool.generation = pool.wanted = pool.inside = pool.sleepers = 0
+
+
+reset()
+pthread_atfork(NULL, NULL, reset)
+
+
+cdef double seconds_now() noexcept nogil:
+    cdef timespec now
+    clock_gettime(CLOCK_MONOTONIC, &now)
+    return now.tv_sec + 1e-9 * now.tv_nsec
+
+
+cdef Py_ssize_t await_job(Py_ssize_t seen, bint spin) noexcept nogil:
+    cdef double deadline = seconds_now() + SPIN_SECONDS
+    while spin and atomic_read(&pool.generation) == seen and seconds_now() < deadline:
+        relax()
+    if atomic_read(&pool.generation) == seen:
+        pthread_mutex_lock(&pool.mutex)
+        atomic_add(&pool.sleepers, 1)
+        while atomic_read(&pool.generation) == seen:
+            pthread_cond_wait(&pool.posted, &pool.mutex)
+        atomic_add(&pool.sleepers, -1)
+        pthread_mutex_unlock(&pool.mutex)
+    return atomic_read(&pool.generation)
+
+
+cdef void* work(void* number) noexcept nogil:
+    cdef int thread = <int><size_t>number
+    cdef Py_ssize_t seen = 0
+    cdef bint useful = True
+    while True:
+        seen = await_job(seen, useful)
+        atomic_add(&pool.inside, 1)
+        useful = thread < atomic_read(&pool.wanted)
+        if useful:
+            pool.job(pool.argument, thread)
+        atomic_add(&pool.inside, -1)
+
+
+cdef void hire(int workers) noexcept nogil:
+    cdef pthread_t thread
+    cdef sigset_t everything, previous
+    sigfillset(&everything)
+    pthread_sigmask(SIG_SETMASK, &everything, &previous)  # signals belong to Python's threads
+    while pool.workers < workers and pthread_create(&thread, NULL, work, <void*><size_t>(pool.workers + 1)) == 0:
+        pthread_detach(thread)
+        pool.workers += 1
+    pthread_sigmask(SIG_SETMASK, &previous, NULL)
+
+
+cdef void run_job(Job job, void* argument, int threads) noexcept nogil:
+    cdef int waited = 0
+    if threads < 2 or atomic_swap(&pool.taken, 1):
+        job(argument, 0)
+        return
+    if pool.workers < threads - 1:
+        hire(threads - 1)
+    pool.job, pool.argument = job, argument
+    atomic_write(&pool.wanted, threads)
+    atomic_add(&pool.generation, 1)
+    if atomic_read(&pool.sleepers):
+        pthread_mutex_lock(&pool.mutex)
+        pthread_mutex_unlock(&pool.mutex)
+        pthread_cond_broadcast(&pool.posted)
+    job(argument, 0)
+    atomic_write(&pool.wanted, 0)
+    while atomic_read(&pool.inside):
+        if waited < 2000:
+            waited += 1
+            relax()
+        else:
+            sched_yield()
+    atomic_write(&pool.taken, 0)
+
+
+cdef int thread_limit() except -1:
+    return settings.get_num_threads()

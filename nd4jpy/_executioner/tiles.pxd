@@ -1,0 +1,117 @@
+# A compiled pass, as plain data that runs without the GIL.
+#
+# A pass is cut into rows. Threads claim chunks of rows and take each chunk through every stage, a block of rows
+# at a time. A stage is a flat loop, run tile by tile by a small register machine. Chunks and tiles depend on the
+# shapes alone, so results do not depend on the number of threads.
+#
+# The Pass object owns every struct here. Each thread has a scratch area of its own; fields named `*_at` are
+# offsets into it.
+from nd4jpy._kernels.abi cimport MAX_OPERANDS, Mover, Step
+
+cdef enum:
+    MAX_TILE = 1024             # elements; the reduction kernels' scratch relies on it
+    CACHE_LINE = 64
+
+cdef enum Reach:
+    DIRECT                      # every tile is contiguous in the array itself
+    UNIFORM                     # every tile sees a single element
+    STRIDED                     # tiles are gathered or scattered
+    PERIODIC                    # gathered, and kept for as long as tiles start at the same phase
+
+cdef struct Operand:
+    char* base                  # the first element; for a block-local one, its offset in the scratch
+    char* limit                 # the end of its storage if chains read it directly, else NULL
+    Py_ssize_t row_bytes        # non-zero if block-local: the scratch holds only the current block's rows
+    Py_ssize_t itemsize
+    Py_ssize_t* shape
+    Py_ssize_t* strides
+    Py_ssize_t spare_at         # DIRECT: room for a last tile that chains may overrun. PERIODIC: the kept phase
+    Mover move
+    int ndim, slot
+    Reach reach
+    bint prefetched
+
+cdef enum Sharing:
+    WHOLE_ROWS                  # tiles hold whole rows, so results go straight out
+    OWNED                       # a block completes its own results
+    PARTIAL                     # every chunk keeps totals, merged at the end; if ordered, they share one set
+
+cdef struct Reduction:
+    Operand* out                # has stride 0 along the reduced axes
+    Sharing sharing
+    void* whole_rows
+    void* rows
+    void* columns
+    Py_ssize_t itemsize         # of the input and the totals
+    Py_ssize_t count            # totals in one set: a block's if OWNED, all if PARTIAL
+    Py_ssize_t totals_at
+    char* partials              # one set of totals per chunk
+    char identity[8]
+    double divisor
+    bint compensated, indexed, ordered
+
+cdef enum Opcode:
+    RUN_KERNEL
+    RUN_UFUNC
+    RUN_CHAIN
+    GATHER
+    SCATTER
+    FILL
+    FOLD
+
+cdef struct Instruction:
+    Opcode opcode
+    int count
+    int slots[<int>MAX_OPERANDS]            # inputs, then the output
+    Py_ssize_t steps[<int>MAX_OPERANDS]     # bytes between elements; 0 for a single number
+    void* function
+    void* data                              # the ufunc's data, the Steps, the Operand or the Reduction
+
+cdef struct Slot:
+    # Where a slot points before any tile: at a constant, or at a register, which a constant may fill.
+    Py_ssize_t register_at                  # -1 for none
+    Py_ssize_t itemsize                     # non-zero if there is a constant
+    unsigned long long constant[2]
+    Mover move
+
+cdef struct Program:
+    Py_ssize_t size, row_size
+    Py_ssize_t tile, period                 # tiles never cross a multiple of `period`
+    Py_ssize_t pointers_at
+    Py_ssize_t prefetch_bytes               # of each prefetched operand, before each instruction
+    Operand* operands
+    Instruction* instructions
+    Reduction* reductions
+    Slot* slots
+    int operand_count, instruction_count, reduction_count, slot_count
+
+cdef struct Lane:
+    Py_ssize_t next, end                    # chunks; a thread empties its own lane and then helps the others
+    char padding[<int>CACHE_LINE]
+
+cdef struct Schedule:
+    Program* programs
+    int program_count, threads
+    Py_ssize_t rows, block_rows, chunk_rows, chunks
+    # If `columns` is set there is one stage, reducing (groups, depth, width) over depth, and a chunk is
+    # `columns` columns of one group.
+    Py_ssize_t columns, depth, width
+    char* scratch
+    Py_ssize_t scratch_bytes
+    Lane* lanes
+    double deadline                         # the caller then pauses the pass, to look for signals
+    Py_ssize_t paused
+
+cdef void run_chunks(void* schedule, int thread) noexcept nogil
+cdef void merge_partials(Schedule* schedule) noexcept nogil
+cdef Mover mover_for(Py_ssize_t itemsize) noexcept nogil
+
+
+cdef inline Py_ssize_t round_up(Py_ssize_t value, Py_ssize_t multiple) noexcept nogil:
+    return (value + multiple - 1) // multiple * multiple
+
+
+cdef inline Py_ssize_t totals_bytes(Reduction* reduction) noexcept nogil:
+    """One set of totals, followed by their compensations or positions."""
+    return (round_up(reduction.count * reduction.itemsize, CACHE_LINE)
+            + round_up(reduction.count * (8 if reduction.indexed else reduction.itemsize), CACHE_LINE))

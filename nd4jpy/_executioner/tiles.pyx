@@ -1,0 +1,242 @@
+"""Runs a compiled pass. The planner has verified everything, so nothing here checks or fails."""
+from libc.math cimport isfinite
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy, memset
+
+from nd4jpy import _kernels
+
+from nd4jpy._executioner.thread_pool cimport atomic_add, atomic_read, atomic_write, seconds_now
+from nd4jpy._kernels.abi cimport MAX_OPERANDS, Chain, Mover, Step, call_fold, call_loop
+
+cdef extern from * nogil:
+    """
+    #if defined(__x86_64__)
+    #define nd_finish_streaming() __builtin_ia32_sfence()
+    #else
+    #define nd_finish_streaming()
+    #endif
+    #define nd_prefetch(p) __builtin_prefetch(p, 0, 2)
+    """
+    void finish_streaming "nd_finish_streaming"()
+    void prefetch "nd_prefetch"(const char* address)
+
+ctypedef void (*UfuncLoop)(char** operands, Py_ssize_t* n, Py_ssize_t* steps, void* data) noexcept nogil
+
+cdef struct Frame:              # what one thread is working on
+    char* scratch
+    Py_ssize_t chunk, first_row
+    Py_ssize_t first_position   # where the block starts in the current stage's loop
+
+cdef Mover movers[17]
+cdef Py_ssize_t overrun = _kernels.load("tile_loops").chain_block_bytes
+for _itemsize, _address in _kernels.load("tile_loops").movers.items():
+    movers[_itemsize] = <Mover><size_t>_address
+
+
+cdef Mover mover_for(Py_ssize_t itemsize) noexcept nogil:
+    return movers[itemsize]
+
+
+cdef inline Py_ssize_t offset_of(Operand* operand, Py_ssize_t position) noexcept nogil:
+    cdef Py_ssize_t offset = 0
+    cdef int axis
+    for axis in range(operand.ndim - 1, 0, -1):
+        offset += position % operand.shape[axis] * operand.strides[axis]
+        position //= operand.shape[axis]
+    return offset + position * operand.strides[0]
+
+
+cdef inline char* address_of(Operand* operand, Frame* frame, Py_ssize_t position) noexcept nogil:
+    if operand.row_bytes:
+        return frame.scratch + (<size_t>operand.base - frame.first_row * operand.row_bytes
+                                + offset_of(operand, position))
+    return operand.base + offset_of(operand, position)
+
+
+cdef inline Py_ssize_t next_block(Operand* operand, Py_ssize_t position, Py_ssize_t n,
+                                  Py_ssize_t* width) noexcept nogil:
+    """The largest block of the two innermost axes within `n` elements: gives its rows and sets its width."""
+    cdef int last = operand.ndim - 1
+    cdef Py_ssize_t length = operand.shape[last]
+    width[0] = n if last == 0 else min(n, length - position % length)
+    if last == 0 or width[0] < length or n < 2 * length:
+        return 1
+    if last == 1:
+        return n // length
+    return min(n // length, operand.shape[last - 1] - position // length % operand.shape[last - 1])
+
+
+cdef void transfer(Operand* operand, Frame* frame, Py_ssize_t position, Py_ssize_t n, char* tile,
+                   bint gathering) noexcept nogil:
+    cdef Py_ssize_t rows, width, size = operand.itemsize
+    cdef Py_ssize_t column_stride = operand.strides[operand.ndim - 1]
+    cdef Py_ssize_t row_stride = operand.strides[max(operand.ndim - 2, 0)]
+    cdef char* array
+    while n:
+        rows = next_block(operand, position, n, &width)
+        array = address_of(operand, frame, position)
+        if gathering:
+            operand.move(tile, width * size, size, array, row_stride, column_stride, rows, width)
+        else:
+            operand.move(array, row_stride, column_stride, tile, width * size, size, rows, width)
+        tile += rows * width * size
+        position += rows * width
+        n -= rows * width
+
+
+cdef void gather(Program* program, Operand* operand, Frame* frame, Py_ssize_t position, Py_ssize_t n,
+                 char* tile) noexcept nogil:
+    cdef Py_ssize_t* kept
+    if operand.reach == PERIODIC:
+        kept = <Py_ssize_t*>(frame.scratch + operand.spare_at)
+        position %= program.size // operand.shape[0]
+        if kept[0] == position:
+            return
+        kept[0], n = position, program.tile
+    transfer(operand, frame, position, n, tile, True)
+
+
+include "folds.pxi"
+
+
+cdef inline void point_at_tile(Program* program, Frame* frame, char** pointers, Py_ssize_t position,
+                               Py_ssize_t n) noexcept nogil:
+    cdef Operand* operand
+    cdef char* address
+    cdef int i
+    for i in range(program.operand_count):
+        operand = &program.operands[i]
+        if operand.slot:
+            address = address_of(operand, frame, position)
+            if operand.limit != NULL and operand.limit - address < n * operand.itemsize + overrun:
+                address = <char*>memcpy(frame.scratch + operand.spare_at, address, n * operand.itemsize)
+            pointers[operand.slot] = address
+
+
+cdef inline void fetch_ahead(Program* program, char** pointers, Py_ssize_t n, int part) noexcept nogil:
+    # A share of the next tile before each instruction, so that memory stays busy while we compute.
+    cdef Operand* operand
+    cdef Py_ssize_t offset, end, size
+    cdef int i
+    for i in range(program.operand_count):
+        operand = &program.operands[i]
+        if operand.prefetched:
+            size = n * operand.itemsize
+            offset = size + part * program.prefetch_bytes
+            end = min(offset + program.prefetch_bytes, 2 * size)
+            while offset < end:
+                prefetch(pointers[operand.slot] + offset)
+                offset += CACHE_LINE
+
+
+cdef void run_range(Program* program, Frame* frame, Py_ssize_t position, Py_ssize_t end) noexcept nogil:
+    cdef char** pointers = <char**>(frame.scratch + program.pointers_at)
+    cdef char* arguments[<int>MAX_OPERANDS]
+    cdef Instruction* instruction
+    cdef Py_ssize_t n, boundary = round_up(position + 1, program.period)
+    cdef int i, k
+    while position < end:
+        if position == boundary:
+            boundary += program.period
+        n = min(program.tile, end - position, boundary - position)
+        point_at_tile(program, frame, pointers, position, n)
+        for i in range(program.instruction_count):
+            instruction = &program.instructions[i]
+            if program.prefetch_bytes:
+                fetch_ahead(program, pointers, n, i)
+            for k in range(instruction.count):
+                arguments[k] = pointers[instruction.slots[k]]
+            if instruction.opcode == RUN_CHAIN:
+                (<Chain>instruction.function)(<Step*>instruction.data, pointers, n)
+            elif instruction.opcode == RUN_KERNEL:
+                call_loop(instruction.function, instruction.count, arguments, n)
+            elif instruction.opcode == RUN_UFUNC:
+                (<UfuncLoop>instruction.function)(arguments, &n, instruction.steps, instruction.data)
+            elif instruction.opcode == GATHER:
+                gather(program, <Operand*>instruction.data, frame, position, n, arguments[0])
+            elif instruction.opcode == SCATTER:
+                transfer(<Operand*>instruction.data, frame, position, n, arguments[0], False)
+            elif instruction.opcode == FILL:
+                (<Mover>instruction.function)(arguments[1], 0, instruction.steps[1], arguments[0], 0, 0, 1, n)
+            else:
+                fold(<Reduction*>instruction.data, frame, position, n, arguments[0], arguments[1])
+        position += n
+
+
+cdef void run_block(Program* program, Frame* frame, Py_ssize_t start, Py_ssize_t length, Py_ssize_t repeats,
+                    Py_ssize_t pitch, Py_ssize_t results) noexcept nogil:
+    """Runs `repeats` ranges, `pitch` apart. They complete `results` results, or their share if that is 0."""
+    cdef Reduction* reduction
+    cdef Py_ssize_t repeat
+    cdef int i
+    frame.first_position = start
+    for i in range(program.reduction_count):
+        reduction = &program.reductions[i]
+        if reduction.sharing == OWNED:
+            start_totals(reduction, frame.scratch + reduction.totals_at)
+    for repeat in range(repeats):
+        run_range(program, frame, start + repeat * pitch, start + repeat * pitch + length)
+    for i in range(program.reduction_count):
+        reduction = &program.reductions[i]
+        if reduction.sharing == OWNED:
+            finish_totals(reduction, frame.scratch + reduction.totals_at, address_of(reduction.out, frame, start),
+                          results or results_within(reduction.out, length))
+
+
+cdef void run_chunk(Schedule* schedule, Frame* frame) noexcept nogil:
+    cdef Program* program = schedule.programs
+    cdef Py_ssize_t strips, column, columns, rows, end
+    cdef int stage, i
+    if schedule.columns:
+        strips = round_up(schedule.width, schedule.columns) // schedule.columns
+        column = frame.chunk % strips * schedule.columns
+        columns = min(schedule.columns, schedule.width - column)
+        run_block(program, frame, frame.chunk // strips * schedule.depth * schedule.width + column, columns,
+                  schedule.depth, schedule.width, columns)
+        return
+    for stage in range(schedule.program_count):
+        program = &schedule.programs[stage]
+        for i in range(program.reduction_count):
+            if program.reductions[i].sharing == PARTIAL and not (program.reductions[i].ordered and frame.chunk):
+                start_totals(&program.reductions[i], partial_totals(&program.reductions[i], frame.chunk))
+    frame.first_row = frame.chunk * schedule.chunk_rows
+    end = min(frame.first_row + schedule.chunk_rows, schedule.rows)
+    while frame.first_row < end:
+        rows = min(schedule.block_rows, end - frame.first_row)
+        for stage in range(schedule.program_count):
+            program = &schedule.programs[stage]
+            run_block(program, frame, frame.first_row * program.row_size, rows * program.row_size, 1, 0, 0)
+        frame.first_row += rows
+
+
+cdef void prepare_scratch(Program* program, char* scratch) noexcept nogil:
+    cdef char** pointers = <char**>(scratch + program.pointers_at)
+    cdef Slot* slot
+    cdef int i
+    for i in range(program.slot_count):
+        slot = &program.slots[i]
+        pointers[i] = scratch + slot.register_at if slot.register_at >= 0 else <char*>slot.constant if i else NULL
+        if slot.register_at >= 0 and slot.itemsize:
+            slot.move(pointers[i], 0, slot.itemsize, <char*>slot.constant, 0, 0, 1, program.tile)
+    for i in range(program.operand_count):
+        if program.operands[i].reach == PERIODIC:
+            (<Py_ssize_t*>(scratch + program.operands[i].spare_at))[0] = -1
+
+
+cdef void run_chunks(void* argument, int thread) noexcept nogil:
+    cdef Schedule* schedule = <Schedule*>argument
+    cdef Frame frame = Frame(schedule.scratch + thread * schedule.scratch_bytes, 0, 0, 0)
+    cdef Lane* lane
+    cdef int i
+    for i in range(schedule.program_count):
+        prepare_scratch(&schedule.programs[i], frame.scratch)
+    for i in range(schedule.threads):
+        lane = &schedule.lanes[(thread + i) % schedule.threads]
+        while not atomic_read(&schedule.paused):
+            frame.chunk = atomic_add(&lane.next, 1)
+            if frame.chunk >= lane.end:
+                break
+            run_chunk(schedule, &frame)
+            if thread == 0 and schedule.chunks > 1 and seconds_now() > schedule.deadline:
+                atomic_write(&schedule.paused, 1)
+    finish_streaming()

@@ -1,0 +1,65 @@
+# Part of assembler.pyx: how long a stage's tiles are, and so how each array is reached.
+
+cdef int count_live_tiles(list values) except -1:
+    """Roughly how many tiles compete for the cache: the arrays, and the values that outlive the next op."""
+    cdef Value value, argument
+    cdef int arrays = 0, live = 0, most = 0
+    for value in values:
+        arrays += (value.source == LOADED) + (value.stores is not None)
+        for argument in value.arguments:
+            if argument.source == COMPUTED and argument.last_use == value.index:
+                live -= 1
+        if value.source == COMPUTED and value.last_use >= 0:
+            live += 1
+            most = max(most, live)
+    return arrays + most
+
+
+cdef int choose_tiles(Program* program, Stage stage, list values) except -1:
+    """Tiles stay within long rows, so that those can be read in place, and hold whole numbers of short rows."""
+    cdef Value value
+    cdef Access access
+    cdef Py_ssize_t run, widest = 1, narrowest_float = 8, short_row = 1
+    cdef int axis
+    for value in values:
+        widest = max(widest, itemsize_of(value.code))
+        if value.code == FLOAT32:
+            narrowest_float = 4
+    cdef Py_ssize_t tile_bytes = min(tune.tile_bytes, MAX_TILE_BYTES)
+    if count_live_tiles(values) > MANY_TILES:
+        tile_bytes //= 2
+    cdef Py_ssize_t tile = max(1, min(tile_bytes // widest, MAX_TILE))
+
+    cdef list accesses = stage.loads + stage.stores
+    program.period = stage.size
+    for access in accesses:
+        run = 1
+        for axis in range(access.layout.ndim - 1, 0, -1):
+            run *= access.layout.shape[axis]
+            if run >= tune.min_run:
+                program.period = min(program.period, run)
+    for access in accesses:
+        run = 1
+        for axis in range(access.layout.ndim - 1, 0, -1):
+            run *= access.layout.shape[axis]
+            if run < tune.min_run and run <= tile and program.period % run == 0:
+                short_row = max(short_row, run)
+
+    cdef Py_ssize_t block = chain_bytes // narrowest_float
+    cdef Py_ssize_t unit = short_row // gcd(short_row, block) * block
+    if unit > tile:
+        unit = short_row
+    program.tile = min(tile // unit * unit, program.period)
+    return 0
+
+
+cdef Reach reach_of(Layout layout, Program* program) noexcept:
+    cdef int last = layout.ndim - 1
+    if layout.shape[last] % program.period == 0:
+        if layout.strides[last] == layout.itemsize:
+            return DIRECT
+        if layout.strides[last] == 0:
+            return UNIFORM
+    if last > 0 and layout.strides[0] == 0 and layout.size // layout.shape[0] <= program.tile:
+        return PERIODIC
+    return STRIDED
