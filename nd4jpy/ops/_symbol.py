@@ -50,6 +50,7 @@ class Symbol:
 
     __slots__ = ()
     __array_priority__ = 1000.0
+    _records_ops = True  # tells arrays to leave mixed operations to us
 
     shape: Shape
     dtype: Any

@@ -1,0 +1,33 @@
+"""The array types: NumPy's operators, methods and functions become queued ops, or else run in NumPy.
+
+`core` is the compiled hot path. The modules beside it implement one group of NumPy functions each and register
+them in `dispatch`; `nd4j_*` add INDArray's methods. It imports `_base`, `_kernels` and `_executioner`.
+"""
+
+from types import SimpleNamespace
+
+from . import core, loops, selections, shapes, ufuncs
+from .core import adopt, defer, release
+from .elementwise import apply_kernel
+
+from .construct import always_queue, array, asarray, batch, empty  # isort: skip
+from .ndarray import NDArray  # isort: skip
+from .stand_ins import ScalarStandIn, StandIn  # isort: skip
+
+__all__ = ["NDArray", "adopt", "always_queue", "apply_kernel", "array", "asarray", "batch", "defer", "empty", "release"]
+
+core.connect(
+    SimpleNamespace(
+        is_supported=loops.is_supported,
+        resolve_loop=loops.resolve_loop,
+        general_ufunc=ufuncs.general_ufunc,
+        simplify_power=ufuncs.simplify_power,
+        get_advanced=selections.get_advanced,
+        set_advanced=selections.set_advanced,
+        ufunc_of_selections=selections.ufunc_of_selections,
+        set_shape=shapes.set_shape,
+    ),
+    NDArray,
+    StandIn,
+    ScalarStandIn,
+)

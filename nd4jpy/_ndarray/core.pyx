@@ -1,0 +1,69 @@
+"""The hot paths of the array type: everything that runs for each queued op.
+
+A function here that cannot do exactly what NumPy would returns DECLINED, and its caller hands the call to NumPy.
+That includes every mistake, so errors have NumPy's own type and words, and come at their line.
+"""
+cimport cython
+cimport numpy as cnp
+from cpython.buffer cimport PyBuffer_Release, PyObject_GetBuffer
+from cpython.number cimport PyIndex_Check, PyNumber_AsSsize_t
+from cpython.object cimport Py_EQ, Py_GE, Py_GT, Py_LE, Py_LT, PyObject, PyTypeObject
+from cpython.slice cimport PySlice_GetIndicesEx
+from libc.string cimport memcpy
+
+import mmap
+import operator
+
+import numpy as np
+
+from nd4jpy._base.machine import physical_memory
+
+from nd4jpy._executioner.controls cimport count, tune
+from nd4jpy._executioner.layout cimport (
+    BOOL, COMPLEX64, FLOAT16, FLOAT32, FLOAT64, FOREIGN, INT8, INT64, MAX_DIMS, TYPE_COUNT, UINT8, UINT64, Layout,
+    as_tuple, broadcast_stride, dense_layout, dtype_of, itemsize_of, magnitude, make_layout, memory_order,
+    same_layout, same_shape, type_code,
+)
+from nd4jpy._executioner.memory cimport array_at
+from nd4jpy._executioner.nodes cimport (
+    CALL, KERNEL, MAP, REDUCE, SCAN, Constant, Loop, Node, Reducer, copy_loop, make_node,
+)
+from nd4jpy._executioner.queue cimport Queue, check_intact, current_queue
+from nd4jpy._executioner.storage cimport (
+    Lease, Storage, View, bytes_of, exposed, layout_of_ndarray, lazy_view, lend, make_view, materialise,
+    may_overlap, use_pending, view_of_ndarray, write_pending,
+)
+from nd4jpy._executioner.tiles cimport mover_for
+from nd4jpy._kernels.abi cimport MAX_OPERANDS, call_loop
+
+cdef extern from "Python.h":
+    Py_ssize_t Py_REFCNT(object)
+    int PyContextVar_Get(object variable, PyObject* default, PyObject** value) except -1
+    object PyContextVar_Set(object variable, object value)
+    int PyContextVar_Reset(object variable, object token) except -1
+    void Py_DECREF(object)
+
+cnp.import_array()
+
+cdef object declined = object()
+DECLINED = declined
+
+# The Python half of this layer, which builds on this module and so is handed to it afterwards.
+cdef object hooks
+cdef type ndarray_class, stand_in_class, scalar_stand_in_class
+cdef object ndarray = np.ndarray, generic = np.generic, memmap = np.memmap
+
+
+def connect(python_half, public, stand_in, scalar_stand_in):
+    global hooks, ndarray_class, stand_in_class, scalar_stand_in_class
+    hooks, ndarray_class, stand_in_class, scalar_stand_in_class = python_half, public, stand_in, scalar_stand_in
+
+
+include "error_state.pxi"
+include "handles.pxi"
+include "fallback.pxi"
+include "operands.pxi"
+include "elementwise.pxi"
+include "whole_array.pxi"
+include "views.pxi"
+include "array.pxi"

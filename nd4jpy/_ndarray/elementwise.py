@@ -1,0 +1,123 @@
+"""Elementwise NumPy functions that are not ufuncs, and declared formulas by their number."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from nd4jpy import _kernels
+from nd4jpy._executioner.layout import DTYPES
+
+from . import core
+from .core import Array
+from .dispatch import Declined, accepted, implements, require
+from .loops import formula_loop, select_loop
+from .reductions import deliver
+from .ufuncs import assign_where
+
+_ABSENT: Any = object()
+
+
+def result_dtype(*operands: Any) -> np.dtype[Any]:
+    """NumPy's promotion of arrays and numbers, if it has kernels."""
+    kinds = []
+    for operand in operands:
+        if type(operand) in (bool, int, float, complex):
+            kinds.append(operand)
+        elif isinstance(operand, (Array, np.generic)) or type(operand) in (np.ndarray, np.memmap):
+            kinds.append(operand.dtype)
+        else:
+            raise Declined(f"an operand is a {type(operand).__name__}")
+    try:
+        dtype = np.result_type(*kinds)
+    except TypeError:
+        raise Declined("the dtypes have no common type") from None
+    if dtype not in DTYPES:
+        raise Declined(f"there are no kernels for dtype {dtype}")
+    return dtype
+
+
+@implements(np.where)
+def where(condition: Any, x: Any, y: Any, /) -> Any:
+    result = accepted(core.apply_loop(select_loop(result_dtype(x, y)), (condition, x, y)))
+    return core.as_array(result)  # np.where gives 0-d arrays, not scalars
+
+
+@implements(np.clip)
+def clip(a: Any, a_min: Any = _ABSENT, a_max: Any = _ABSENT, out: Any = None) -> Any:
+    if a_min is _ABSENT or a_max is _ABSENT or not isinstance(a, Array):
+        raise Declined("these arguments have no fused form")
+    require(a)
+    if a.dtype.kind in "iu":  # bounds beyond the type's range cannot bind
+        limits = np.iinfo(a.dtype)
+        a_min = None if type(a_min) is int and a_min <= limits.min else a_min
+        a_max = None if type(a_max) is int and a_max >= limits.max else a_max
+    if a_min is None or a_max is None:
+        if a_min is a_max:
+            return np.positive(a, out=out)
+        return np.minimum(a, a_max, out=out) if a_min is None else np.maximum(a, a_min, out=out)
+    dtype = result_dtype(a, a_min, a_max)
+    if dtype.kind == "c":
+        raise Declined("complex numbers are clipped")
+    a = a.astype(dtype, copy=False)
+    if np.ndim(a_min) == np.ndim(a_max) == 0:  # then NumPy keeps the sign of a zero that equals a bound
+        return np.minimum(a_max, np.maximum(a_min, a), out=out)
+    return np.minimum(np.maximum(a, a_min), a_max, out=out)
+
+
+@implements(np.round, np.around)
+def round_(a: Any, decimals: Any = 0, out: Any = None) -> Any:
+    require(a)
+    if not isinstance(a, Array) or a.dtype.char not in "fd" or type(decimals) is not int or abs(decimals) > 22:
+        raise Declined("only float32 and float64 are rounded, to at most 22 places")
+    scale = float(10 ** abs(decimals))
+    if decimals == 0:
+        return deliver(np.rint(a), out)
+    if not (a._layout.c_contiguous or a._layout.f_contiguous):
+        a = a.copy()  # NumPy's result is in C order then
+    return deliver(np.rint(a * scale) / scale if decimals > 0 else np.rint(a / scale) * scale, out)
+
+
+@implements(np.copyto)
+def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
+    require(dst)
+    weak = type(src) in (int, float, complex)
+    if not np.can_cast(result_dtype(dst, src) if weak else result_dtype(src), dst.dtype, casting) or (
+        weak and casting != "same_kind"
+    ):
+        raise Declined("the cast needs NumPy's own checks")
+    if where is True:
+        accepted(core.assign(dst, src))
+    elif getattr(where, "dtype", None) == np.bool_:
+        assign_where(dst, src, where)
+    else:
+        raise Declined("`where` is not a mask")
+
+
+def apply_kernel(family: str, op_num: int, operands: Sequence[Any], dtype: Any, out: Any = None) -> Any:
+    """Queue a declared formula on arrays and scalars, which are broadcast together and cast to `dtype`."""
+    formula = _kernels.formulas.get((family, op_num))
+    if formula is None:
+        raise ValueError(f"{family} op {op_num} has no elementwise kernel")
+    loop = formula_loop(formula, np.dtype(dtype))
+    if loop is None:
+        raise TypeError(f"{formula.name} takes {', '.join(formula.loops)}, not {np.dtype(dtype)}")
+    result = core.apply_loop(loop, tuple(operands), out, skip_if_small=False)
+    if result is core.DECLINED:
+        result = core.apply_loop(loop, tuple(_native(each, dtype) for each in operands), skip_if_small=False)
+        if result is core.DECLINED:
+            shapes = ", ".join(str(np.shape(each)) for each in operands)
+            raise ValueError(f"{formula.name} cannot take operands of shapes {shapes}: {core.last_refusal()}")
+        if out is not None:
+            out[...] = result
+            return out
+    return result if out is not None else core.as_public(result)
+
+
+def _native(operand: Any, dtype: Any) -> Any:
+    """A byte-swapped, unaligned or otherwise foreign array as one that kernels can read."""
+    if np.ndim(operand) or isinstance(operand, Array):
+        return core.adopt(np.array(operand, dtype)) if core.refusal(operand) else operand
+    return operand

@@ -1,0 +1,196 @@
+"""NumPy's reductions and scans, with its dtype rules, on the reduction kernels."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from . import core
+from .core import Array
+from .dispatch import Declined, implements, require
+from .loops import reducer
+
+_BOOL, _INT64, _UINT64 = np.dtype(np.bool_), np.dtype(np.int64), np.dtype(np.uint64)
+_HALF, _SINGLE, _DOUBLE = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
+
+
+def checked_axes(a: Any, axis: Any) -> tuple[int, ...]:
+    """The sorted axes to reduce, once it is clear that the engine should."""
+    if not isinstance(a, Array):
+        raise Declined("the array is a plain one")
+    require(a)
+    if a.ndim == 0 or not (axis is None or isinstance(axis, (int, np.integer, tuple))) or isinstance(axis, bool):
+        raise Declined("the axis needs NumPy's own checks")
+    return tuple(range(a.ndim)) if axis is None else tuple(sorted(normalize_axis_tuple(axis, a.ndim)))
+
+
+def deliver(result: Any, out: Any) -> Any:
+    """The result, or `out` holding it."""
+    if out is None:
+        return result
+    if getattr(out, "shape", None) != result.shape or out.dtype != result.dtype:
+        raise Declined("`out` has another shape or dtype")
+    np.copyto(out, result)
+    return out
+
+
+def _fold(name: str, a: Any, axes: tuple[int, ...], keepdims: Any, dtype: np.dtype[Any], divisor: float = 1) -> Any:
+    """The reduction in `dtype`, by way of a wider or a real type where that has no kernel."""
+    keepdims = keepdims is not np._NoValue and bool(keepdims)  # type: ignore[attr-defined]
+    if a.dtype.kind == "c" and dtype.kind != "c":
+        raise Declined("a complex array is reduced in a real type")
+    kernel = reducer(name, dtype)
+    if kernel is not None:
+        return core.fold(kernel, a, axes, keepdims, divisor, "mean" if divisor != 1 else None)
+    if dtype.kind == "c" and name == "sum":
+        parts = a.astype(dtype, copy=False)[..., None].view(np.finfo(dtype).dtype)
+        total = _fold(name, parts, axes, keepdims, parts.dtype, divisor)
+        if total.strides[-1] == total.itemsize:
+            return core.as_result(total.view(dtype)[..., 0])
+    elif dtype.kind == "b" and name in ("sum", "max", "prod", "min"):
+        return _fold("any" if name in ("sum", "max") else "all", a, axes, keepdims, dtype)
+    elif dtype.kind in "biu" and dtype != _INT64 and (dtype != _UINT64 or name.endswith(("sum", "prod"))):
+        wide = _fold(name, a.astype(dtype, copy=False), axes, keepdims, _INT64)  # wraps to the same low bits
+        return wide if name.startswith("arg") else wide.astype(dtype)
+    elif dtype == _HALF and name.endswith(("max", "min")):
+        wide = _fold(name, a, axes, keepdims, _SINGLE)
+        return wide if name.startswith("arg") else wide.astype(dtype)
+    elif dtype == _HALF and name == "sum":
+        return _fold(name, a.astype(dtype, copy=False), axes, keepdims, _SINGLE, divisor).astype(dtype)
+    raise Declined(f"there is no {name} kernel for {dtype}")
+
+
+def _total_dtype(a: Any, dtype: Any) -> np.dtype[Any]:
+    if dtype is not None:
+        return np.dtype(dtype)
+    return {"b": _INT64, "i": _INT64, "u": _UINT64}.get(a.dtype.kind, a.dtype)
+
+
+def _masked(a: Any, where: Any, neutral: int) -> Any:
+    if where is True:
+        return a
+    if getattr(where, "dtype", None) != _BOOL or np.broadcast_shapes(where.shape, a.shape) != a.shape:
+        raise Declined("`where` is not a mask for the array")
+    return np.where(where, a, a.dtype.type(neutral))
+
+
+def _whole(a: Any, axis: Any, keepdims: Any, neutral: int) -> Any:
+    """An unresolved `x[mask]` that is reduced to one number, as `x` with a neutral value in the gaps."""
+    selection = getattr(a, "_selection", None)
+    if selection is None or axis is not None or keepdims:
+        return a
+    return np.where(selection.mask, selection.values, a.dtype.type(neutral))
+
+
+@implements(np.sum)
+def sum_(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False, *,
+         where: Any = True) -> Any:  # fmt: skip
+    a = _whole(a, axis, keepdims, 0) if where is True else a
+    axes = checked_axes(a, axis)
+    return deliver(_fold("sum", _masked(a, where, 0), axes, keepdims, _total_dtype(a, dtype)), out)
+
+
+@implements(np.prod)
+def prod_(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False, *,
+          where: Any = True) -> Any:  # fmt: skip
+    axes = checked_axes(a, axis)
+    return deliver(_fold("prod", _masked(a, where, 1), axes, keepdims, _total_dtype(a, dtype)), out)
+
+
+@implements(np.max, np.amax)
+def max_(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+    return deliver(_fold("max", a, checked_axes(a, axis), keepdims, a.dtype), out)
+
+
+@implements(np.min, np.amin)
+def min_(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+    return deliver(_fold("min", a, checked_axes(a, axis), keepdims, a.dtype), out)
+
+
+@implements(np.any)
+def any_(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+    return deliver(_fold("any", a, checked_axes(a, axis), keepdims, _BOOL), out)
+
+
+@implements(np.all)
+def all_(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+    return deliver(_fold("all", a, checked_axes(a, axis), keepdims, _BOOL), out)
+
+
+def _position(name: str, a: Any, axis: Any, out: Any, keepdims: Any) -> Any:
+    if isinstance(axis, tuple):
+        raise Declined("the axis needs NumPy's own checks")
+    result = _fold(name, a, checked_axes(a, axis), keepdims, a.dtype)
+    return deliver(result if result._layout.c_contiguous else result.copy(), out)
+
+
+@implements(np.argmax)
+def argmax(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
+    return _position("argmax", a, axis, out, keepdims)
+
+
+@implements(np.argmin)
+def argmin(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
+    return _position("argmin", a, axis, out, keepdims)
+
+
+def _mean_dtype(a: Any, dtype: Any) -> np.dtype[Any]:
+    chosen = np.dtype(dtype) if dtype is not None else a.dtype if a.dtype.kind in "fc" else _DOUBLE
+    if chosen.kind not in "fc" or (dtype is not None and chosen == _HALF):
+        raise Declined(f"a mean is taken in {chosen}")
+    return chosen
+
+
+@implements(np.mean)
+def mean(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+    axes = checked_axes(a, axis)
+    return deliver(_fold("sum", a, axes, keepdims, _mean_dtype(a, dtype), prod(a.shape[i] for i in axes)), out)
+
+
+@implements(np.var)
+def var(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, ddof: Any = 0, keepdims: Any = False) -> Any:
+    """Two steps, as in NumPy, so that a mean which dwarfs the spread does no harm."""
+    axes = checked_axes(a, axis)
+    count = prod(a.shape[i] for i in axes)
+    dtype = _mean_dtype(a, dtype)
+    if not isinstance(ddof, (int, float, np.number)) or ddof >= count or dtype not in (_SINGLE, _DOUBLE):
+        raise Declined("there are no degrees of freedom, or the dtype is not float32 or float64")
+    deviations = a - _fold("sum", a, axes, True, dtype, count)
+    return deliver(_fold("sum", np.square(deviations), axes, keepdims, dtype, count - ddof), out)
+
+
+@implements(np.std)
+def std(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, ddof: Any = 0, keepdims: Any = False) -> Any:
+    return deliver(np.sqrt(var(a, axis, dtype, None, ddof, keepdims)), out)
+
+
+@implements(np.count_nonzero)
+def count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+    axes = checked_axes(a, axis)
+    return _fold("sum", a if a.dtype == _BOOL else a != 0, axes, keepdims, _INT64)
+
+
+def scan(name: str, a: Any, axis: Any, dtype: Any, out: Any) -> Any:
+    """A running sum, product, maximum or minimum, in NumPy's order and so with its bits."""
+    checked_axes(a, None)
+    if axis is None:
+        a, axis = a.ravel(), 0
+    elif not isinstance(axis, (int, np.integer)):
+        raise Declined("the axis needs NumPy's own checks")
+    dtype = _total_dtype(a, dtype) if name in ("cumsum", "cumprod") else np.dtype(dtype or a.dtype)
+    if dtype == _BOOL and name == "cumsum":
+        name = "cummax"
+    return deliver(_fold(name, a, (normalize_axis_index(axis, a.ndim),), False, dtype), out)
+
+
+@implements(np.cumsum)
+def cumsum(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
+    return scan("cumsum", a, axis, dtype, out)
+
+
+@implements(np.cumprod)
+def cumprod(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
+    return scan("cumprod", a, axis, dtype, out)

@@ -1,0 +1,148 @@
+"""Ufunc calls with keywords, ufunc methods, matrix products, and cheaper forms of powers."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from . import core, reductions
+from .core import Array
+from .dispatch import Declined, accepted, attempt, implements, require
+from .loops import select_loop
+
+_REDUCTIONS: dict[np.ufunc, Any] = {
+    np.add: reductions.sum_, np.multiply: reductions.prod_, np.maximum: reductions.max_, np.minimum: reductions.min_,
+    np.logical_or: reductions.any_, np.logical_and: reductions.all_,
+}  # fmt: skip
+_SCANS = {np.add: "cumsum", np.multiply: "cumprod", np.maximum: "cummax", np.minimum: "cummin"}
+
+
+def general_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Whatever reaches `__array_ufunc__` and is not a plain elementwise call."""
+    if core.any_symbol(map(type, (*inputs, *kwargs.get("out", ())))):
+        return NotImplemented
+    in_numpy = ufunc if method == "__call__" else getattr(ufunc, method)
+    implementation = _METHODS.get(method) if ufunc.nout == 1 else None
+    if ufunc is np.matmul and method == "__call__":
+        return attempt(matmul, in_numpy, inputs, kwargs)
+    if implementation is None or ufunc.signature is not None:
+        return core.run_in_numpy(in_numpy, inputs, kwargs, "it has no fused form")
+    return attempt(partial(implementation, ufunc), in_numpy, inputs, kwargs)
+
+
+def _call(ufunc: np.ufunc, *inputs: Any, out: Any = (None,), where: Any = True, dtype: Any = None) -> Any:
+    (target,) = out
+    if len(inputs) > 3 or isinstance(dtype, type) and not issubclass(dtype, (np.generic, bool, int, float, complex)):
+        raise Declined("these arguments have no fused form")
+    dtype = None if dtype is None else np.dtype(dtype)
+    if where is True:
+        return accepted(core.call_ufunc(ufunc, inputs, target, dtype))
+    if target is None or getattr(where, "dtype", None) != np.bool_ or ufunc is np.power:
+        raise Declined("`where` needs a mask and an `out`")
+    require(target)
+    # Computed everywhere and then selected, which vectorises; nothing is raised or warned for the rest.
+    values = accepted(core.call_ufunc(ufunc, inputs, None, dtype))
+    if not np.can_cast(values.dtype, target.dtype, "same_kind"):
+        raise Declined("the result cannot be cast to the output")
+    return assign_where(target, values, where)
+
+
+def assign_where(target: Any, values: Any, mask: Any) -> Any:
+    """Cast `values` into `target` where the mask is true."""
+    return accepted(core.apply_loop(select_loop(target.dtype), (mask, values, target), target))
+
+
+def _reduce(ufunc: np.ufunc, a: Any, axis: Any = 0, dtype: Any = None, out: Any = (None,), **options: Any) -> Any:
+    if ufunc not in _REDUCTIONS or not options.keys() <= {"keepdims"}:
+        raise Declined("it has no fused form")
+    if ufunc in (np.add, np.multiply):
+        options["dtype"] = dtype
+    elif dtype is not None:
+        raise Declined("it has no fused form with a dtype")
+    return _REDUCTIONS[ufunc](a, axis, out=out[0], **options)
+
+
+def _accumulate(ufunc: np.ufunc, a: Any, axis: Any = 0, dtype: Any = None, out: Any = (None,)) -> Any:
+    if ufunc not in _SCANS or axis is None:
+        raise Declined("it has no fused form")
+    return reductions.scan(_SCANS[ufunc], a, axis, dtype, out[0])
+
+
+def _outer(ufunc: np.ufunc, a: Any, b: Any) -> Any:
+    if not all(isinstance(each, Array) or type(each) is np.ndarray for each in (a, b)) or not (a.ndim and b.ndim):
+        raise Declined("an operand is not an array")
+    return accepted(core.call_ufunc(ufunc, (a[(..., *[None] * b.ndim)], b)))
+
+
+_METHODS: dict[str, Any] = {"__call__": _call, "reduce": _reduce, "accumulate": _accumulate, "outer": _outer}
+
+
+def matmul(a: Any, b: Any) -> Any:
+    """Queued, so that it does not cut short what is around it, and computed by NumPy's BLAS."""
+    require(a, b)
+    if not (a.ndim and b.ndim) or a.shape[-1] != b.shape[-2 if b.ndim > 1 else 0]:
+        raise Declined("the shapes do not match")
+    for batch_strides in (a.strides[:-2], b.strides[:-2]):
+        spans = [abs(stride) for stride in batch_strides if stride]
+        if spans != sorted(spans, reverse=True):
+            raise Declined("the result would not be in C order")
+    if a.ndim == b.ndim == 1 and a.dtype == b.dtype and a.dtype.char in "fd":
+        return np.sum(a * b)
+    try:
+        batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2]) if max(a.ndim, b.ndim) > 2 else ()
+    except ValueError:
+        raise Declined("the shapes do not match") from None
+    shape = (*batch, *a.shape[-2:-1], *(b.shape[-1:] if b.ndim > 1 else ()))
+    return core.defer("matmul", _multiply_into, (a, b), shape, np.promote_types(a.dtype, b.dtype), scalar=not shape)
+
+
+def _multiply_into(out: Any, a: Any, b: Any) -> None:
+    np.matmul(a, b, out=out)
+
+
+@implements(np.dot)
+def dot(a: Any, b: Any) -> Any:
+    require(a, b)
+    if max(a.ndim, b.ndim) > 2:
+        raise Declined("an operand has more than two axes")
+    return matmul(a, b)
+
+
+def simplify_power(base: Any, exponent: Any, dtype: np.dtype[Any], out: Any) -> Any:
+    """`base ** exponent` by cheaper ops, DECLINED if NumPy must raise, or None to use the general kernel.
+
+    No form has more than three roundings, which keeps it within the error bound of the kernel.
+    """
+    if dtype.kind == "i" and np.any(np.less(exponent, 0)):
+        return core.DECLINED
+    if not (isinstance(base, Array) and base.ndim and type(exponent) in _NUMBERS) or dtype.char in "eFD":
+        return None
+    if out is not None and not (isinstance(out, Array) and out.shape == base.shape and not out._readonly):
+        return None
+    form = _POWERS.get(exponent) if dtype.kind == "f" or exponent in (2, 3, 4) else None
+    if form is None:
+        return None
+    result = form(base.astype(dtype, copy=False))
+    if out is None:
+        return result
+    out[...] = result
+    return out
+
+
+def _three_halves(x: Any) -> Any:
+    return np.where(x == -np.inf, np.inf, x * np.sqrt(x))
+
+
+_NUMBERS = (int, float, np.float32, np.float64, np.int32, np.int64)
+_POWERS: dict[float, Any] = {
+    -2: lambda x: np.square(1 / x),
+    -1: lambda x: 1 / x,
+    0.5: np.sqrt,  # as NumPy does for this exponent, so -inf gives NaN
+    1: np.positive,
+    1.5: _three_halves,
+    2: np.square,
+    3: lambda x: np.square(x) * x,
+    4: lambda x: np.square(np.square(x)),
+}

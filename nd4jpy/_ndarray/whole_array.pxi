@@ -1,0 +1,56 @@
+# Part of core.pyx: queueing the ops that are not elementwise. The callers have checked the arguments.
+
+def fold(Reducer reducer not None, Array source not None, tuple axes, bint keepdims, double divisor=1, str name=None):
+    """Queues a reduction of a non-empty array over sorted, distinct axes, or a scan along one."""
+    cdef Operands operands = collect((source,))
+    cdef Layout space = operands.result_layout(source.view.layout.dtype)
+    cdef Py_ssize_t shape[<int>MAX_DIMS]
+    cdef Py_ssize_t strides[<int>MAX_DIMS]
+    cdef int order[<int>MAX_DIMS]
+    cdef int axis, ndim = 0
+    cdef cnp.dtype dtype = dtype_of(INT64 if reducer.indexed else reducer.code)
+    if reducer.indexed and len(axes) > 1:  # positions count in C order
+        space = dense_layout(space.dtype, space.ndim, space.shape, NULL)
+    memory_order(space, order)
+    for axis in range(space.ndim):
+        shape[axis] = 1 if axis in axes else space.shape[axis]
+    cdef Layout kept = dense_layout(dtype, space.ndim, shape, order), layout = kept
+    if reducer.scans:
+        layout = dense_layout(dtype, space.ndim, space.shape, order)
+    elif not keepdims:
+        for axis in range(space.ndim):
+            if axis not in axes:
+                shape[ndim], strides[ndim] = kept.shape[axis], kept.strides[axis]
+                ndim += 1
+        layout = make_layout(dtype, kept.code, ndim, shape, strides)
+    cdef Array result = new_array(lazy_view(layout), source.public, layout.ndim == 0)
+    cdef View totals = lazy_view(kept) if reducer.scans else make_view(result.view.storage, 0, kept)
+    cdef Node node = make_node(SCAN if reducer.scans else REDUCE, reducer, name or reducer.name, (source.view,),
+                               result.view if reducer.scans else totals, space)
+    node.totals, node.divisor = totals, divisor
+    current_queue().push(node)
+    return result
+
+
+def defer(str name, function, inputs, shape, dtype, bint scalar=False):
+    """Queues `function(out, *inputs)`, which gets ndarrays and must fill the new C-order `out` without failing."""
+    cdef Queue queue = current_queue()
+    cdef list views = []
+    cdef Array like = None
+    for value in inputs:
+        if isinstance(value, Array):
+            views.append(view_of(<Array>value))
+            like = <Array>value if like is None or not like.public else like
+        else:
+            views.append(steady(queue, loose_view(np.asarray(value)), 0))
+    cdef Array result = new_like(like, shape, dtype)
+    if result.view.layout.size:
+        queue.push(make_node(CALL, quietly(function), name, tuple(views), result.view, result.view.layout))
+    return new_array(result.view, result.public, True) if scalar else result
+
+
+cdef object quietly(function):
+    def run(*arrays):
+        with np.errstate(all="ignore"):  # not the state of whichever line happens to flush
+            function(*arrays)
+    return run
