@@ -1,0 +1,53 @@
+"""ND4J's op executioner for Python: unchanged NumPy code runs fused, vectorised and threaded.
+
+    import nd4jpy as nd
+
+    @nd.fuse
+    def loss(score, label):
+        return np.mean(np.log1p(np.exp(-label * score)))
+"""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import Any as _Any
+
+__version__ = "0.1.0"
+
+from ._fuse import fuse
+from ._ndarray import NDArray, array, asarray, batch
+
+_EAGER = ["NDArray", "array", "asarray", "batch", "fuse", "ops"]
+
+# The rest loads on first use, which keeps `import nd4jpy` quick. Each module's `__all__` is what we export.
+_LAZY = ("_settings", "_fuse.explanation", "_fuse.comparison", "_ndarray.factories", "_ndarray.nd4j_functions",
+         "ops._functions", "ops._executioner", "_samediff", "_formats")  # fmt: skip
+
+if _TYPE_CHECKING:
+    from . import ops as ops
+    from ._formats import *
+    from ._fuse.comparison import *
+    from ._fuse.explanation import *
+    from ._ndarray.factories import *
+    from ._ndarray.nd4j_functions import *
+    from ._samediff import *
+    from ._settings import *
+    from .ops._executioner import *
+    from .ops._functions import *
+else:
+
+    def __getattr__(name: str) -> _Any:
+        if name == "ops":
+            return _import_module(".ops", __name__)
+        if name == "__all__":
+            return sorted({*_EAGER, *(each for module in _LAZY for each in _load(module).__all__)})
+        for module in () if name.startswith("_") else map(_load, _LAZY):
+            if name in module.__all__:
+                globals()[name] = getattr(module, name)
+                return globals()[name]
+        raise AttributeError(f"module 'nd4jpy' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__getattr__("__all__"), "__version__"]
+
+    def _load(module: str) -> _Any:
+        return _import_module(f".{module}", __name__)

@@ -1,0 +1,56 @@
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+import nd4jpy as nd
+from nd4jpy._executioner import counters, flush, tuning
+
+# Small enough that arrays of a few dozen elements have several tiles, blocks, chunks and threads.
+TINY = {"small_size": 0, "tile_bytes": 64, "min_run": 4, "block_size": 16, "chunk_size": 24, "wide_columns": 12,
+        "max_row_size": 40, "parallel_work": 0, "stream_bytes": 64, "prefetch_bytes": 64}
+
+
+@contextmanager
+def tuned(threads=None, **values):
+    before = {name: getattr(tuning, name) for name in values}
+    threads_before = nd.get_num_threads()
+    flush()
+    try:
+        for name, value in values.items():
+            setattr(tuning, name, value)
+        nd.set_num_threads(threads or threads_before)
+        yield
+    finally:
+        flush()
+        for name, value in before.items():
+            setattr(tuning, name, value)
+        nd.set_num_threads(threads_before)
+
+
+@pytest.fixture
+def engine():
+    """Sends even the smallest arrays through the queue."""
+    with tuned(small_size=0):
+        yield
+
+
+@pytest.fixture
+def tiny_tiles():
+    with tuned(threads=3, **TINY):
+        yield
+
+
+@pytest.fixture
+def stats(engine):
+    """The engine's counters, from the start of the test."""
+    counters.reset()
+    return counters
+
+
+@pytest.fixture(scope="session")
+def shared_dir():
+    path = Path(__file__).resolve().parents[2] / "shared"
+    if not path.is_dir():
+        pytest.skip("the outside test data in ../shared is absent")
+    return path
