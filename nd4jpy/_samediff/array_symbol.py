@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from ..ops._operands import is_literal
 from ..ops._registry import by_ufunc
 from ..ops._symbol import Symbol, functions
 from .numpy_calls import Unsupported, implementation_of, name_of
+from .numpy_calls.elementwise import astype
 from .numpy_calls.table import operand
 
 
@@ -61,15 +63,12 @@ class ArraySymbol(Symbol):
         out = kwargs.get("out", (None,))
         if len(out) > 1:
             implementation = None
-        elif implementation is not None and method == "__call__" and (kwargs.keys() & {"where", "dtype"}):
-            where, dtype = kwargs.get("where", True), kwargs.get("dtype")
-            if kwargs.keys() <= {"out", "where", "dtype"} and (where is True or out[0] is not None):
-                kwargs = {}
-                inputs = inputs if dtype is None else tuple(operand(x).astype(dtype) for x in inputs)
-                if where is not True:
-                    # The places left out get a harmless operand, or 0 * inf there would spoil the gradient.
-                    inputs = tuple(np.where(where, x, np.ones_like(x)) if isinstance(x, Symbol) else x for x in inputs)
-                    inputs = (*inputs[:1], *(_ones_outside(where, x) for x in inputs[1:]))
+        elif implementation is not None and method == "__call__" and kwargs.keys() <= {"out", "where", "dtype"}:
+            if (dtype := kwargs.pop("dtype", None)) is not None:
+                inputs = tuple(operand(x).astype(dtype) for x in inputs)
+            if out[0] is not None and (where := kwargs.pop("where", True)) is not True:
+                # The places left out get a harmless operand, or 0 * inf there would spoil the gradient.
+                inputs = tuple(x if is_literal(x) else np.where(where, x, np.ones_like(x)) for x in inputs)
         return self._dispatch(name, implementation, getattr(ufunc, method), inputs, kwargs, out[0], where)
 
     def _dispatch(
@@ -90,7 +89,9 @@ class ArraySymbol(Symbol):
 
     sum, prod, mean, var, std = map(_method, (np.sum, np.prod, np.mean, np.var, np.std))
     max, min, argmax, argmin, any, all = map(_method, (np.max, np.min, np.argmax, np.argmin, np.any, np.all))
-    cumsum, cumprod, dot, trace, round, clip = map(_method, (np.cumsum, np.cumprod, np.dot, np.trace, np.round, np.clip))
+    cumsum, cumprod, dot, trace, round, clip = map(
+        _method, (np.cumsum, np.cumprod, np.dot, np.trace, np.round, np.clip)
+    )
     ravel, squeeze, swapaxes, diagonal = map(_method, (np.ravel, np.squeeze, np.swapaxes, np.diagonal))
     take, repeat, copy, conj, conjugate = map(_method, (np.take, np.repeat, np.copy, np.conjugate, np.conjugate))
     T = property(_method(np.transpose))
@@ -110,6 +111,10 @@ class ArraySymbol(Symbol):
         """The axes in the order given."""
         return functions().permute(self, *axes)
 
+    def astype(self, dtype: Any, *, copy: bool = True) -> Any:
+        """The values cast to `dtype`."""
+        return astype(self, dtype, copy=copy)
+
     def flatten(self, order: str = "C") -> Any:
         """A copy with one axis."""
         return self.ravel(order).copy()
@@ -118,13 +123,9 @@ class ArraySymbol(Symbol):
         return self // other, self % other
 
 
-def _ones_outside(where: Any, x: Any) -> Any:
-    return x if isinstance(x, (Symbol, int, float)) else np.where(where, x, np.ones_like(x))
-
-
 def _accepts(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> bool:
     try:
         inspect.signature(function).bind(*args, **kwargs)
-    except TypeError:
+    except (TypeError, ValueError):
         return False
     return True

@@ -24,7 +24,7 @@ def _numpy(names: str) -> frozenset[str]:
 _GIVE_VIEWS = _numpy(
     """reshape ravel transpose matrix_transpose linalg.matrix_transpose moveaxis swapaxes rollaxis expand_dims squeeze
     broadcast_to flip flipud fliplr rot90 atleast_1d atleast_2d atleast_3d split array_split hsplit vsplit unstack
-    real"""
+    real diff astype"""
 )
 # NumPy may give a view where these implementations make a copy.
 _MAY_GIVE_VIEWS = _numpy("diagonal diag einsum broadcast_arrays lib.stride_tricks.sliding_window_view")

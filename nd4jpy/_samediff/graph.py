@@ -127,7 +127,9 @@ class SameDiff(Graph):
         def method(*args: Any, name: str | None = None, **kwargs: Any) -> Any:
             if name is not None:
                 self._check_free(name)
-            flat = [item for arg in (*args, *kwargs.values()) for item in (arg if type(arg) in (list, tuple) else [arg])]
+            flat = [
+                item for arg in (*args, *kwargs.values()) for item in (arg if type(arg) in (list, tuple) else [arg])
+            ]
             if not [self._own(item) for item in flat if isinstance(item, Symbol)] and args:
                 several = type(args[0]) in (list, tuple) and function.__name__ in ("concat", "stack")
                 args = ([*map(self._adopt, args[0])] if several else self._adopt(args[0]), *args[1:])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -12,8 +13,9 @@ from .._ndarray import NDArray, array
 from ..ops._copies import StopGradient
 from ..ops._custom.indexing import GetItem
 from ..ops._custom.shapes import Reshape
+from ..ops._elementwise import PairwiseOp, TransformOp
 from ..ops._op import Op
-from ..ops._operands import V, as_array, is_literal
+from ..ops._operands import V
 from ..ops._symbol import Symbol, functions
 from . import calls
 from .array_symbol import ArraySymbol
@@ -52,8 +54,7 @@ def apply(op: Op, inputs: Sequence[V]) -> Sequence[V]:
             tape = own
     if tape is None or isinstance(op, StopGradient) or getattr(type(op), "piecewise_constant", False):
         return op.forward(*[value._array() if type(value) is Tracer else value for value in inputs])
-    rule = type(op).do_diff
-    if rule is CompositeOp.do_diff:
+    if type(op).do_diff is CompositeOp.do_diff:
         return op.forward(*[plain(value) for value in inputs])
 
     sources = [value._slot if type(value) is Tracer and value._tape is tape else None for value in inputs]
@@ -64,8 +65,17 @@ def apply(op: Op, inputs: Sequence[V]) -> Sequence[V]:
         raise lost_gradient(f"{op.op_name} gives complex numbers, which have no gradient here")
     if "f" not in kinds:
         return outputs
-    slots = tape.record(op, values, outputs, sources, _origin(op) if rule is Op.do_diff else None)
+    slots = tape.record(op, values, outputs, sources, _origin(op) if _lacks_rule(type(op)) else None)
     return [Tracer(z, tape, slot) if z.dtype.kind == "f" else z for z, slot in zip(outputs, slots, strict=True)]
+
+
+@functools.lru_cache(maxsize=1024)
+def _lacks_rule(cls: Any) -> bool:
+    if issubclass(cls, TransformOp) and cls.do_diff is TransformOp.do_diff:
+        return cls._grad is TransformOp._grad
+    if issubclass(cls, PairwiseOp) and cls.do_diff is PairwiseOp.do_diff:
+        return cls._grad_x is PairwiseOp._grad_x or cls._grad_y is PairwiseOp._grad_y
+    return cls.do_diff is Op.do_diff
 
 
 def _origin(op: Op) -> str:
@@ -157,7 +167,7 @@ class Tracer(ArraySymbol):
         value = np.asarray(value)
         if value.dtype.kind not in "biufc":
             return value
-        return Tracer(array(value) if self._tape is None else self._tape.snapshot(value))
+        return Tracer(array(value) if (tape := self._settled()._tape) is None else tape.snapshot(value))
 
     def _record(self, op: Op) -> list[Tracer]:
         inputs = []
@@ -204,9 +214,12 @@ class Tracer(ArraySymbol):
         changes[-1][0]._hold(changes[-1][1])
 
     def _fitted(self, value: Any) -> V:
-        value = as_array(value) if is_literal(value) else value
         value = value if value.dtype == self.dtype else value.astype(self.dtype)
-        return value if value.shape == self.shape else np.copy(np.broadcast_to(value, self.shape))
+        if value.shape == self.shape:
+            return value
+        if np.broadcast_shapes(value.shape, self.shape) != self.shape:
+            raise ValueError(f"an output of shape {self.shape} does not match the broadcast shape {value.shape}")
+        return np.copy(np.broadcast_to(value, self.shape))
 
     def _store(self, out: Any, result: Any, where: Any) -> Any:
         if not isinstance(out, Tracer):
@@ -239,7 +252,7 @@ class Tracer(ArraySymbol):
     def _captured_index(self, index: Any) -> Any:
         if isinstance(index, tuple):
             return tuple(map(self._captured_index, index))
-        is_integer = isinstance(index, Tracer) and index._is_scalar and index.dtype.kind in "iu"
+        is_integer = isinstance(index, (Tracer, NDArray)) and not index.shape and index.dtype.kind in "iu"
         return operator.index(index) if is_integer else index
 
     def fill(self, value: Any) -> None:
@@ -262,10 +275,6 @@ class Tracer(ArraySymbol):
 
     def _call_unsupported(self, what: str, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
         return calls.call_without_gradient(self, what, function, args, kwargs)
-
-    def astype(self, dtype: Any, *, copy: bool = True) -> Any:
-        """The values cast to `dtype`."""
-        return self if not copy and np.dtype(dtype) == self.dtype else functions().cast(self, dtype)
 
     def argsort(self, *args: Any, **kwargs: Any) -> np.ndarray:
         """As `np.argsort`."""

@@ -54,7 +54,9 @@ class Batches:
             raise ValueError(f"the training data must have equal numbers of rows, but they are {rows}")
         self._row_count, self._size = max(rows.values()), size
         self.count = math.ceil(self._row_count / size)
-        if last := self._row_count % size:  # the one batch of another shape must not fail after the weights have changed
+        if (
+            last := self._row_count % size
+        ):  # the one batch of another shape must not fail after the weights have changed
             running.checked_feeds(sd, self._cut(slice(last)))
 
     @property

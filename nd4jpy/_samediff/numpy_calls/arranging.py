@@ -116,7 +116,9 @@ def meshgrid(*xi: Any, sparse: bool = False, indexing: str = "xy") -> tuple[V, .
     if indexing not in ("xy", "ij"):
         raise ValueError("indexing must be 'xy' or 'ij'")
     axes = [1, 0, *range(2, len(xi))] if indexing == "xy" and len(xi) > 1 else range(len(xi))
-    lines = [reshape(operand(x), [-1 if i == at else 1 for i in range(len(xi))]) for x, at in zip(xi, axes, strict=True)]
+    lines = [
+        reshape(operand(x), [-1 if i == at else 1 for i in range(len(xi))]) for x, at in zip(xi, axes, strict=True)
+    ]
     return tuple(f().identity(grid) for grid in (lines if sparse else broadcast_arrays(*lines)))
 
 

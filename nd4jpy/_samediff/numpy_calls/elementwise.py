@@ -36,7 +36,7 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
 
 @implements("astype")
 def astype(x: V, dtype: Any, *, copy: bool = True) -> V:
-    return f().cast(x, dtype)
+    return x if not copy and x.dtype is np.dtype(dtype) else f().cast(x, dtype)
 
 
 @implements("copy")
@@ -44,7 +44,7 @@ def copy(a: V, order: str = "K", subok: bool = False) -> V:
     return f().identity(a)
 
 
-@implements("real", "conjugate")
+@implements("real")
 def real(val: V) -> V:
     if dtype_of(val).kind == "c":
         raise Unsupported("complex values")
@@ -122,10 +122,6 @@ def _rel_entr(x: V, y: V) -> V:
     return f().where(inside, x * np.log(f().where(inside, x, 1.0) / f().where(inside, y, 1.0)), edge)
 
 
-def _as_float64(x: V) -> V:
-    return x if isinstance(x, (int, float)) else f().cast(x, np.float64)
-
-
 class SciPyFunction(CompositeOp, name="scipy_function"):
     """A function of `scipy.special` whose values SciPy computes and whose derivative is known."""
 
@@ -164,15 +160,7 @@ _DERIVATIVES: dict[str, Callable[[V, V, int], V]] = {
 }
 
 _FORMULAS: dict[str, Callable[..., V]] = {
-    "fabs": lambda x: abs(x * 1.0),
-    "deg2rad": lambda x: x * (math.pi / 180),
-    "radians": lambda x: x * (math.pi / 180),
-    "rad2deg": lambda x: x * (180 / math.pi),
-    "degrees": lambda x: x * (180 / math.pi),
     "fix": np.trunc,
-    "float_power": lambda x, y: _as_float64(x) ** _as_float64(y),
-    "logaddexp2": lambda x, y: np.logaddexp(x * math.log(2), y * math.log(2)) / math.log(2),
-    "heaviside": lambda x, y: f().where(x == 0, y, np.maximum(np.sign(x), 0.0)),
     "divmod": lambda x, y: (x // y, x % y),
     "scipy.special.erf": lambda x: f().erf(x),
     "scipy.special.erfc": lambda x: f().erfc(x),

@@ -113,7 +113,9 @@ def convolve(a: Any, v: Any, mode: str = "full") -> V:
     if mode not in widths:
         raise Unsupported(f"mode={mode!r}")
     a = np.pad(a, widths[mode])
-    return sum((a[tap : len(a) - reach + tap] * v[reach - tap] for tap in range(1, len(v))), a[: len(a) - reach] * v[-1])
+    return sum(
+        (a[tap : len(a) - reach + tap] * v[reach - tap] for tap in range(1, len(v))), a[: len(a) - reach] * v[-1]
+    )
 
 
 @implements("correlate")

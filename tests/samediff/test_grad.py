@@ -1,0 +1,218 @@
+"""nd.grad and nd.value_and_grad: arguments, nesting, refusals and fusion."""
+
+import collections
+import functools
+import math
+import pickle
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import nd4jpy as nd
+
+X = np.array([0.5, 1.0, 2.0])
+Layer = collections.namedtuple("Layer", "weight bias")
+
+
+def cube_sum(x):
+    """Adds up cubes."""
+    return np.sum(x**3)
+
+
+def test_gradients_have_the_form_of_their_arguments():
+    def f(layers, scale, unused, *, shift):
+        return scale * sum(layer.weight.sum() * layer.bias for layer in layers["stack"]) + shift
+
+    layers = {"stack": [Layer(np.ones((2, 2), np.float32), 3.0)], "none": None}
+    value, (by_layer, by_scale, by_unused) = nd.value_and_grad(f, (0, 1, -1))(layers, np.float32(2), X, shift=1)
+    (layer,) = by_layer["stack"]
+    assert (value, by_scale, layer.bias, by_layer["none"]) == (25, 12, 8, None)
+    assert (type(value), type(by_scale), type(layer), layer.weight.dtype) == (np.float64, np.float32, Layer, np.float32)
+    np.testing.assert_array_equal(layer.weight, np.full((2, 2), 6))
+    np.testing.assert_array_equal(by_unused, np.zeros(3))
+
+
+def test_gradients_are_arrays_of_their_own(engine):
+    first, second = nd.grad(lambda a, b: (a + b).sum(), (0, 1))(X, X)
+    first += 1
+    assert (first.tolist(), second.tolist()) == ([2] * 3, [1] * 3)
+
+
+def test_control_flow_follows_the_values():
+    def root(a):
+        x = a
+        while abs(x * x - a) > 1e-12:
+            x = (x + a / x) / 2
+        return x if a > 1 else -x
+
+    assert nd.grad(root)(4.0) == pytest.approx(0.25)
+    assert nd.grad(root)(0.25) == pytest.approx(-1)
+
+
+def test_further_results_come_back_as_numpy():
+    (value, aux), gradient = nd.value_and_grad(lambda x: (x @ x, {"twice": 2 * x, "n": "3"}), has_aux=True)(X)
+    assert (value, type(aux["twice"]), aux["n"]) == (5.25, np.ndarray, "3")
+    np.testing.assert_array_equal(aux["twice"], gradient)
+
+
+def test_higher_orders():
+    derivative = np.sin
+    for expected in (math.cos(1), -math.sin(1), -math.cos(1), math.sin(1)):
+        derivative = nd.grad(derivative)
+        assert derivative(1.0) == pytest.approx(expected)
+
+
+def test_nested_gradients_do_not_confuse_their_variables():
+    assert nd.grad(lambda x: x * nd.grad(lambda y: x + y)(1.0))(1.0) == 1
+    assert nd.grad(lambda x: x * nd.grad(lambda y: x * y)(2.0))(3.0) == 6
+    assert nd.grad(lambda x: x * nd.grad(lambda y: x * y)(x))(3.0) == 6
+    assert nd.grad(lambda x: nd.grad(lambda y: x * x)(x))(3.0) == 0
+    assert nd.grad(lambda x: nd.value_and_grad(lambda y: x * x * y)(x)[0])(2.0) == 12
+
+
+def test_an_inner_function_may_write_into_an_outer_array():
+    def outer(x):
+        def inner(y):
+            x[0] = x[0] * y
+            return x.sum()
+
+        return nd.grad(inner)(x[1]) + x.sum()  # x0 + (x0 * x1 + x1 + x2)
+
+    np.testing.assert_allclose(nd.grad(outer)(X), [2, 1.5, 1])
+
+
+def test_a_tracer_that_escapes_is_a_constant_afterwards():
+    kept = []
+    nd.grad(lambda x: kept.append(2 * x) or x.sum())(X)
+    np.testing.assert_array_equal(nd.grad(lambda x: (x * kept[0]).sum())(X), 2 * X)
+    assert (float(kept[0][1]), f"{kept[0][0]:.2f}", kept[0].tolist()) == (2, "1.00", [1, 2, 4])
+
+
+def test_stop_gradient_allows_conversion():
+    np.testing.assert_array_equal(nd.grad(lambda x: float(nd.stop_gradient(x[2])) * x.sum())(X), [2, 2, 2])
+
+
+def into_plain_array(x):
+    out = np.zeros(3)
+    out[0] = x[0]
+
+
+def added_to_plain_array(x):
+    total = np.zeros(3)
+    total += x
+
+
+@pytest.mark.parametrize(
+    ("function", "source"),
+    [
+        (lambda x: math.exp(x[0]), "math.exp"),
+        (lambda x: np.asarray(x).sum(), "np.asarray"),
+        (lambda x: np.array([x[0], x[1]]).sum(), "np.array"),
+        (lambda x: x[0].item(), "item"),
+        (lambda x: sum(x.tolist()), "tolist"),
+        (lambda x: np.fft.fft(x), "fft"),
+        (lambda x: np.unique(x), "unique"),
+        (lambda x: np.pad(x, 1, "mean"), "pad"),
+        (lambda x: np.quantile(x, 0.5, method="lower"), "quantile"),
+        (lambda x: np.add.reduceat(x, [0]), "reduceat"),
+        (lambda x: abs(x * 1j).sum(), "1j"),
+        (lambda x: x * np.ma.masked_less(X, 1), "masked_less"),
+        (lambda x: np.copyto(np.zeros(3), x), "copyto"),
+        (lambda x: pickle.dumps(x), "dumps"),
+        (into_plain_array, "out[0] = x[0]"),
+        (added_to_plain_array, "total += x"),
+    ],
+)
+def test_code_that_would_lose_the_gradient_is_refused_at_its_line(function, source):
+    with pytest.raises(nd.LostGradientError, match=rf"test_grad\.py:\d+: .*{re.escape(source)}"):
+        nd.grad(function)(X)
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: nd.grad(np.sin)(X), ValueError, r"sin returned shape \(3,\)"),
+        (lambda: nd.grad(lambda x: None)(X), TypeError, "must return a scalar"),
+        (lambda: nd.grad(lambda x: (x.sum(), 1))(X), TypeError, "has_aux"),
+        (lambda: nd.grad(np.sum, has_aux=True)(X), TypeError, "must return a pair"),
+        (lambda: nd.grad(np.sum)({"n": [1.0, 2]}), TypeError, r"argument 0\['n'\]\[1\] is int64"),
+        (lambda: nd.grad(np.sum)("1.0"), TypeError, "argument 0 is of type str"),
+        (lambda: nd.grad(np.sum)(np.ma.array(X)), TypeError, "MaskedArray"),
+        (lambda: nd.grad(np.sum, 1)(X), TypeError, "argnums has 1"),
+        (lambda: nd.grad(np.sum, (0, -1))(X), ValueError, "twice"),
+        (lambda: nd.grad(3), TypeError, "function"),
+    ],
+)
+def test_bad_calls(call, error, message):
+    with pytest.raises(error, match=message):
+        call()
+
+
+def test_it_is_an_ordinary_function():
+    class Model:
+        scale = 2.0
+        slope = functools.partialmethod(nd.grad(lambda self, x: self.scale * x * x, 1))
+        plain = nd.grad(lambda self, x: self.scale * x, 1)
+
+    gradient = pickle.loads(pickle.dumps(nd.grad(cube_sum)))
+    assert (gradient.__name__, Model().slope(3.0), Model().plain(3.0)) == ("cube_sum", 12, 2)
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(gradient, [X * k for k in range(40)]))
+    np.testing.assert_allclose(found, [3 * (X * k) ** 2 for k in range(40)])
+
+
+def test_ndarrays_in_give_ndarrays_out(engine):
+    x = nd.array(X)
+    gradient = nd.grad(cube_sum)(x)
+    x += 1
+    assert isinstance(gradient, nd.NDArray)
+    np.testing.assert_allclose(gradient, 3 * X**2)
+
+
+def test_fuse_goes_either_way_round(engine):
+    def f(x, y):
+        return np.sum(np.where(y > 0.7, y * np.exp(x), x) + np.concatenate([y, x])[2:5])
+
+    expected = nd.grad(f)(X, X)
+    for composed in (nd.fuse(nd.grad(f)), nd.grad(nd.fuse(f)), nd.fuse(nd.grad(nd.fuse(f)))):
+        found = composed(X, X)
+        assert type(found) is np.ndarray
+        np.testing.assert_allclose(found, expected)
+
+
+def test_both_passes_fuse_into_one(stats):
+    x = np.linspace(-2, 2, 5000)
+    gradient = nd.grad(lambda x: np.sum((x * np.tanh(x) + np.exp(-x * x)) ** 2))(x)
+    assert (stats.passes, stats.buffers_allocated, stats.fallbacks) == (1, 1, 0)
+    inner, slope = x * np.tanh(x) + np.exp(-x * x), np.tanh(x) + x / np.cosh(x) ** 2 - 2 * x * np.exp(-x * x)
+    np.testing.assert_allclose(gradient, 2 * inner * slope, atol=1e-13)
+
+
+def test_a_long_chain_of_views_needs_no_recursion():
+    def f(x):
+        view = x
+        for _ in range(1500):
+            view = view[::-1]
+        x *= x
+        return view.sum()
+
+    np.testing.assert_array_equal(nd.grad(f)(X), 2 * X)
+
+
+def test_logistic_regression_reaches_scikit_learn():
+    pytest.importorskip("sklearn")
+    from scipy.optimize import minimize
+    from sklearn.datasets import load_breast_cancer
+    from sklearn.linear_model import LogisticRegression
+
+    data, labels = load_breast_cancer(return_X_y=True)
+    data = (data - data.mean(0)) / data.std(0)
+
+    def loss(w):
+        return np.logaddexp(0, -(2 * labels - 1) * (data @ w[1:] + w[0])).sum() + 0.5 * w[1:] @ w[1:]
+
+    found = minimize(nd.value_and_grad(loss), np.zeros(31), jac=True, tol=1e-7).x
+    expected = LogisticRegression(solver="newton-cholesky", tol=1e-12).fit(data, labels)
+    np.testing.assert_allclose(found, [*expected.intercept_, *expected.coef_[0]], atol=1e-5)
