@@ -4,6 +4,7 @@ Each is a few NumPy calls on NDArrays, so it queues and fuses like any other cod
 """
 
 from .._legacy import LegacyOp
+from . import convolution, pooling  # noqa: F401  (they register ops that saved graphs name)
 from .arithmetic import Add, CumSum, Divide, MatMul, Multiply, ReverseDivide, ReverseSubtract, Subtract
 from .base import DynamicCustomOp
 from .composed import LegacyAsCustom
