@@ -4,7 +4,7 @@ Images come as planes, one for each sample and channel. A `Window` is given for 
 keep its fields below 2**31, so no index here overflows, and make strides and dilations positive.
 """
 
-from libc.math cimport INFINITY, fabs, isfinite, pow
+from libc.math cimport INFINITY, fabs, isfinite, pow, sqrt
 from libc.stdint cimport int64_t
 
 ctypedef fused real:
@@ -30,6 +30,9 @@ cdef enum:
 cdef inline Span inside(Py_ssize_t offset, Py_ssize_t step, Py_ssize_t count, Py_ssize_t length) noexcept nogil:
     """The k below `count` for which offset + k * step lies in [0, length)."""
     cdef Span span
+    if offset >= 0 and offset + (count - 1) * step < length:  # the usual case, without a division
+        span.start, span.stop = 0, count
+        return span
     span.stop = min(count, (length - 1 - offset) // step + 1) if offset < length else 0
     span.start = min(span.stop, (step - 1 - offset) // step) if offset < 0 else 0
     return span
@@ -73,48 +76,74 @@ def col2im(const number[:, :, :, :, ::1] columns, number[:, :, ::1] images, Wind
                             images[plane, top + r * down.stride, left + q * across.stride] += columns[plane, i, j, r, q]
 
 
+cdef inline void combine(
+    double* totals, const real* values, Py_ssize_t count, Py_ssize_t step, bint is_maximum
+) noexcept nogil:
+    """Fold every `step`th value into `totals`. Pointers, so that a caller's constant step lets the loop vectorise."""
+    cdef Py_ssize_t simd_index
+    cdef double value, total
+    if is_maximum:
+        for simd_index in range(count):
+            value, total = values[simd_index * step], totals[simd_index]
+            total = value if value > total else total
+            totals[simd_index] = value if value != value else total
+    else:
+        for simd_index in range(count):
+            totals[simd_index] += values[simd_index * step]
+
+
 def pool(
-    const real[:, :, ::1] images, real[:, :, ::1] pooled, double[::1] totals, Window down, Window across, int kind,
+    const real[:, :, ::1] images, real[:, :, ::1] pooled, double[:, ::1] scratch, Window down, Window across, int kind,
     double extra
 ):
-    """Reduce each window's pixels. `totals` is scratch space for one row of `pooled`."""
-    cdef Py_ssize_t plane, i, j, r, q, row, left, count
+    """Reduce each window's pixels: first down the rows, which are contiguous, and then across.
+
+    `scratch` has two rows, each as long as a row of `images` and of `pooled`, and at least 1.
+    """
+    cdef Py_ssize_t plane, i, j, r, q, row, left, count, width = images.shape[2], places = pooled.shape[2]
     cdef Span taps, within
-    cdef double value
+    cdef bint is_maximum = kind == MAXIMUM
+    cdef double value, nothing = -INFINITY if is_maximum else 0
+    cdef double* by_column = &scratch[0, 0]
+    cdef double* totals = &scratch[1, 0]
     with nogil:
         for plane in range(pooled.shape[0]):
             for r in range(pooled.shape[1]):
-                for q in range(pooled.shape[2]):
-                    totals[q] = -INFINITY if kind == MAXIMUM else 0
+                for q in range(scratch.shape[1]):
+                    by_column[q] = totals[q] = nothing
                 taps = inside(r * down.stride - down.padding, down.dilation, down.size, images.shape[1])
-                for i in range(taps.start, taps.stop):
+                for i in range(taps.start, taps.stop if width else 0):
                     row = r * down.stride - down.padding + i * down.dilation
-                    for j in range(across.size):
-                        left = j * across.dilation - across.padding
-                        within = inside(left, across.stride, pooled.shape[2], images.shape[2])
-                        if kind == MAXIMUM:
-                            for q in range(within.start, within.stop):
-                                value = images[plane, row, left + q * across.stride]
-                                totals[q] = value if (value > totals[q]) | (value != value) else totals[q]
-                        elif kind == AVERAGE:
-                            for q in range(within.start, within.stop):
-                                totals[q] += images[plane, row, left + q * across.stride]
-                        else:
-                            for q in range(within.start, within.stop):
-                                value = fabs(images[plane, row, left + q * across.stride])
-                                totals[q] += value * value if extra == 2 else pow(value, extra)
-                for q in range(pooled.shape[2]):
-                    value = totals[q]
+                    if kind != P_NORM:
+                        combine(by_column, &images[plane, row, 0], width, 1, is_maximum)
+                        continue
+                    for q in range(width):
+                        value = fabs(images[plane, row, q])
+                        by_column[q] += value * value if extra == 2 else pow(value, extra)
+
+                for j in range(across.size):
+                    left = j * across.dilation - across.padding
+                    within = inside(left, across.stride, places, width)
+                    left, count = left + within.start * across.stride, within.stop - within.start
+                    if not count:
+                        continue
+                    if across.stride == 1:
+                        combine(totals + within.start, by_column + left, count, 1, is_maximum)
+                    elif across.stride == 2:
+                        combine(totals + within.start, by_column + left, count, 2, is_maximum)
+                    else:
+                        combine(totals + within.start, by_column + left, count, across.stride, is_maximum)
+
+                for q in range(0 if is_maximum else places):
                     if kind == P_NORM:
-                        value = pow(value, 1 / extra)
-                    elif kind == AVERAGE:
-                        count = down.size * across.size
-                        if extra == 0:
-                            left = q * across.stride - across.padding
-                            within = inside(left, across.dilation, across.size, images.shape[2])
-                            count = (taps.stop - taps.start) * (within.stop - within.start)
-                        value /= count
-                    pooled[plane, r, q] = <real>value
+                        totals[q] = sqrt(totals[q]) if extra == 2 else pow(totals[q], 1 / extra)
+                    elif extra:
+                        totals[q] /= down.size * across.size
+                    else:
+                        within = inside(q * across.stride - across.padding, across.dilation, across.size, width)
+                        totals[q] /= (taps.stop - taps.start) * (within.stop - within.start)
+                for q in range(places):
+                    pooled[plane, r, q] = <real>totals[q]
 
 
 def finite_range(const real[::1] values):

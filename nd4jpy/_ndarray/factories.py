@@ -61,24 +61,25 @@ def full(shape: Any, fill_value: Any, dtype: DTypeLike | None = None, order: Any
 
 def empty_like(prototype: Any, dtype: DTypeLike | None = None, order: Any = "K", shape: Any = None) -> NDArray:
     """A new array with the prototype's shape, dtype and layout, whose values are unspecified."""
-    return np.empty_like(operand(prototype), dtype=dtype, order=order, shape=shape)
+    return np.empty_like(operand(prototype), dtype=dtype, order=order, shape=shape)  # type: ignore[return-value]
 
 
 def zeros_like(prototype: Any, dtype: DTypeLike | None = None, order: Any = "K", shape: Any = None) -> NDArray:
     """Zeros with the prototype's shape, dtype and layout."""
-    return np.zeros_like(operand(prototype), dtype=dtype, order=order, shape=shape)
+    return np.zeros_like(operand(prototype), dtype=dtype, order=order, shape=shape)  # type: ignore[return-value]
 
 
 def ones_like(prototype: Any, dtype: DTypeLike | None = None, order: Any = "K", shape: Any = None) -> NDArray:
     """Ones with the prototype's shape, dtype and layout."""
-    return np.ones_like(operand(prototype), dtype=dtype, order=order, shape=shape)
+    return np.ones_like(operand(prototype), dtype=dtype, order=order, shape=shape)  # type: ignore[return-value]
 
 
 def full_like(
     prototype: Any, fill_value: Any, dtype: DTypeLike | None = None, order: Any = "K", shape: Any = None
 ) -> NDArray:
     """One value with the prototype's shape, dtype and layout."""
-    return np.full_like(operand(prototype), fill_value, dtype=dtype, order=order, shape=shape)
+    like = operand(prototype)
+    return np.full_like(like, fill_value, dtype=dtype, order=order, shape=shape)  # type: ignore[return-value]
 
 
 def arange(start: Any, stop: Any = None, step: Any = None, dtype: DTypeLike | None = None) -> NDArray:

@@ -65,7 +65,7 @@ class ReductionMethods:
     entropy = _along(_entropy, "-sum(x * ln(x)), a zero adding nothing")
     shannon_entropy = _along(lambda x, axis: _entropy(x, axis, np.log2), "-sum(x * log2(x)), a zero adding nothing")
     log_entropy = _along(lambda x, axis: np.log(_entropy(x, axis)), "The natural logarithm of the entropy")
-    median = _along(np.median, "The median")
+    median = _along(lambda x, axis: operand(np.median(x, axis)), "The median")
 
     sum_number = _number("sum")
     mean_number = _number("mean")
@@ -93,7 +93,7 @@ class ReductionMethods:
 
     def percentile(self: Any, percent: float, *dimensions: Any) -> Any:
         """The percentile, from 0 to 100, interpolated as `np.percentile` does."""
-        return np.percentile(self, percent, axes_or_all(dimensions))
+        return operand(np.percentile(self, percent, axes_or_all(dimensions)))
 
     def percentile_number(self, percent: float) -> float:
         """`percentile` of the whole array as a Python number."""

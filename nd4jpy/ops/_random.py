@@ -355,9 +355,10 @@ class Linspace(_FromExtras, num=4, name="linspace", tf="LinSpace"):
     extra = {"from_": REQUIRED, "to": REQUIRED}
 
     def _draw(self, shape: Any, dtype: np.dtype, *inputs: V) -> Any:
-        count = math.prod(shape) if self._n is None else self._n
-        fraction = adopt(np.arange(math.prod(shape), dtype=np.float64).reshape(shape)) / max(count - 1, 1)
-        return self.from_ * (1 - fraction) + self.to * fraction
+        self._require(math.isfinite(self.to - self.from_), "finite ends")
+        if self._is_partial:
+            return np.resize(np.linspace(self.from_, self.to, self.n or 0), shape)
+        return np.linspace(self.from_, self.to, math.prod(shape)).reshape(shape)
 
 
 class GaussianDistribution(

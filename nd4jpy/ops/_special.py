@@ -162,8 +162,8 @@ class LegacyPooling2D(
         allowed = {_MAXIMUM: True, _AVERAGE: self.extra_param in (0, 1), _P_NORM: 0 < self.extra_param < math.inf}
         if not allowed.get(self.type):
             raise ValueError(
-                "LegacyPooling2D needs type 0 (max), 1 (average, with extra_param 0 or 1) or 2 (p-norm, with extra_param "
-                f"above 0), not type {self.type} with extra_param {self.extra_param}"
+                "LegacyPooling2D needs type 0 (max), 1 (average, with extra_param 0 or 1) or 2 (p-norm, with "
+                f"extra_param above 0), not type {self.type} with extra_param {self.extra_param}"
             )
         columns = Unfold(**self._geometry()).output_shape(shape)
         return columns[:2] + columns[4:]
@@ -173,7 +173,8 @@ class LegacyPooling2D(
         kind, extra = self._whole("type"), self.extra_param
 
         def fill(out: np.ndarray, images: np.ndarray) -> None:
-            special.pool(planes(images), planes(out), np.empty(out.shape[-1]), down, across, kind, extra)
+            scratch = np.empty((2, max(images.shape[-1], out.shape[-1], 1)))
+            special.pool(planes(images), planes(out), scratch, down, across, kind, extra)
 
         return self._defer(fill, inputs[0], self._shape(shape_of(inputs[0])))
 

@@ -81,6 +81,7 @@ def test_uniform_never_reaches_its_end():
 
 
 def test_linspace():
+    assert ops.Linspace(z=nd.ones(4), n=3, from_=2, to=3).exec().tolist() == [2, 2.5, 3, 1]
     assert ops.Linspace(from_=1, to=3, n=5).exec().tolist() == [1, 1.5, 2, 2.5, 3]
     assert ops.Linspace(z=nd.zeros(1), extra_args=[4, 9]).exec().tolist() == [4]
     assert ops.Linspace(z=nd.zeros((2, 2), order="F"), extra_args=[0, 3]).exec().tolist() == [[0, 1], [2, 3]]
