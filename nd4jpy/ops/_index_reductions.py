@@ -12,7 +12,7 @@ from ._conditions import ConditionOp, holds
 from ._legacy import REQUIRED
 from ._op import OpType
 from ._operands import V, reduced_shape, resolve_axes
-from ._reduction import ReductionOp
+from ._reduction import ReductionOp, index_dtype
 
 
 def with_one_axis(x: V, axes: tuple[int, ...] | None) -> tuple[V, int]:
@@ -30,7 +30,7 @@ class IndexReduceOp(ReductionOp):
 
     family = "index_reduce"
     op_type = OpType.INDEXREDUCE
-    result_rule = staticmethod(lambda _: np.dtype(np.int64))
+    result_rule = staticmethod(index_dtype)
     needs_floats = False
     needs_elements = True
 

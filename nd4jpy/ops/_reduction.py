@@ -43,6 +43,16 @@ def real_dtype(dtype: np.dtype) -> np.dtype:
     return np.finfo(float_dtype(dtype)).dtype
 
 
+def bool_dtype(dtype: np.dtype) -> np.dtype:
+    """The result rule of a test."""
+    return np.dtype(bool)
+
+
+def index_dtype(dtype: np.dtype) -> np.dtype:
+    """The result rule of a position or an exact count."""
+    return np.dtype(np.int64)
+
+
 class ReductionOp(LegacyOp):
     """Combines each slice of x that spans `dimensions`, or all of x, into one number: ``Cls(x, dimensions=[1])``.
 

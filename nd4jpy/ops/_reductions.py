@@ -14,7 +14,7 @@ from ._legacy import REQUIRED
 from ._norms import p_norm
 from ._op import OpType
 from ._operands import V, float_dtype, working_dtype
-from ._reduction import ReduceOp, real_dtype, same_dtype, sum_dtype
+from ._reduction import ReduceOp, bool_dtype, index_dtype, real_dtype, same_dtype, sum_dtype
 
 
 class Sum(ReduceOp, num=1, name="sum", onnx="ReduceSum", tf="Sum"):
@@ -284,21 +284,21 @@ class MatchCondition(ConditionOp, CountingOp, num=12, name="match_condition"):
 class LogicalAny(Any, num=1000, name="logical_any", tf="Any"):
     """Whether some element is non-zero."""
 
-    result_rule = staticmethod(lambda _: np.dtype(bool))
+    result_rule = staticmethod(bool_dtype)
     function = "any"
 
 
 class LogicalAll(All, num=1001, name="logical_all", tf="All"):
     """Whether every element is non-zero."""
 
-    result_rule = staticmethod(lambda _: np.dtype(bool))
+    result_rule = staticmethod(bool_dtype)
     function = "all"
 
 
 class NonZeroCount(CountNonZero, num=1002, name="nonzero_count"):
     """The number of elements that are not 0, as an integer."""
 
-    result_rule = staticmethod(lambda _: np.dtype(np.intp))
+    result_rule = staticmethod(index_dtype)
     function = "count_nonzero"
 
 
