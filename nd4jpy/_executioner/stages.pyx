@@ -18,7 +18,7 @@ cdef enum:
     RECOMPUTE_COST = 6          # about what a store and a load cost, in additions
     # Running ops early keeps their results alive for longer than NumPy would, so it is rationed.
     LARGE_BYTES = 1 << 20
-    MAX_SPILLS = 6
+    MAX_SPILLS = 4
 
 
 @cython.final

@@ -59,6 +59,11 @@
         nd_vector_##T swapped; \
         ND_SWAP_LANES(T, swapped, v, distance); \
         return swapped; } \
+    /* The last `count` lanes of v, and zero in the others. */ \
+    ND_INLINE nd_vector_##T nd_keep_last_##T(nd_vector_##T v, int count) { \
+        nd_vector_##T from_end = {0}; \
+        ND_EACH_LANE(v) from_end[i] = (int)(sizeof v / sizeof v[0]) - i; \
+        return (nd_vector_##T)((nd_mask_##T)v & (nd_mask_##T)(from_end <= (C)count)); } \
     ND_INLINE C nd_first_lane_##T(nd_vector_##T v) { return v[0]; }
 
 #define ND_EACH_LANE(v) _Pragma("GCC unroll 16") for (int i = 0; i < (int)(sizeof v / sizeof v[0]); i++)
