@@ -20,8 +20,9 @@ _LEVELS_BY_MACHINE = {
 }
 
 # The two -fno options let branches and sqrt vectorise without changing any result. Contraction would change them.
+# Hosts that guard against Spectre mispredict every jump through a table, which would triple the time of a chain.
 _COMMON_FLAGS = [
-    "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing",
+    "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing", "-fno-jump-tables",
     "-fPIC", "-pthread", "-fvisibility=hidden",
     "-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION", "-DNPY_TARGET_VERSION=NPY_2_0_API_VERSION",
 ]  # fmt: skip
