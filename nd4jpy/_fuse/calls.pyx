@@ -12,7 +12,7 @@ from nd4jpy._executioner.controls cimport tune
 from nd4jpy._executioner.layout cimport FOREIGN, type_code
 from nd4jpy._executioner.queue cimport Queue, current_queue
 from nd4jpy._executioner.storage cimport Storage, view_of_ndarray
-from nd4jpy._ndarray.core cimport Array, count_stand_ins, enter_quiet, leave_quiet, new_array, release
+from nd4jpy._ndarray.core cimport Array, count_stand_ins, enter_quiet, is_symbol, leave_quiet, new_array, release
 
 cdef extern from "Python.h":
     Py_ssize_t Py_REFCNT(PyObject*)
@@ -54,7 +54,7 @@ cdef object rebuild(value, list items):
 cdef struct Survey:
     Py_ssize_t largest      # plain array, or -1 if there is none
     Py_ssize_t axes         # a digest of their ranks and unit axes, which decide what broadcasting can make of them
-    bint ours               # there is an NDArray or a stand-in
+    bint ours               # there is an NDArray, a stand-in or a graph value
     Py_ssize_t budget       # containers still to be opened, in case they form cycles
 
 
@@ -71,6 +71,8 @@ cdef int survey(items, Survey* found, int depth) except -1:
         elif depth < MAX_DEPTH and found.budget > 0 and isinstance(value, (tuple, list, dict)):
             found.budget -= 1
             survey(contents(value) or (), found, depth + 1)
+        elif type(value) is not float and type(value) is not int and is_symbol(value):
+            found.ours = True
     return 0
 
 
@@ -184,12 +186,9 @@ cdef class Scope:
     cpdef bint leaked(self) except -1:
         """Whether stand-ins outlive the call, once the scope has let go of its own."""
         self.copies = []
-        for key, (seen, real) in list(self.outside.items()):
-            if not isinstance(seen, Array):
-                del self.outside[key]
+        self.outside = {key: pair for key, pair in self.outside.items() if isinstance(pair[0], Array)}
         # One that is held elsewhere too stays known, so that it becomes the same ndarray wherever it is found.
         self.outside = {key: pair for key, pair in self.outside.items() if held_elsewhere(pair)}
-        seen = None
         return count_stand_ins() > self.stand_ins_before
 
 

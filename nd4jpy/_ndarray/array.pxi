@@ -31,7 +31,9 @@ cdef class Operator:
         if result is not declined:
             return result
         why = why_declined
-        return NotImplemented if is_symbol(other) else run_in_numpy(self.python_in_place, (target, other), None, why)
+        if is_symbol(other):  # NotImplemented would rebind the name, and the target's aliases would miss the write
+            return other.__array_ufunc__(self.ufunc, "__call__", target, other, out=(target,))
+        return run_in_numpy(self.python_in_place, (target, other), None, why)
 
 
 cdef inline bint scalar_and_sequence(left, right) noexcept:

@@ -23,3 +23,4 @@ cpdef object release(Array array)
 cdef object enter_quiet()
 cdef int leave_quiet(object token) except -1
 cdef Py_ssize_t count_stand_ins() noexcept
+cdef bint is_symbol(object value) noexcept

@@ -42,6 +42,7 @@ cdef extern from "Python.h":
     object PyContextVar_Set(object variable, object value)
     int PyContextVar_Reset(object variable, object token) except -1
     void Py_DECREF(object)
+    PyObject* _PyType_Lookup(PyTypeObject* cls, object name)
 
 cnp.import_array()
 

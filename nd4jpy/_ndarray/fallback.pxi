@@ -88,9 +88,9 @@ cpdef object run_in_numpy(function, tuple args, dict kwargs=None, why=None, bint
     return call.rewrap(result)
 
 
-cdef inline bint is_symbol(object value) noexcept:
+cdef bint is_symbol(object value) noexcept:
     """Graph values record ops on arrays themselves, so we must not convert them."""
-    return hasattr(type(value), "_records_ops")
+    return _PyType_Lookup(<PyTypeObject*>type(value), "_records_ops") != NULL  # hasattr would build an exception
 
 
 def any_symbol(types):
