@@ -7,7 +7,7 @@ cimport cython
 cimport numpy as cnp
 from cpython.buffer cimport PyBuffer_Release, PyObject_GetBuffer
 from cpython.number cimport PyIndex_Check, PyNumber_AsSsize_t
-from cpython.object cimport Py_EQ, Py_GE, Py_GT, Py_LE, Py_LT, PyObject, PyTypeObject
+from cpython.object cimport Py_EQ, Py_GE, Py_GT, Py_LE, Py_LT, Py_TYPE, PyObject, PyTypeObject
 from cpython.slice cimport PySlice_GetIndicesEx
 from libc.string cimport memcpy
 

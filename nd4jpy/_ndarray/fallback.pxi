@@ -90,7 +90,7 @@ cpdef object run_in_numpy(function, tuple args, dict kwargs=None, why=None, bint
 
 cdef bint is_symbol(object value) noexcept:
     """Graph values record ops on arrays themselves, so we must not convert them."""
-    return _PyType_Lookup(<PyTypeObject*>type(value), "_records_ops") != NULL  # hasattr would build an exception
+    return _PyType_Lookup(Py_TYPE(value), "_records_ops") != NULL  # hasattr would build an exception
 
 
 def any_symbol(types):
