@@ -1,0 +1,202 @@
+"""The table from TensorFlow's op types to the functions that convert them, and what those functions share.
+
+A converter takes a node's inputs and, as annotated keywords, its attributes. It is written in ordinary ops, so it adds
+nodes when given graph variables and computes when given arrays. If it needs a rank, a size or an axis that is known
+only at run time, its node becomes a `Deferred` op, which calls it then.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..._samediff.composite import CompositeOp
+from ..._samediff.numpy_calls.table import NotKnownYet, values
+from ...ops import _functions as f
+from ...ops._op import Op, OpType
+from ...ops._operands import Shape, V, as_operand
+from ...ops._registry import by_tensorflow_name
+from .nodes import Node
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# The dtype kinds that an op's type T may have.
+FLOAT, INEXACT, INTEGER, REAL, NUMBER, BOOL, ANY = "f", "fc", "iu", "iuf", "iufc", "b", "biufc"
+# Bounds the outputs of one node and the length of a list of sizes, which a few bytes could otherwise make huge.
+MAX_COUNT = 1 << 16
+
+
+@dataclass(frozen=True)
+class Converter:
+    """How one op type is imported.
+
+    `signature` has a letter for each input, and "*" after one that repeats: T for the op's own type, b for booleans,
+    i for integers, f for floats and ? for anything. A setting, s for integers or S for the type T, is an input whose
+    value shapes the op; the function gets it as a NumPy array.
+
+    `result` is the outputs' dtype: "T", an attribute that names it, a dtype, or None to leave it to the function.
+    `outputs` is their number, or an attribute that gives it, or "inputs" for one each.
+    `shape` takes the inputs and tells what it can of the result's shape when the function has to be deferred.
+    """
+
+    function: Callable[..., Any]
+    signature: str
+    kinds: str = ANY
+    result: Any = "T"
+    outputs: int | str = 1
+    shape: Callable[..., Shape] | None = None
+    always_deferred: bool = False
+
+    def roles(self, count: int) -> str:
+        """The letter of each of `count` inputs."""
+        before, star, after = self.signature.partition("*")
+        least = len(before) + len(after)
+        if count < least or (count > least and not star):
+            raise ValueError(f"it takes {'at least ' * len(star)}{least} input(s), but has {count}")
+        return before + before[-1:] * (count - least) + after
+
+    @functools.cached_property
+    def _parameters(self) -> list[inspect.Parameter]:
+        parameters = inspect.signature(self.function).parameters.values()
+        return [parameter for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
+
+    def attributes(self, node: Node) -> dict[str, Any]:
+        """The keywords for the function."""
+        return {
+            parameter.name: parameter.default
+            if parameter.name not in node.attrs and parameter.default is not parameter.empty
+            else node.attribute(parameter.name, parameter.annotation)
+            for parameter in self._parameters
+        }
+
+    def count(self, node: Node) -> int:
+        """The number of outputs."""
+        if isinstance(self.outputs, int):
+            return self.outputs
+        count = len(node.inputs) if self.outputs == "inputs" else node.attribute(self.outputs, "int")
+        if not 0 <= count <= MAX_COUNT:
+            raise ValueError(f"a node may have from 0 to {MAX_COUNT} outputs, not {count}")
+        return count
+
+    def call(self, inputs: Sequence[V], attributes: dict[str, Any], dtype: Any) -> list[V]:
+        """The function's results in `dtype`, since NumPy's rules widen where TensorFlow's do not."""
+        found = self.function(*inputs, **attributes)
+        results = found if isinstance(found, list) else [found]
+        return results if dtype is None else [cast(result, dtype) for result in results]
+
+
+class _Registered(Converter):
+    """An op type that is known only because an op class, perhaps a user's, declares it."""
+
+    def attributes(self, node: Node) -> dict[str, Any]:
+        mapping = by_tensorflow_name[node.op].tensorflow_attributes
+        return {name: node.attribute(name) for name in mapping if name in node.attrs}
+
+
+_converters: dict[str, Converter] = {}
+
+
+def converts(op_types: str, signature: str, kinds: str = ANY, **options: Any) -> Callable[[F], F]:
+    """Register the decorated function for these op types. See `Converter`."""
+
+    def register(function: F) -> F:
+        for op_type in op_types.split():
+            if (
+                _converters.setdefault(op_type, converter := Converter(function, signature, kinds, **options))
+                is not converter
+            ):
+                raise ValueError(f"{op_type} has a converter already")
+        return function
+
+    return register
+
+
+def declared(op_type: str, *inputs: V, **attributes: Any) -> Any:
+    """The output, or a list of them, of the op class that declares `op_type` as its TensorFlow name."""
+    op: Op = by_tensorflow_name[op_type].init_from_tensorflow(inputs, attributes)
+    results = op.outputs if op._in_graph else op.forward(*op.args)
+    return results[0] if len(results) == 1 else results
+
+
+def as_declared(op_types: str, signature: str, kinds: str, **options: Any) -> None:
+    """Register op types that have no attributes and mean just what the op classes that declare them do."""
+    for op_type in op_types.split():
+        converts(op_type, signature, kinds, **options)(functools.partial(declared, op_type))
+
+
+def converter_for(op_type: str) -> Converter | None:
+    """The converter of an op type, or None."""
+    if op_type in _converters:
+        return _converters[op_type]
+    if op_type in by_tensorflow_name and by_tensorflow_name[op_type].op_type is not OpType.RANDOM:
+        return _Registered(functools.partial(declared, op_type), "?*", result=None)
+    return None
+
+
+class Deferred(CompositeOp, name="tensorflow.deferred"):
+    """A TensorFlow node that is turned into ops each time it runs, once its inputs' shapes and values are there."""
+
+    def compute(self, *inputs: Any, op_type: str, attributes: dict[str, Any], dtype: Any, shape: Shape) -> Any:
+        """Call the converter."""
+        converter = _converters[op_type]
+        pairs = zip(inputs, converter.roles(len(inputs)), strict=True)
+        return converter.call([setting(values(x)) if role in "sS" else x for x, role in pairs], attributes, dtype)
+
+    def infer(self, *inputs: Any, **properties: Any) -> Sequence[tuple[Shape, Any]]:
+        """What the importer could tell."""
+        return [(properties["shape"], properties["dtype"])] * self.num_outputs
+
+
+def setting(value: np.ndarray) -> np.ndarray:
+    """A copy of an input that holds axes, sizes or the like."""
+    if value.size > MAX_COUNT:
+        raise ValueError(f"an input that lists axes or sizes may have at most {MAX_COUNT} values, not {value.size}")
+    return np.array(value)
+
+
+def cast(x: V, dtype: Any) -> V:
+    """x in `dtype`, with no op if it has that already."""
+    return x if x.dtype == dtype else x.astype(dtype) if isinstance(x, np.ndarray) else f.cast(as_operand(x), dtype)
+
+
+def scalar(value: np.ndarray, what: str) -> Any:
+    """The one number of a setting."""
+    if value.size != 1:
+        raise ValueError(f"{what} must be a single number, not an array of shape {value.shape}")
+    return value.item()
+
+
+def vector(value: np.ndarray, what: str, length: int | None = None) -> list[int]:
+    """The integers of a setting, as many as `length` if that is known."""
+    if value.ndim > 1 or length not in (None, value.size):
+        wanted = "a vector" if length is None else f"a vector of length {length}"
+        raise ValueError(f"{what} must be {wanted}, not an array of shape {value.shape}")
+    return value.ravel().tolist()
+
+
+def size_along(x: V, axis: int) -> int:
+    """The size of one axis of x."""
+    if x.shape is None or x.shape[axis] is None:
+        raise NotKnownYet
+    return x.shape[axis]
+
+
+def require_rank(x: V, what: str, least: int, most: int | None = None) -> None:
+    """Refuse x if it is known to have another rank than TensorFlow allows, even though NumPy might take it."""
+    if x.shape is not None and (len(x.shape) < least or (most is not None and len(x.shape) > most)):
+        raise ValueError(f"{what} must have rank {least}{' or more' * (most is None)}, but has shape {x.shape}")
+
+
+def same_shape(x: V, *others: V, **attributes: Any) -> Shape:
+    """The shape rule of an op that keeps its first input's shape."""
+    return x.shape
+
+
+def same_rank(x: V, *others: V, **attributes: Any) -> Shape:
+    """The shape rule of an op that keeps its first input's rank."""
+    return None if x.shape is None else (None,) * len(x.shape)

@@ -1,0 +1,101 @@
+"""TensorFlow's ops that combine elements along axes."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from ..._samediff.numpy_calls.table import rank
+from ...ops import _functions as f
+from ...ops._operands import Shape, V, reduced_shape, working_dtype
+from .converters import (
+    BOOL,
+    FLOAT,
+    INTEGER,
+    NUMBER,
+    REAL,
+    cast,
+    converts,
+    declared,
+    require_rank,
+    same_shape,
+    scalar,
+    size_along,
+)
+
+_INT64 = np.dtype(np.int64)
+
+
+def _widened(x: V) -> V:
+    return cast(x, working_dtype(x.dtype))
+
+
+def _mean(x: V, axes: tuple[int, ...], keepdims: bool) -> V:
+    if x.dtype.kind not in INTEGER:
+        return f.mean(x, axes, keepdims=keepdims)
+    total = f.sum(x, axes, keepdims=keepdims)
+    return declared("TruncateDiv", total, f.element_count(x, axes, total.dtype))
+
+
+def _extreme(function: Any, end: int, x: V, axes: tuple[int, ...], keepdims: bool) -> V:
+    """An empty slice gives the lowest (`end` 0) or highest (1) number, where NumPy has no answer."""
+    if math.prod(size_along(x, axis) for axis in normalize_axis_tuple(axes, rank(x))):
+        return function(x, axes, keepdims=keepdims)
+    limits = (-math.inf, math.inf) if x.dtype.kind == "f" else (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
+    return cast(f.sum(x, axes, keepdims=keepdims), x.dtype) + limits[end]
+
+
+def _reduce(function: Any, x: V, axes: np.ndarray, *, keep_dims: bool = False) -> V:
+    return function(x, tuple(axes.ravel().tolist()), keepdims=keep_dims) if axes.size else x
+
+
+def _reduced_shape(x: V, axes: V, *, keep_dims: bool) -> Shape:
+    if isinstance(axes, np.ndarray):
+        return reduced_shape(x.shape, tuple(axes.ravel().tolist()), keep_dims)
+    if x.ndim is None or (axes.size is None and not keep_dims):
+        return None
+    return (None,) * (x.ndim if keep_dims else x.ndim - axes.size)
+
+
+for _op_type, _function, _kinds in (
+    ("Sum", lambda x, axes, keepdims: f.sum(_widened(x), axes, keepdims=keepdims), NUMBER),
+    ("Prod", f.prod, NUMBER),
+    ("Mean", _mean, NUMBER),
+    ("Max", functools.partial(_extreme, f.max, 0), REAL),
+    ("Min", functools.partial(_extreme, f.min, 1), REAL),
+    ("All", f.all, BOOL),
+    ("Any", f.any, BOOL),
+):
+    converts(_op_type, "Ts", _kinds, shape=_reduced_shape)(functools.partial(_reduce, _function))
+
+
+def _search(function: Any, x: V, axis: np.ndarray, *, output_type: np.dtype = _INT64) -> V:
+    require_rank(x, "the input", 1)
+    return function(x, scalar(axis, "the axis"))
+
+
+for _op_type, _function in (("ArgMax", f.argmax), ("ArgMin", f.argmin)):
+    converts(_op_type, "Ts", REAL + BOOL, result="output_type")(functools.partial(_search, _function))
+
+
+@converts("Cumsum", "Ts", NUMBER, shape=same_shape)
+def running_sum(x: V, axis: np.ndarray, *, exclusive: bool = False, reverse: bool = False) -> V:
+    return f.cumsum(_widened(x), scalar(axis, "the axis"), exclusive=exclusive, reverse=reverse)
+
+
+@converts("L2Loss", "T", FLOAT)
+def l2_loss(x: V) -> V:
+    return f.sum(declared("Square", _widened(x))) / 2
+
+
+def _normalise(function: Any, logits: V) -> V:
+    require_rank(logits, "the logits", 1)
+    return function(logits, -1)
+
+
+converts("Softmax", "T", FLOAT)(functools.partial(_normalise, f.softmax))
+converts("LogSoftmax", "T", FLOAT)(functools.partial(_normalise, f.log_softmax))
