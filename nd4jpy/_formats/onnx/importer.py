@@ -1,0 +1,238 @@
+"""The walk that turns a model's nodes into the ops of a SameDiff graph."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx.defs import OpSchema
+
+from ..._ndarray import NDArray, adopt
+from ..._samediff import SameDiff, SDVariable
+from ..._samediff.numpy_calls import NotKnownYet
+from ...ops._registry import by_onnx_name
+from ..model_graph import UnsupportedModelError, refuse_unsupported
+from . import support
+from .dtypes import CODES, DTYPES, TYPE_STRINGS
+from .operators import DeferredNode, Rule, converted, rules
+from .reading import Model, in_order, info_of, name_of, opsets_of
+from .sizes import Sizes
+from .support import Opsets
+
+Inputs = Sequence[SDVariable | None]
+# Constants up to this size are shown to ONNX's shape inference.
+_LARGEST_ARGUMENT = 64
+
+
+class Importer:
+    """Builds the graph of one model. Tensors keep their names, and initializers become constants."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._sd = SameDiff()
+        # The variables that depend on no input, with their values once those have been asked for.
+        self._fixed: dict[SDVariable, np.ndarray | None] = {}
+        self._sizes = Sizes(self._value_of)
+
+    def run(self, outputs: Iterable[str] | None = None) -> SameDiff:
+        """Import the whole model, or what `outputs` need."""
+        model, sd = self._model, self._sd
+        declared = {value.name: info_of(value) for value in model.graph.output}
+        wanted = list(declared) if outputs is None else [outputs] if isinstance(outputs, str) else list(outputs)
+        if not wanted:
+            raise ValueError("the model has no outputs" if outputs is None else "outputs must name at least one tensor")
+        nodes = support.needed_nodes(model, wanted, prune=outputs is not None)
+        survey = support.Survey(model)
+        survey.graph(nodes, wanted)
+        refuse_unsupported(survey.missing)
+
+        scope = self._sources({*wanted, *(name for node in nodes for name in node.input)})
+        for node in nodes:
+            try:
+                self._define(node, scope, model.opsets)
+            except NotImplementedError as error:
+                raise UnsupportedModelError({f"{support.operator_of(node)} ({error})": name_of(node)}) from None
+            except (ValueError, TypeError, LookupError, ArithmeticError) as error:
+                place = f"the {support.operator_of(node)} node {name_of(node)!r}"
+                raise ValueError(f"cannot import {place}: {error}") from error
+            for name in filter(None, node.output):
+                # A constant's own name stays a generated one, so that only initializers count as weights.
+                sd.alias(name, scope[name]) if scope[name].op is None else sd._name(scope[name], name)
+        for name in wanted:
+            if name in declared and (shape := declared[name].shape) is not None:
+                # Declared sizes are often left over from before a model's inputs were made dynamic.
+                scope[name]._refine([size if isinstance(size, str) else None for size in shape], None)
+        sd.outputs = wanted
+        return sd
+
+    def _sources(self, used: set[str]) -> dict[str, SDVariable]:
+        model, scope = self._model, {}
+        for value in model.inputs:
+            info, dtype = info_of(value), DTYPES.get(value.type.tensor_type.elem_type)
+            if dtype is not None:
+                scope[info.name] = self._sd.placeholder(info.name, info.shape, dtype)
+            elif info.name in used:
+                raise ValueError(f"the input {info.name!r} has no element type")
+        # Before IR version 4 every initializer was listed as an input. Since then, listing one invites feeding it.
+        feedable = {value.name for value in model.graph.input} if model.proto.ir_version >= 4 else set()
+        for name, tensor in model.initializers.items():
+            if name in used or name in feedable:
+                scope[name] = self._sd._store(name, "constant", adopt(model.array(tensor)))
+                if name not in feedable:
+                    self._fixed[scope[name]] = None
+        return scope
+
+    def _value_of(self, variable: SDVariable) -> np.ndarray | None:
+        if variable in self._fixed and self._fixed[variable] is None:
+            self._fixed[variable] = variable.value if variable.op is None else self._sd._constant_value(variable)
+        return self._fixed.get(variable)
+
+    def _as_variable(self, value: Any) -> SDVariable:
+        if isinstance(value, SDVariable):
+            return value
+        variable = self._sd._store(None, "constant", value if isinstance(value, NDArray) else adopt(np.asarray(value)))
+        self._fixed[variable] = None
+        return variable
+
+    # Nodes
+
+    def _define(self, node: onnx.NodeProto, scope: dict[str, Any], opsets: Opsets) -> None:
+        """Import a node, and add its outputs to `scope`."""
+        results = self._results(node, [scope[name] if name else None for name in node.input], opsets)
+        for position, name in enumerate(node.output):
+            if name:
+                if position >= len(results) or results[position] is None:
+                    raise NotImplementedError(f"with its output {position}")
+                scope[name] = results[position]
+
+    def _results(self, node: onnx.NodeProto, inputs: Inputs, opsets: Opsets) -> Inputs:
+        if (function := support.local_function(self._model, node)) is not None:
+            return self._call(function, node, inputs, opsets, {each.name: each for each in function.attribute_proto})
+        schema: Any = support.schema_of(node, opsets)
+        support.check_node(schema, node)
+        dtypes = _output_dtypes(schema, node, inputs)
+        defaults = {name: each.default_value for name, each in schema.attributes.items() if each.default_value.type}
+        if not support.is_built_in(node):
+            function = support.standard_function(schema, node, opsets, list(map(_type_of, inputs)))
+            if function is None or not support.can_import(self._model, function, opsets):
+                raise NotImplementedError("with these inputs")
+            return self._call(function, node, inputs, opsets, defaults)
+
+        given = {each.name: each for each in node.attribute}
+        attributes = {name: self._model.attribute(each) for name, each in (defaults | given).items()}
+        if node.op_type in rules:
+            results = self._apply(rules[node.op_type], schema, node, inputs, attributes, dtypes)
+        else:
+            cls = by_onnx_name[node.op_type]
+            for name in attributes.keys() - cls.onnx_attributes.keys():
+                raise NotImplementedError(f"with the attribute {name!r}")
+            results = converted(cls.init_from_onnx(inputs, attributes).outputs, dtypes)
+        variables = [self._as_variable(result) for result in results]
+        if all(each is None or each in self._fixed for each in inputs):
+            self._fixed.update({variable: self._fixed.get(variable) for variable in variables})
+        return variables
+
+    def _apply(
+        self, rule: Rule, schema: OpSchema, node: onnx.NodeProto, inputs: Inputs, attributes: Any, dtypes: list[Any]
+    ) -> list[Any]:
+        """Write the rule's ops now if enough is known, and otherwise one node that does so when the graph runs."""
+        settings = attributes | rule.context(schema.since_version, node.output)
+        operands: dict[str, SDVariable] = {}
+        for name, variable in rule.named(inputs).items():
+            is_plain = name in rule.known or (name in rule.scalars and variable.shape == ())
+            value = self._value_of(variable) if is_plain else None
+            if value is None:
+                operands[name] = variable
+            else:
+                settings[name] = value.tolist()
+        self._sizes.simplify(rule, operands, settings)
+        try:
+            if any(name in operands for name in rule.known):
+                raise NotKnownYet
+            results = converted(rule.call(operands, settings), dtypes)
+        except NotKnownYet:
+            results = DeferredNode(
+                *operands.values(),
+                num_outputs=len(node.output),
+                operator=rule.operator,
+                names=list(operands),
+                settings=settings,
+                dtypes=dtypes,
+            ).outputs
+            self._infer(schema, node, inputs, results)
+        return self._sizes.follow(rule, operands, settings, results)
+
+    def _infer(self, schema: OpSchema, node: onnx.NodeProto, inputs: Inputs, results: Sequence[SDVariable]) -> None:
+        """Learn from ONNX's inference what can be known of a deferred node's outputs."""
+        present = {name: variable for name, variable in zip(node.input, inputs, strict=True) if variable is not None}
+        small = {name: each for name, each in present.items() if (each.size or 0) in range(1, _LARGEST_ARGUMENT + 1)}
+        arguments = {name: self._value_of(each) for name, each in small.items() if each.dtype.kind == "i"}
+        data = {name: onnx.numpy_helper.from_array(value) for name, value in arguments.items() if value is not None}
+        types = {name: _type_of(variable) for name, variable in present.items()}
+        # A node that inference refuses is either beyond it, or fails with a message of our own when it runs.
+        with contextlib.suppress(onnx.shape_inference.InferenceError, onnx.checker.ValidationError, RuntimeError):
+            found = onnx.shape_inference.infer_node_outputs(schema, node, types, data)
+            for name, result in zip(node.output, results, strict=True):
+                if name in found:
+                    shape = info_of(onnx.helper.make_value_info(name, found[name])).shape
+                    result._refine(shape, DTYPES.get(found[name].tensor_type.elem_type))
+
+    def _call(
+        self,
+        function: onnx.FunctionProto,
+        node: onnx.NodeProto,
+        inputs: Inputs,
+        opsets: Opsets,
+        defaults: Mapping[str, onnx.AttributeProto],
+    ) -> Inputs:
+        """Import a function's body in place of the node that calls it."""
+        if len(inputs) > len(function.input) or len(node.output) > len(function.output):
+            raise ValueError(f"the function {function.name!r} has fewer inputs or outputs than the node")
+        scope: dict[str, Any] = dict.fromkeys(function.input) | dict(zip(function.input, inputs, strict=False))
+        attributes = {**defaults, **{each.name: each for each in node.attribute}}
+        for inner in in_order(function.node, scope):
+            self._define(_bound(inner, attributes, scope), scope, {**opsets, **opsets_of(function)})
+        return [scope.get(name) for name in function.output]
+
+
+def _bound(node: onnx.NodeProto, attributes: Mapping[str, Any], scope: Mapping[str, Any]) -> onnx.NodeProto:
+    """A node of a function's body with the caller's attributes filled in, and without the inputs that it left out."""
+    bound = onnx.NodeProto()
+    bound.CopyFrom(node)
+    bound.input[:] = ["" if scope.get(name) is None else name for name in node.input]
+    del bound.attribute[:]
+    for attribute in node.attribute:
+        source = attributes.get(attribute.ref_attr_name) if attribute.ref_attr_name else attribute
+        if source is not None:
+            bound.attribute.append(source)
+            bound.attribute[-1].name = attribute.name
+    return bound
+
+
+def _type_of(variable: SDVariable | None) -> onnx.TypeProto:
+    if variable is None:
+        return onnx.TypeProto()
+    return onnx.helper.make_tensor_type_proto(CODES.get(variable.dtype, 0), variable.shape)
+
+
+def _output_dtypes(schema: OpSchema, node: onnx.NodeProto, inputs: Inputs) -> list[str | None]:
+    """The dtype of each output where the schema settles it. Inputs that NumPy would promote are refused."""
+    bound: dict[str, np.dtype] = {}
+    formals = schema.inputs
+    for position, variable in enumerate(inputs):
+        if variable is not None:
+            formal = support.formal_at(formals, position)
+            first = bound.setdefault(formal.type_str, variable.dtype)
+            if variable.dtype != first:
+                raise ValueError(f"its inputs must be of one type, not {first} and {variable.dtype}")
+    dtypes = []
+    for position in range(len(node.output)):
+        formal = support.formal_at(schema.outputs, position)
+        allowed = list(support.allowed_types(schema, formal))
+        only = next((dtype for dtype, spelling in TYPE_STRINGS.items() if allowed == [spelling]), None)
+        dtype = bound.get(formal.type_str, only)
+        dtypes.append(None if dtype is None else dtype.name)
+    return dtypes

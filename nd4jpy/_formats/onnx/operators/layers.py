@@ -1,0 +1,201 @@
+"""The layers of networks: products, convolution, pooling and normalisation."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...._samediff.numpy_calls.table import implementations, rank, sizes
+from ....ops import _functions as f
+from ....ops._custom.convolution import Convolution, ConvolutionGradient
+from ....ops._custom.pooling import AveragePool, LpPool, MaxPool, MaxPoolIndices
+from ....ops._operands import V, shapes_agree
+from ..dtypes import dtype_numbered
+from .reducing import spatial_axes
+from .shaping import pad
+from .table import axis_of, cast, choice, imports, size_of, widened
+
+Sizes = Sequence[int]
+
+
+@imports("Gemm")
+def gemm(a: V, b: V, c: V = None, *, alpha: float, beta: float, transA: int, transB: int) -> V:
+    if b.ndim not in (2, None):
+        raise ValueError(f"B must be a matrix, not of shape {b.shape}")
+    result = f.matmul(widened(a), widened(b), transpose_a=bool(transA), transpose_b=bool(transB))
+    result = result if alpha == 1 else alpha * result
+    return result if c is None or not beta else result + (c if beta == 1 else beta * widened(c))
+
+
+@imports("Einsum")
+def einsum(*inputs: V, equation: str) -> V:
+    return implementations["np.einsum"](equation.replace(" ", ""), *inputs)
+
+
+# Convolution and pooling
+
+
+def _geometry(auto_pad: str, pads: Sizes = (), strides: Sizes = (), dilations: Sizes = ()) -> dict[str, Any]:
+    paddings = {"NOTSET": list(pads), "VALID": [], "SAME_UPPER": "same_upper", "SAME_LOWER": "same_lower"}
+    padding = choice(auto_pad or "NOTSET", paddings, "auto_pad")
+    return {"padding": padding, "strides": list(strides), "dilations": list(dilations)}
+
+
+def _per_channel(value: V, x: V) -> V:
+    """`value` [C, ...] made to broadcast against x [N, C, ...]."""
+    missing = rank(x) - 1 - rank(value)
+    return f.expand_dims(value, tuple(range(-missing, 0))) if missing > 0 else value
+
+
+def _check_kernel(w: V, kernel_shape: Sizes) -> None:
+    if rank(w) < 3 or (kernel_shape and not shapes_agree(w.shape[2:], tuple(kernel_shape))):
+        raise ValueError(f"weights of shape {w.shape} do not hold kernels of shape {list(kernel_shape)}")
+
+
+@imports("Conv")
+def convolution(x: V, w: V, bias: V = None, *, group: int, kernel_shape: Sizes = (), **geometry: Any) -> V:
+    _check_kernel(w, kernel_shape)
+    (result,) = Convolution._call(x, w, groups=group, **_geometry(**geometry))
+    return result if bias is None else result + _per_channel(bias, w)
+
+
+@imports("ConvTranspose")
+def transposed_convolution(
+    x: V,
+    w: V,
+    bias: V = None,
+    *,
+    auto_pad: str,
+    group: int,
+    kernel_shape: Sizes = (),
+    pads: Sizes = (),
+    strides: Sizes = (),
+    dilations: Sizes = (),
+    output_padding: Sizes = (),
+    output_shape: Sizes = (),
+) -> V:
+    """The gradient of a convolution's images, cut to size."""
+    _check_kernel(w, kernel_shape)
+    (count, _, *lengths), (_, depth, *kernel) = sizes(x), sizes(w)
+    ones = [1] * len(kernel)
+    strides, dilations = np.array(strides or ones), np.array(dilations or ones)  # type: ignore[assignment]
+    full = (np.array(lengths) - 1) * strides + (np.array(kernel) - 1) * dilations + 1
+    extra = np.array(output_padding or [0] * len(kernel))
+    if output_shape or isinstance(_geometry(auto_pad)["padding"], str):
+        excess = full + extra - (np.array(output_shape[-len(kernel) :]) if output_shape else np.multiply(lengths, strides))
+        before = np.maximum(excess // 2 if auto_pad == "SAME_UPPER" else excess - excess // 2, 0)
+        after = excess - before
+    else:
+        before, after = np.reshape(pads if pads and auto_pad != "VALID" else [0, 0] * len(kernel), (2, -1))
+    images = f.broadcast_to(np.zeros((), x.dtype), (count, depth * group, *full.tolist()))
+    (result,) = ConvolutionGradient._call(images, w, x, groups=group, strides=strides, dilations=dilations)
+    result = pad(result, [0, 0, *(-before).tolist(), 0, 0, *(extra - after).tolist()], mode="constant")
+    return result if bias is None else result + _per_channel(bias, w)
+
+
+def _window(kernel_shape: Sizes, ceil_mode: int = 0, **geometry: Any) -> dict[str, Any]:
+    return {"kernel": kernel_shape, "ceil_mode": bool(ceil_mode), **_geometry(**geometry)}
+
+
+@imports("MaxPool")
+def max_pool(x: V, *, output_count: int, storage_order: int = 0, **window: Any) -> list[V]:
+    results = MaxPool._call(x, **_window(**window))
+    if output_count > 1:
+        results += MaxPoolIndices._call(x, column_major=bool(storage_order), **_window(**window))
+    return results
+
+
+@imports("AveragePool")
+def average_pool(x: V, *, count_include_pad: int, **window: Any) -> list[V]:
+    return AveragePool._call(x, count_include_pad=bool(count_include_pad), **_window(**window))
+
+
+imports("LpPool")(lambda x, *, p, **window: LpPool._call(x, p=p, **_window(**window)))
+
+
+# Normalisation
+
+
+def _moments(x: V, axes: tuple[int, ...]) -> tuple[V, V, V]:
+    """The mean, the deviations from it and the variance, all of x's rank."""
+    mean = f.mean(x, axes, keepdims=True)
+    deviations = x - mean
+    return mean, deviations, f.mean(f.square(deviations), axes, keepdims=True)
+
+
+def _standardised(x: V, axes: tuple[int, ...], epsilon: float) -> V:
+    _, deviations, variance = _moments(widened(x), axes)
+    return deviations * f.rsqrt(variance + epsilon)
+
+
+@imports("BatchNormalization")
+def batch_normalization(
+    x: V,
+    scale: V,
+    bias: V,
+    mean: V,
+    variance: V,
+    *,
+    epsilon: float,
+    momentum: float,
+    training_mode: int = 0,
+    spatial: int = 1,
+) -> list[V]:
+    running = []
+    if training_mode:
+        axes = (0, *spatial_axes(x))
+        found = f.mean(widened(x), axes), f.var(widened(x), axes)
+        running = [old * momentum + new * (1 - momentum) for old, new in zip((mean, variance), found, strict=True)]
+        mean, variance = found
+    rank(x)
+    factor = widened(scale) * f.rsqrt(widened(variance) + epsilon)
+    return [(widened(x) - _per_channel(mean, x)) * _per_channel(factor, x) + _per_channel(bias, x), *running]
+
+
+@imports("InstanceNormalization")
+def instance_normalization(x: V, scale: V, bias: V, *, epsilon: float) -> V:
+    return _standardised(x, spatial_axes(x), epsilon) * _per_channel(scale, x) + _per_channel(bias, x)
+
+
+@imports("GroupNormalization", changed_in=21)
+def group_normalization(x: V, scale: V, bias: V, *, epsilon: float, num_groups: int, legacy: bool,
+                        stash_type: int = 1) -> V:  # fmt: skip
+    shape = sizes(x)
+    if num_groups < 1 or size_of(x, 1) % num_groups:
+        raise ValueError(f"{shape[1]} channels do not make {num_groups} equal groups")
+    groups = f.reshape(x, (shape[0], num_groups, shape[1] // num_groups, math.prod(shape[2:])))
+    factors = (num_groups, 1 if legacy else -1, 1)  # at first, a whole group shared its scale and bias
+    return f.reshape(_standardised(groups, (2, 3), epsilon) * f.reshape(scale, factors) + f.reshape(bias, factors), shape)
+
+
+def _trailing_axes(x: V, axis: int) -> tuple[int, ...]:
+    return tuple(range(axis, 0) if axis < 0 else range(axis_of(x, axis), rank(x)))
+
+
+@imports("LayerNormalization")
+def layer_normalization(
+    x: V, scale: V, bias: V = None, *, axis: int, epsilon: float, stash_type: int, output_count: int
+) -> list[V]:
+    mean, deviations, variance = _moments(widened(x), _trailing_axes(x, axis))
+    inverse = f.rsqrt(variance + epsilon)
+    scaled = deviations * inverse * scale
+    statistics = [cast(each, dtype_numbered(stash_type)) for each in (mean, inverse)[: output_count - 1]]
+    return [scaled if bias is None else scaled + bias, *statistics]
+
+
+@imports("RMSNormalization")
+def rms_normalization(x: V, scale: V, *, axis: int, epsilon: float, stash_type: int) -> V:
+    x = widened(x)
+    return x * f.rsqrt(f.mean(f.square(x), _trailing_axes(x, axis), keepdims=True) + epsilon) * scale
+
+
+@imports("LRN")
+def local_response_normalization(x: V, *, alpha: float, beta: float, bias: float, size: int) -> V:
+    others = [0] * len(spatial_axes(x))
+    padding = [(size - 1) // 2, *others, size // 2, *others]
+    squares = f.expand_dims(f.square(widened(x)), 1)  # so that the channels are an axis to pool along
+    (means,) = AveragePool._call(squares, kernel=[size] + [1] * len(others), padding=padding, count_include_pad=True)
+    return x / (bias + alpha * f.squeeze(means, 1)) ** beta
