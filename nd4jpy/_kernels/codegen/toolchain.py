@@ -56,8 +56,9 @@ def annotate(c_source: str) -> str:
 
 
 def machine_levels() -> list[str]:
-    """The SIMD levels of the architecture being built for."""
-    return _LEVELS_BY_MACHINE.get(platform.machine().lower(), ["baseline"])
+    """The SIMD levels of the architecture being built for, which a cross build names in _PYTHON_HOST_PLATFORM."""
+    machine = os.environ.get("_PYTHON_HOST_PLATFORM", platform.machine()).rpartition("-")[2]
+    return _LEVELS_BY_MACHINE.get(machine.lower(), ["baseline"])
 
 
 def requested_levels() -> list[str]:
