@@ -1,9 +1,11 @@
 """The number of threads that a pass may use."""
 
+import functools
 import operator
 import os
 
 from .machine import usable_cores
+from .threadpool_control import register_pool
 
 MAX_THREADS = 1024
 
@@ -15,14 +17,18 @@ def _threads_from_environment() -> int | None:
     return int(text) if text else None
 
 
-def _default_threads() -> int:
+def _openmp_limit() -> int:
     # OMP_NUM_THREADS belongs to other libraries too, so a value that we cannot read is not ours to refuse.
     outermost = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    limit = int(outermost) if outermost.isdecimal() and int(outermost) > 0 else MAX_THREADS
-    return min(usable_cores(), limit)
+    return min(int(outermost), MAX_THREADS) if outermost.isdecimal() and int(outermost) > 0 else MAX_THREADS
 
 
+# The environment is read at import, as OpenMP reads it: starting a Dask cluster sets OMP_NUM_THREADS=1 in the client
+# too, though only for its workers' sake. The cores are counted at first use, and again in a forked child.
 _threads = _threads_from_environment()
+_limit = _openmp_limit()
+_cores = functools.cache(usable_cores)
+os.register_at_fork(after_in_child=_cores.cache_clear)
 
 
 def get_num_threads() -> int:
@@ -30,10 +36,7 @@ def get_num_threads() -> int:
 
     The default is ND4JPY_NUM_THREADS, or else the cores that affinity, cgroup quotas and OMP_NUM_THREADS allow.
     """
-    global _threads
-    if _threads is None:
-        _threads = _default_threads()
-    return _threads
+    return _threads or min(_cores(), _limit)
 
 
 def set_num_threads(count: int) -> None:
@@ -44,3 +47,6 @@ def set_num_threads(count: int) -> None:
     if not 1 <= operator.index(count) <= MAX_THREADS:
         raise ValueError(f"the number of threads must be from 1 to {MAX_THREADS}, not {count}")
     _threads = operator.index(count)
+
+
+register_pool(get_num_threads, lambda count: set_num_threads(min(max(count, 1), MAX_THREADS)))

@@ -5,16 +5,18 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable, Generator
-from types import FunctionType
+from types import FrameType, FunctionType
 from typing import Any, ParamSpec, TypeVar, cast
 
 from .calls import Fused, Scope
 from .escapes import recover
+from .pandas_use import holds_pandas, names_pandas
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 _GENERATOR, _ASYNCHRONOUS = 0x20, 0x80 | 0x200  # code flags; importing `inspect` for them takes too long
+_NAMES = ("__module__", "__name__", "__qualname__", "__doc__")
 
 
 def fuse(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -39,9 +41,12 @@ def fuse(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
 class FusedFunction(Fused):
     """A function that `nd.fuse` made. `__wrapped__` is the original."""
 
+    __slots__ = ("__dict__", "__weakref__", "_names_pandas")  # the slot keeps a cache out of pickles and Dask's tokens
+
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        for name in ("__module__", "__name__", "__qualname__", "__doc__", "__annotations__"):
+        self._names_pandas: bool | None = None
+        for name in (*_NAMES, "__annotations__"):
             if hasattr(function, name):
                 setattr(self, name, getattr(function, name))
         if isinstance(function, FunctionType):
@@ -51,6 +56,11 @@ class FusedFunction(Fused):
         binds = hasattr(type(self.__wrapped__), "__get__") and not isinstance(self.__wrapped__, staticmethod)
         return super().__get__(instance, owner) if binds else self
 
+    def _meets_pandas(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+        if self._names_pandas is None:
+            self._names_pandas = names_pandas(self.__wrapped__)
+        return self._names_pandas or "pandas" in sys.modules and holds_pandas((*args, *kwargs.values()))
+
     def _recover(self, scope: Scope, roots: tuple[Any, ...]) -> None:
         recover(scope, (*roots, self.__wrapped__))
 
@@ -59,19 +69,25 @@ class FusedFunction(Fused):
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         # As a decorator we have taken the original's name, so that name is the only way to find either again.
-        module = vars(self).get("__module__")
-        found: Any = sys.modules.get(module or "")
-        for name in getattr(self, "__qualname__", "<locals>").split("."):
-            found = getattr(found, name, None)
-        if found is not self:
-            return fuse, (self.__wrapped__,)
-        if module == "__main__" and "cloudpickle" in sys.modules and _called_by_cloudpickle():
-            return fuse, (self.__wrapped__,)  # another process's __main__ does not have it
-        return self.__qualname__  # type: ignore[attr-defined]
+        module, name = vars(self).get("__module__") or "", vars(self).get("__qualname__", "<locals>")
+        found: Any = sys.modules.get(module)
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        if found is self and not _sent_by_value(module, sys._getframe().f_back):
+            return name
+        # The names are repeated because a recursive function is fused again before cloudpickle has filled it in.
+        state = {
+            key: value
+            for key, value in vars(self).items()
+            if key in _NAMES or value is not getattr(self.__wrapped__, key, self)
+        }
+        return FusedFunction, (self.__wrapped__,), state
 
 
-def _called_by_cloudpickle() -> bool:
-    return str(sys._getframe(2).f_globals.get("__name__")).startswith("cloudpickle")
+def _sent_by_value(module: str, pickler: FrameType | None) -> bool:
+    """Whether the pickler is cloudpickle, or a copy as in joblib, and would send this module's functions as code."""
+    registry = pickler.f_globals.get("list_registry_pickle_by_value") if pickler else None
+    return registry is not None and any(f"{module}.".startswith(f"{name}.") for name in ("__main__", *registry()))
 
 
 def _fused_generator(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -79,6 +95,8 @@ def _fused_generator(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+        if names_pandas(function) or holds_pandas((*args, *kwargs.values())):
+            return (yield from function(*args, **kwargs))
         scope = Scope()
         body = function(*map(scope.admit, args), **{name: scope.admit(value) for name, value in kwargs.items()})
         resume, message = body.send, None
