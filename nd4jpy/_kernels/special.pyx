@@ -1,11 +1,11 @@
-"""Loops of the ops that are not elementwise: sliding windows over images, and the histogram.
+"""Loops of the ops that are not elementwise: sliding windows over images, the histogram and searches.
 
 Images come as planes, one for each sample and channel. A `Window` is given for the rows and for the columns. Callers
 keep its fields below 2**31, so no index here overflows, and make strides and dilations positive.
 """
 
 from libc.math cimport INFINITY, fabs, isfinite, pow, sqrt
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint8_t
 
 ctypedef fused real:
     float
@@ -168,3 +168,40 @@ def histogram(const real[::1] values, int64_t[::1] counts, double low, double hi
             if values[i] == values[i]:
                 place = (values[i] * scale - low * scale) / width
                 counts[last if place >= last else <Py_ssize_t>place if place > 0 else 0] += 1
+
+
+cdef inline Py_ssize_t find_in_row(const uint8_t* row, Py_ssize_t length, bint from_end) noexcept nogil:
+    cdef Py_ssize_t i, start, done = 0
+    cdef uint8_t seen
+    while length - done >= 64:  # whole blocks without a hit are skipped by a loop that vectorises
+        start, seen = length - done - 64 if from_end else done, 0
+        for i in range(64):
+            seen |= row[start + i]
+        if seen:
+            break
+        done += 64
+    for i in range(done, length):
+        if row[length - 1 - i if from_end else i]:
+            return length - 1 - i if from_end else i
+    return -1
+
+
+def find_true(const uint8_t[:, :, ::1] mask, int64_t[:, ::1] found, bint from_end):
+    """The first or last position along the middle axis at which `mask` is set, or -1."""
+    cdef Py_ssize_t outer, step, place, inner, left, length = mask.shape[1], width = mask.shape[2]
+    with nogil:
+        for outer in range(mask.shape[0]):
+            if width == 1 and length:
+                found[outer, 0] = find_in_row(&mask[outer, 0, 0], length, from_end)
+                continue
+            for inner in range(width):
+                found[outer, inner] = -1
+            left = width
+            for step in range(length):
+                place = length - 1 - step if from_end else step
+                for inner in range(width):
+                    if found[outer, inner] < 0 and mask[outer, place, inner]:
+                        found[outer, inner] = place
+                        left -= 1
+                if not left:
+                    break

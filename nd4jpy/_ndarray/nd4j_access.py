@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nd4jpy._ndarray.nd4j_arguments import as_vector, integers, operand, require_matrix
+from nd4jpy._ndarray.nd4j_arguments import as_vector, integers, operand, overwrites, require_matrix
 
 
 def _position(array: Any, index: tuple[Any, ...]) -> tuple[int, ...]:
@@ -68,6 +68,7 @@ class AccessMethods:
         """A new matrix of these columns."""
         return require_matrix(self, "get_columns")[:, list(integers(columns))]
 
+    @overwrites
     def put_scalar(self: Any, *index_then_value: Any) -> Any:
         """Set the element that `get_double` would read to the last argument, and return this array."""
         if not index_then_value:
@@ -92,6 +93,7 @@ class AccessMethods:
         self[operator.index(index), ...] = values
         return self
 
+    @overwrites
     def assign(self: Any, values: Any) -> Any:
         """Set every element from a number or an array that broadcasts to this shape, and return this array."""
         self[...] = values
@@ -105,6 +107,7 @@ class AccessMethods:
         """A copy that has `put` wherever `condition(self, compare)` holds."""
         return self.dup().replace_where(put, lambda values: condition(values, compare))
 
+    @overwrites
     def replace_where(self: Any, replacement: Any, condition: Callable[[Any], Any]) -> Any:
         """Take elements from `replacement` wherever `condition(self)` holds, in place, and return this array."""
         self[...] = np.where(condition(self), operand(replacement).astype(self.dtype, copy=False), self)

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import operator
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, cast
 
 import numpy as np
+
+from nd4jpy._ndarray.core import as_array
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def integers(values: tuple[Any, ...]) -> tuple[int, ...]:
@@ -28,6 +33,24 @@ def operand(value: Any) -> Any:
     if hasattr(value, "__array_function__") and not isinstance(value, np.ndarray):
         return value
     return asarray(value)
+
+
+def overwrites(method: Method) -> Method:
+    """Let a method that writes into its array take the result of a whole reduction, as in ``x.sum().divi(n)``.
+
+    That result stands for a NumPy scalar, whose memory never changes, so it is pointed at a changed copy.
+    """
+
+    @functools.wraps(method)
+    def write(self: Any, *args: Any, **keywords: Any) -> Any:
+        if not self._scalar:
+            return method(self, *args, **keywords)
+        copy = as_array(self.astype(self.dtype))
+        result = method(copy, *args, **keywords)
+        self._become(copy)
+        return self if result is copy else result
+
+    return cast(Method, write)
 
 
 def as_vector(vector: Any, length: int, role: str) -> Any:

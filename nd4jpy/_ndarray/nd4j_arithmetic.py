@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nd4jpy._ndarray.nd4j_arguments import as_vector, operand, require_matrix
+from nd4jpy._ndarray.nd4j_arguments import as_vector, operand, overwrites, require_matrix
 from nd4jpy._ndarray.nd4j_conditions import EPS, distance
+from nd4jpy._ndarray.nd4j_formulas import differs
 
 _IEEE_REMAINDER = ("pairwise", 59)
 
@@ -70,6 +71,7 @@ def _new(formula: _Formula) -> Callable[..., Any]:
 def _in_place(formula: _Formula) -> Callable[..., Any]:
     apply = formula.apply
 
+    @overwrites
     def method(self: Any, other: Any, result: Any = None) -> Any:
         return apply(self, other, out=self if result is None else result)
 
@@ -144,6 +146,7 @@ class ArithmeticMethods:
         """Give -self as a new array."""
         return np.negative(self)
 
+    @overwrites
     def negi(self: Any) -> Any:
         """Negate this array in place, and return it."""
         return np.negative(self, out=self)
@@ -194,9 +197,5 @@ class ComparisonMethods:
         other = operand(other)
         if self.shape != other.shape:
             return False
-        return bool(np.all((self == other) | _is_near(self, other, eps)))
-
-
-def _is_near(x: Any, y: Any, eps: float) -> Any:
-    gap = distance(x, y)
-    return np.isfinite(gap) & (gap <= eps * np.maximum(1, np.maximum(distance(x, 0), distance(y, 0))))
+        floats = self if self.dtype.kind in "fc" else self.astype(np.float64)
+        return not np.any(differs(floats, other, eps))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from nd4jpy._ndarray.core import as_array
 from nd4jpy._ndarray.nd4j_arguments import integers
 
 
@@ -104,7 +105,7 @@ class LayoutMethods:
 
     def dup(self: Any, order: str = "K") -> Any:
         """A copy, in order 'c' or 'f' if one is given."""
-        return self.copy(order=order.upper())
+        return as_array(self.astype(self.dtype, order.upper()))
 
     def swap_axes(self: Any, first: int, second: int) -> Any:
         """A view with two axes exchanged."""

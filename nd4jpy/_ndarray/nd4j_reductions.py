@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 
 from nd4jpy._ndarray.nd4j_arguments import axes_or_all, operand
+from nd4jpy._ndarray.nd4j_formulas import entropy, p_norm, with_one_axis
 
 
 def _widened(array: Any) -> Any:
@@ -36,21 +36,13 @@ def _number(name: str) -> Callable[[Any], Any]:
     return method
 
 
-def _norm2(x: Any, axis: Any) -> Any:
-    return np.sqrt(np.sum(np.square(np.abs(x) if x.dtype.kind == "c" else x), axis))
-
-
-def _entropy(x: Any, axis: Any, log: np.ufunc = np.log) -> Any:
-    return -np.sum(x * log(np.where(x == 0, 1, x)), axis)
-
-
-def _difference(x: Any, y: Any) -> Any:
+def _paired(x: Any, y: Any) -> tuple[Any, Any]:
     y = operand(y)
     if x.shape != y.shape:
         if not (x.is_vector and y.is_vector and x.size == y.size):
             raise ValueError(f"a distance needs arrays of one shape, not {x.shape} and {y.shape}")
         y = y.reshape(x.shape)
-    return np.abs(_widened(x) - y)
+    return _widened(x), y
 
 
 class ReductionMethods:
@@ -60,11 +52,11 @@ class ReductionMethods:
     amin = _along(lambda x, axis: np.min(np.abs(x), axis), "The smallest absolute value")
     amean = _along(lambda x, axis: np.mean(np.abs(x), axis), "The mean absolute value")
     norm1 = _along(lambda x, axis: np.sum(np.abs(x), axis), "The sum of absolute values")
-    norm2 = _along(_norm2, "The square root of the sum of squares")
+    norm2 = _along(lambda x, axis: p_norm(x, axis=axis), "The square root of the sum of squares, without overflow")
     normmax = _along(lambda x, axis: np.max(np.abs(x), axis, initial=0), "The maximum norm")
-    entropy = _along(_entropy, "-sum(x * ln(x)), a zero adding nothing")
-    shannon_entropy = _along(lambda x, axis: _entropy(x, axis, np.log2), "-sum(x * log2(x)), a zero adding nothing")
-    log_entropy = _along(lambda x, axis: np.log(_entropy(x, axis)), "The natural logarithm of the entropy")
+    entropy = _along(lambda x, axis: entropy(x, axis=axis), "-sum(x * ln(x)), a zero adding nothing")
+    shannon_entropy = _along(lambda x, axis: entropy(x, np.log2, axis=axis), "-sum(x * log2(x)), a zero adding nothing")
+    log_entropy = _along(lambda x, axis: np.log(entropy(x, axis=axis)), "The natural logarithm of the entropy")
     median = _along(lambda x, axis: operand(np.median(x, axis)), "The median")
 
     sum_number = _number("sum")
@@ -101,22 +93,16 @@ class ReductionMethods:
 
     def arg_max(self: Any, *dimensions: Any) -> Any:
         """The index of the first largest element, counted in row-major order within these dimensions."""
-        axes = axes_or_all(dimensions)
-        if axes is None or len(axes) == 1:
-            return np.argmax(self, axes[0] if axes else None)
-        reduced = sorted(normalize_axis_tuple(axes, self.ndim))
-        kept = [axis for axis in range(self.ndim) if axis not in reduced]
-        shape = [*(self.shape[axis] for axis in kept), math.prod(self.shape[axis] for axis in reduced)]
-        return np.argmax(self.transpose(kept + reduced).reshape(shape), -1)
+        return np.argmax(*with_one_axis(self, axes_or_all(dimensions)))
 
     def distance1(self, other: Any) -> float:
         """The sum of absolute differences."""
-        return float(np.sum(_difference(self, other)))
+        return float(np.sum(np.abs(np.subtract(*_paired(self, other)))))
 
     def distance2(self, other: Any) -> float:
         """The Euclidean distance."""
-        return math.sqrt(self.squared_distance(other))
+        return float(p_norm(*_paired(self, other)))
 
     def squared_distance(self, other: Any) -> float:
         """The sum of squared differences."""
-        return float(np.sum(np.square(_difference(self, other))))
+        return float(np.sum(np.square(np.abs(np.subtract(*_paired(self, other))))))

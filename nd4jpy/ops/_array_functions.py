@@ -9,17 +9,12 @@ import numpy as np
 from .._ndarray import adopt
 from . import _layout
 from ._copies import Cast, Clip, OldIdentity, Ones, Where, ZerosLike
-from ._op import Op
 from ._operands import Axes, V, as_array, as_axes, as_operand, is_known, shape_of
 from ._reductions import Norm2
 from ._slice_transforms import IsMax, LogSoftMax, Reverse, SoftMax
 from ._symbol import Symbol, functions
 
 __all__ = ["cast", "clip", "identity", "is_max", "log_softmax", "reverse", "round", "softmax", "unit_vec", "where"]
-
-
-def _result(op: Op) -> V:
-    return op.z if op._in_graph else op.forward(*op.args)[0]
 
 
 def where(condition: V, x: V, y: V) -> V:
@@ -65,22 +60,22 @@ def round(x: V, decimals: int = 0) -> V:
 
 def softmax(x: V, axis: Axes = None) -> V:
     """exp(x) / sum(exp(x)) without overflow. By default along the last axis, or down a column vector."""
-    return _result(SoftMax(x, dimensions=axis))
+    return SoftMax(x, dimensions=axis)._value()
 
 
 def log_softmax(x: V, axis: Axes = None) -> V:
     """The logarithm of `softmax`, finite even where that underflows."""
-    return _result(LogSoftMax(x, dimensions=axis))
+    return LogSoftMax(x, dimensions=axis)._value()
 
 
 def is_max(x: V, axis: Axes = None) -> V:
     """1 at the first largest element along `axis`, or of the whole array, and 0 elsewhere."""
-    return _result(IsMax(x, dimensions=axis))
+    return IsMax(x, dimensions=axis)._value()
 
 
 def reverse(x: V, axis: Axes = None) -> V:
     """A copy of x with `axis`, or every axis, reversed."""
-    return _result(Reverse(x, dimensions=axis))
+    return Reverse(x, dimensions=axis)._value()
 
 
 def unit_vec(x: V, axis: Axes = None) -> V:
@@ -104,7 +99,7 @@ def ones_like(x: V) -> V:
 def _like(op: type[_layout.LikeOp], x: V, like: V, dimensions: Axes = None) -> V:
     if dimensions is None and is_known(shape_of(like)) and shape_of(x) == shape_of(like):
         return x
-    return _result(op(x, like, dimensions=dimensions))
+    return op(x, like, dimensions=dimensions)._value()
 
 
 def sum_like(x: V, like: V) -> V:
@@ -129,7 +124,7 @@ def align(x: V, like: V, dimensions: Axes) -> V:
 
 def keep_dims(x: V, like: V, dimensions: Axes) -> V:
     """x, a reduction of `like` along `dimensions`, with those axes put back at size 1."""
-    return _result(_layout.KeepDims(x, like, dimensions=dimensions))
+    return _layout.KeepDims(x, like, dimensions=dimensions)._value()
 
 
 def element_count(x: V, axis: Axes = None, dtype: Any = np.int64) -> V:

@@ -54,7 +54,7 @@ class CopyOp(Set, num=1, name="copy"):
             if self._outputs and not self.in_place:
                 raise ValueError("CopyOp cannot work in place and also write into another z")
             self.z = self.x
-            self._check()
+            self._check_layout()
 
     @property
     def properties(self) -> dict[str, Any]:
@@ -131,7 +131,7 @@ class OldIdentity(TransformOp, num=27, name="old_identity", onnx="Identity", tf=
     """A copy of x."""
 
     dtype_rule = ANY
-    compose = staticmethod(lambda x: x.copy(order="K"))
+    compose = staticmethod(lambda x: x.astype(x.dtype))
 
     def _grad(self, grad: V) -> V:
         return grad

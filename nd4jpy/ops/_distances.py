@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._ndarray import NDArray
+from .._ndarray.nd4j_formulas import differs, p_norm
 from ._layout import aligned_shape, count_along
-from ._norms import p_norm
 from ._op import OpType
 from ._operands import Shape, V, as_array, as_axes, resolve_axes, shape_of, shapes_agree
 from ._reduction import ReductionOp, sum_dtype
@@ -41,8 +41,7 @@ class Reduce3Op(ReductionOp):
     @classmethod
     def between(cls, x: Any, y: Any, axis: Any = None, **settings: Any) -> V:
         """The op's result at once: queued for arrays, and a new node for graph variables."""
-        op = cls(x, y, dimensions=as_axes(axis), **settings)
-        return op.z if op._in_graph else op.forward(*op.args)[0]
+        return cls(x, y, dimensions=as_axes(axis), **settings)._value()
 
     def _check(self) -> None:
         if self.all_pairs and (self.keepdims or self._n is not None):
@@ -68,7 +67,8 @@ class Reduce3Op(ReductionOp):
         if self.all_pairs:
             self._pairs_shape(x.shape, y.shape)
             return [self._combine_rows(self._as_rows(x), self._as_rows(y))]
-        y = y.reshape(aligned_shape(y.shape, x.shape, self.dimensions))
+        if y.shape != x.shape:
+            y = y.reshape(aligned_shape(y.shape, x.shape, self.dimensions))
         return [self._evaluate((x, y), self.dimensions, self.keepdims, tuple(self._extras.values()))]
 
     def _pairs_shape(self, *shapes: Shape) -> Shape:
@@ -236,10 +236,4 @@ class EqualsWithEps(Reduce3Op, num=4, name="equals_with_eps"):
 
     extra = {"eps": 1e-5}
     result_rule = staticmethod(count_dtype)
-
-    @staticmethod
-    def combine(x: V, y: V, eps: float, **along: Any) -> V:
-        """An infinity is equal only to itself, although it would make the tolerance infinite."""
-        gap = abs(x - y)
-        close = (gap <= eps * np.maximum(np.maximum(abs(x), abs(y)), 1)) & np.isfinite(gap)
-        return np.count_nonzero(~close & (x != y), **along)
+    combine = staticmethod(lambda x, y, eps, **along: np.count_nonzero(differs(x, y, eps), **along))

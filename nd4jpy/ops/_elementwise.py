@@ -12,7 +12,7 @@ import numpy as np
 
 from .._ndarray import NDArray, apply_kernel, asarray
 from ._layout import aligned_shape
-from ._legacy import LegacyOp, as_number
+from ._legacy import PerElementOp, as_number
 from ._op import Op, OpType
 from ._operands import (
     Axes,
@@ -22,6 +22,7 @@ from ._operands import (
     as_dimensions,
     as_operand,
     broadcast_shapes,
+    in_one_batch,
     is_literal,
     result_dtype,
     shape_of,
@@ -45,7 +46,7 @@ FLOATING, NUMERIC, INTEGER, BITS, ANY, BOOLEAN = DtypeRule
 _BOOL = np.dtype(bool)
 
 
-class ElementwiseOp(LegacyOp):
+class ElementwiseOp(PerElementOp):
     """An op that makes each element of z from the matching elements of its operands.
 
     A class says what it computes with a `ufunc`, a `kernel` (or both), or `compose`.
@@ -131,7 +132,8 @@ class ElementwiseOp(LegacyOp):
         else:
             if cls.ufunc is not None and (cls.keeps_bool or not cls.predicate):
                 return cls.ufunc(*operands)
-        return cls._evaluate(operands, tuple(cls._gather_extras(None, extras).values()) if cls.extra else ())
+        numbers = tuple(cls._gather_extras(None, extras).values()) if cls.extra else ()
+        return in_one_batch(operands, cls._evaluate, operands, numbers)
 
     def forward(self, *inputs: V) -> list[NDArray]:
         """Queue the op on `inputs` in place of its own operands, changing neither them nor the op."""
@@ -150,18 +152,6 @@ class ElementwiseOp(LegacyOp):
             return super()._length()
         shape: Any = self.calculate_output_shape()[0]
         return None if shape is None or None in shape else math.prod(shape)
-
-    def _new_output(self, shape: Any, dtype: Any) -> NDArray:
-        z = super()._new_output(shape, dtype)
-        return np.zeros_like(z) if self._is_partial else z
-
-    def _run(self) -> list[NDArray]:
-        results = self.forward(*self.args)
-        if not self._is_partial:
-            return results
-        z = self.z
-        first_n = asarray(np.arange(z.size).reshape(z.shape) < self._n)
-        return [np.where(first_n, results[0].reshape(z.shape).astype(z.dtype), z)]
 
     def do_diff(self, grads: list[V]) -> list[V]:
         """The gradient of each input, given that of the output."""
@@ -270,13 +260,14 @@ class ScalarOp(_SharedFormulaOp):
 
     @property
     def properties(self) -> dict[str, Any]:
-        """The op's settings, as plain data."""
-        value = self._scalar.item() if isinstance(self._scalar, NDArray) else self._scalar
-        return {"scalar": value, **super().properties}
+        """The op's settings, as plain data but for a scalar that is an array."""
+        return {"scalar": self._scalar, **super().properties}
 
     def _check(self) -> None:
         if self.args and self._scalar is None:
             raise TypeError(f"{type(self).__name__} needs a scalar: {type(self).__name__}(x, scalar=...)")
+        if isinstance(self._scalar, NDArray) and self._in_graph:  # a graph keeps the value that it has now
+            self._scalar = self._scalar.item()
         super()._check()
 
     def _second(self, x: V) -> V:

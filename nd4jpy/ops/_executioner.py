@@ -31,7 +31,7 @@ class OpExecutioner:
 
     def grid_descriptor(self) -> GridDescriptor:
         """The queued ops as plain data. Nothing is run."""
-        return GridDescriptor(list(engine.pending_ops()))
+        return GridDescriptor(tuple(engine.pending_ops()))
 
     def flush_queue(self) -> None:
         """Run everything that is queued. Results never depend on calling this; timings do."""

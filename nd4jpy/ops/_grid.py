@@ -9,11 +9,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .._executioner.grid import ArrayPointer, GridDescriptor, GridPointers
-from .._ndarray import NDArray, always_queue, batch
+from .._ndarray import NDArray
 from ._elementwise import ScalarOp, TransformOp
 from ._legacy import LegacyOp
 from ._op import Op, OpType
-from ._operands import Axes, Shape, V, as_array, as_dimensions, is_literal
+from ._operands import Axes, Shape, V, as_array, as_dimensions, in_one_batch, is_literal
 from ._reduction import ReductionOp
 from ._slice_transforms import SliceTransformOp
 from ._symbol import Symbol
@@ -46,16 +46,22 @@ def set_dimensions(op: Op, dimensions: Axes) -> None:
     before, op.dimensions = op.dimensions, axes
     try:
         op._check()
+        if op.args:
+            op._check_layout()
     except Exception:
         op.dimensions = before
         raise
+    if op._has_run:  # a result along other dimensions is another result
+        op._forget_outputs()
 
 
 def pointers_of(op: Op) -> GridPointers:
     """One op flattened for launch."""
     op._require_arrays("flattened for launch")
-    x, y, z = (None if value is None else ArrayPointer.of(as_array(value)) for value in (op.x, op.y, op.z))
-    extra_args = [op.properties["scalar"]] if isinstance(op, ScalarOp) else getattr(op, "extra_args", ())
+    second, extra_args = op.y, getattr(op, "extra_args", ())
+    if isinstance(op, ScalarOp):
+        second, extra_args = (op.scalar, ()) if isinstance(op.scalar, NDArray) else (None, (op.scalar,))
+    x, y, z = (None if value is None else ArrayPointer.of(as_array(value)) for value in (op.x, second, op.z))
     dtype = next((pointer.dtype for pointer in (x, z) if pointer is not None), None)
     dimensions = getattr(op, "dimensions", None)
     return GridPointers(op.family, op.op_num, op.op_name, dtype, x, y, z, dimensions, tuple(extra_args))
@@ -120,7 +126,7 @@ class GridOp(Op):
     def grid_descriptor(self) -> GridDescriptor:
         """The ops flattened for launch, as plain data."""
         pairs = zip(self._pointers, self._ops, strict=True)
-        return GridDescriptor([pointers or pointers_of(op) for pointers, op in pairs])
+        return GridDescriptor(tuple(pointers or pointers_of(op) for pointers, op in pairs))
 
     def calculate_output_shape(self) -> list[Shape]:
         """That of the last op."""
@@ -135,16 +141,21 @@ class GridOp(Op):
             raise ValueError(f"this {type(self).__name__} is empty: it holds no ops to execute")
         for op in self._ops:
             op._check_executable()
+            if op.family == "custom":  # alone, one may leave this to its run
+                op._check_layout()
 
-    def exec(self) -> Any:
-        """Queue all the ops and return the output of the last. Each is checked before any is run."""
-        self._check_executable()
-        # Ops on memory that NumPy can see run one by one, except in a batch.
-        with batch(), always_queue():
-            for op in self._ops:
-                result = op.exec()
-        self.num_processed += self._ops[0]._count_processed()
-        return result
+    def _arrays(self) -> list[V]:
+        return [value for op in self._ops for value in op._arrays()]
+
+    def _count_processed(self) -> int:
+        return self._ops[0]._count_processed()
+
+    def _queue(self) -> None:
+        for op in self._ops:
+            op._launch()
+
+    def _returned(self) -> Any:
+        return self._ops[-1]._returned()
 
     def _replay(self, inputs: Sequence[V]) -> list[Op]:
         """Twins of the ops, with their results queued for `inputs`. No array is written to."""
@@ -193,9 +204,7 @@ class GridOp(Op):
             if isinstance(op, GridOp):
                 twins.append(type(op)(*op._duplicates(replaced)))
                 continue
-            settings = op.properties
-            if isinstance(op, ScalarOp):
-                settings["scalar"] = replaced.get(id(op.scalar), op.scalar)
+            settings = {name: replaced.get(id(value), value) for name, value in op.properties.items()}
             twins.append(type(op)(*(replaced.get(id(value), value) for value in op.args), **settings))
             if op._outputs:
                 replaced.update(zip(map(id, op._outputs), twins[-1].outputs, strict=True))

@@ -7,22 +7,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .._kernels import special
+from .._ndarray import defer
 from .._ndarray.nd4j_conditions import EPS
+from .._ndarray.nd4j_formulas import with_one_axis
 from ._conditions import ConditionOp, holds
 from ._legacy import REQUIRED
 from ._op import OpType
-from ._operands import V, reduced_shape, resolve_axes
+from ._operands import V, reduced_shape
 from ._reduction import ReductionOp, index_dtype
-
-
-def with_one_axis(x: V, axes: tuple[int, ...] | None) -> tuple[V, int]:
-    """x with `axes` merged into one, and the place of that one."""
-    merged = sorted(resolve_axes(axes, x.ndim))
-    if len(merged) == 1:
-        return x, merged[0]
-    others = [axis for axis in range(x.ndim) if axis not in merged]
-    sizes = [x.shape[axis] for axis in others]
-    return x.transpose([*others, *merged]).reshape([*sizes, math.prod(x.shape[axis] for axis in merged)]), len(others)
 
 
 class IndexReduceOp(ReductionOp):
@@ -34,13 +27,14 @@ class IndexReduceOp(ReductionOp):
     needs_floats = False
     needs_elements = True
 
-    # search(x, axis, *extra_args)
+    # search(x, axis, *extra_args), where an axis of None is all of x in row-major order
     search: ClassVar[Any]
 
     @classmethod
     def combine(cls, x: V, *extras: Any, axis: Any, keepdims: bool) -> V:
         """Search each slice as if it were flat."""
-        return cls.search(*with_one_axis(x, axis), *extras).reshape(reduced_shape(x.shape, axis, keepdims))
+        found = cls.search(*with_one_axis(x, axis), *extras)
+        return found.reshape(reduced_shape(x.shape, axis, keepdims)) if keepdims else found
 
     def do_diff(self, grads: list[V]) -> list[V]:
         """An index has no gradient by nature."""
@@ -84,18 +78,24 @@ class FirstIndex(ConditionOp, IndexReduceOp, num=4, name="first_index"):
     extra = {"compare": REQUIRED, "eps": EPS, "mode": REQUIRED}
     needs_elements = False
 
-    @staticmethod
-    def search(x: V, axis: int, *extras: Any) -> V:
-        """The argmax of a mask is its first true element, if it has one."""
-        mask = holds(x, *extras)
-        return np.where(np.any(mask, axis), np.argmax(mask, axis) if x.shape[axis] else 0, -1)
+    _from_end = False
+
+    @classmethod
+    def search(cls, x: V, axis: int | None, *extras: Any) -> V:
+        """One pass makes a mask, in which the search stops at the first hit."""
+        sizes = (1, x.size, 1)
+        if axis is not None:
+            sizes = (math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :]))
+
+        def find(out: np.ndarray, mask: np.ndarray) -> None:
+            flags = np.ascontiguousarray(mask).view(np.uint8).reshape(sizes)
+            special.find_true(flags, out.reshape(sizes[::2]), cls._from_end)
+
+        shape: Any = reduced_shape(x.shape, None if axis is None else (axis,), False)
+        return defer(cls.op_name, find, [holds(x, *extras)], shape, np.int64, not shape)
 
 
 class LastIndex(FirstIndex, num=5, name="last_index"):
     """The highest index at which the condition holds, or -1."""
 
-    @staticmethod
-    def search(x: V, axis: int, *extras: Any) -> V:
-        """Searches from the other end."""
-        from_end = FirstIndex.search(np.flip(x, axis), axis, *extras)
-        return np.where(from_end < 0, -1, x.shape[axis] - 1 - from_end)
+    _from_end = True

@@ -25,8 +25,8 @@ from ._operands import (
 
 def aligned_shape(y: Shape, x: Shape, dimensions: tuple[int, ...] | None) -> Shape:
     """The shape of x's rank in which y spans `dimensions` of x, or all of x. Axes of size 1 do not count."""
-    if x is None:
-        return None
+    if x is None or (y == x and is_known(x) and dimensions is None):
+        return x
     axes = resolve_axes(dimensions, len(x))
     spanning = tuple(size if axis in axes else 1 for axis, size in enumerate(x))
     if y is None or not is_known(x) or not is_known(y):
@@ -151,7 +151,7 @@ def count_along(shape: Any, axes: tuple[int, ...] | None) -> Any:
     """The number of elements in a slice along `axes`, or None if it is unknown."""
     if shape is None:
         return None
-    sizes = [shape[axis] for axis in resolve_axes(axes, len(shape))]
+    sizes = shape if axes is None else [shape[axis] for axis in resolve_axes(axes, len(shape))]
     return None if None in sizes else math.prod(sizes)
 
 

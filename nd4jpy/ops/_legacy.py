@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 import numbers
 import operator
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -20,13 +20,30 @@ REQUIRED: Any = type("Required", (), {"__repr__": lambda self: "REQUIRED"})()
 
 def as_number(value: Any, what: str) -> Any:
     """`value` as a Python number, so that it takes the dtype of the array it meets."""
-    if isinstance(value, (np.generic, np.ndarray, NDArray)) and value.size == 1:
-        value = value.item()
     if type(value) in (bool, int, float):
         return value
+    if isinstance(value, (np.generic, np.ndarray, NDArray)) and value.size == 1:
+        return as_number(value.item(), what) if value.dtype != np.longdouble else float(value.item())
     if isinstance(value, numbers.Real):
         return int(value) if isinstance(value, numbers.Integral) else float(value)
     raise TypeError(f"{what} must be a real number, not {type(value).__name__}")
+
+
+class _ExtraArg:
+    """An extra argument as an attribute of its op."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, op: LegacyOp | None, owner: type | None = None) -> Any:
+        if op is None:
+            return self
+        if self.name not in op._extras:
+            raise AttributeError(f"{type(op).__name__} has no attribute {self.name!r}")
+        return op._extras[self.name]
+
+    def __set__(self, op: LegacyOp, value: Any) -> None:
+        op._extras = {**op._extras, self.name: as_number(value, f"{self.name} of {type(op).__name__}")}
 
 
 class LegacyOp(Op):
@@ -46,6 +63,13 @@ class LegacyOp(Op):
     dimensions: tuple[int, ...] | None = None
     _n: int | None = None
     _extras: Mapping[str, Any] = {}
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        for name in vars(cls).get("extra", ()):
+            if name in dir(LegacyOp):
+                raise TypeError(f"every op has an attribute {name!r}, so {cls.__name__} must rename that extra arg")
+            setattr(cls, name, _ExtraArg(name))
+        super().__init_subclass__(**keywords)
 
     def __init__(
         self,
@@ -91,15 +115,10 @@ class LegacyOp(Op):
             for name, value in {**cls.extra, **given}.items()
         }
 
-    def __getattr__(self, name: str) -> Any:
-        if name in self._extras:
-            return self._extras[name]
-        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+    if TYPE_CHECKING:  # the extra arguments, which each class makes attributes
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name in self.extra:
-            name, value = "_extras", {**self._extras, name: as_number(value, f"{name} of {type(self).__name__}")}
-        object.__setattr__(self, name, value)
+        def __getattr__(self, name: str) -> Any: ...
+        def __setattr__(self, name: str, value: Any) -> None: ...
 
     @property
     def scalar(self) -> Any:
@@ -164,18 +183,6 @@ class LegacyOp(Op):
             self._require_arrays("limited to n elements")
             if not 0 <= self._n <= (self._length() or 0):
                 raise ValueError(f"n of {name} is {self._n}, outside the length of its operands, {self._length()}")
-        if self.args and not self._in_graph:
-            self._check_layout()
-
-    def _check_layout(self) -> None:
-        try:
-            shapes, dtypes = self.calculate_output_shape(), self.calculate_output_data_types()
-        except ValueError as error:
-            if type(error) is not ValueError or type(self).__name__ in str(error):
-                raise
-            raise ValueError(f"{type(self).__name__}: {error}") from None
-        for z, shape, dtype in zip(self._outputs, shapes, dtypes, strict=False):
-            self._check_output(z, shape, dtype)
 
     def _check_executable(self) -> None:
         if not self.args and 0 not in self._input_counts:
@@ -187,3 +194,28 @@ class LegacyOp(Op):
         from ._custom import from_legacy_op
 
         return from_legacy_op(self)
+
+
+class PerElementOp(LegacyOp):
+    """An op that makes each element of z apart from the others, so that `n` can leave the later ones alone."""
+
+    def _new_output(self, shape: Any, dtype: Any) -> NDArray:
+        like_x = isinstance(self.x, NDArray) and self.x.shape == shape and self.x.ndim > 1
+        z: Any = np.empty_like(self.x, dtype) if like_x else super()._new_output(shape, dtype)
+        return np.zeros_like(z) if self._is_partial else z
+
+    def _queue(self) -> None:
+        if self._n is None or not self._is_partial:
+            return super()._queue()
+        z = self.z
+        result = self._run()[0].reshape(z.shape)
+        for block in _leading_blocks(z.shape, self._n):
+            z[block] = result[block]
+
+
+def _leading_blocks(shape: tuple[int, ...], count: int) -> Iterator[tuple[Any, ...]]:
+    """The indices of a few blocks that together are the first `count` elements in row-major order."""
+    if count == 0:
+        return iter(())
+    corner = tuple(map(int, np.unravel_index(count, shape)))
+    return ((*corner[:axis], slice(stop)) for axis, stop in enumerate(corner) if stop)

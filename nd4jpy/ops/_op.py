@@ -10,9 +10,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._ndarray import NDArray, always_queue, asarray, empty
+from .._ndarray import NDArray, always_queue, array, core, empty
 from . import _registry
-from ._operands import Shape, V, as_operand, dtype_of, is_literal, shape_of
+from ._operands import Shape, V, as_operand, dtype_of, held_operand, in_one_batch, is_literal, shape_of
 from ._symbol import Graph, Symbol, functions
 
 
@@ -50,12 +50,17 @@ def _names(names: str | tuple[str, ...]) -> tuple[str, ...]:
 
 
 def describe(value: V) -> str:
-    """An operand in a few characters, without reading its values."""
-    if is_literal(value):
+    """An operand or a setting in a few characters, without reading an array's values."""
+    if not isinstance(value, (NDArray, Symbol)):
         return repr(value)
     name = getattr(value, "name", None)
     sizes = "..." if value.shape is None else ", ".join("?" if size is None else str(size) for size in value.shape)
     return f"{'' if name is None else f'{name!r}: '}{value.dtype}[{sizes}]"
+
+
+def identity_of(value: Any) -> Any:
+    """What stands for an operand or a setting when ops are compared."""
+    return id(value) if isinstance(value, (NDArray, Symbol)) else repr(value)
 
 
 def without_graph(operands: Sequence[Any]) -> tuple[Any, ...]:
@@ -99,6 +104,9 @@ class Op:
     args: tuple[V, ...] = ()
     num_processed: int = 0
     _outputs: Sequence[V] = ()
+    # Whether the op made its outputs itself, and whether they hold results.
+    _owns_outputs: bool = False
+    _has_run: bool = False
     _wanted: Sequence[bool] | None = None
     _is_twin: bool = False
 
@@ -135,7 +143,7 @@ class Op:
 
     def _bind(self, *operands: Any) -> None:
         """Take the operands, and join their graph if one of them is in a graph."""
-        self.args = tuple(map(as_operand, operands))
+        self.args = tuple(map(held_operand, operands))
         self._check()
         for value in self.args:
             if isinstance(value, Symbol):
@@ -143,6 +151,12 @@ class Op:
                     raise ValueError(f"{type(self).__name__} takes no output array in a graph, which makes its own")
                 self._outputs = value._record(self)
                 return
+        if self.args:
+            self._check_bound()
+
+    def _check_bound(self) -> None:
+        """Raise now what `exec` would about the shapes and dtypes of arrays."""
+        self._check_layout()
 
     def _check(self) -> None:
         """Raise if the operands do not suit the op. Runs when they are bound and again before execution."""
@@ -209,7 +223,7 @@ class Op:
     def z(self, value: Any) -> None:
         self._require_own_operands()
         self._outputs = () if value is None else (self._as_output(value), *self._outputs[1:])
-        self.num_processed = 0
+        self._owns_outputs, self.num_processed = False, 0
 
     @property
     def outputs(self) -> list[V]:
@@ -217,6 +231,7 @@ class Op:
         if not self._outputs and self.args and not self._in_graph:
             layouts = zip(self.calculate_output_shape(), self.calculate_output_data_types(), strict=True)
             self._outputs = [self._new_output(shape, dtype) for shape, dtype in layouts]
+            self._owns_outputs, self._has_run = True, False
         return list(self._outputs)
 
     @property
@@ -230,7 +245,22 @@ class Op:
     def _as_output(self, value: Any) -> NDArray:
         if not isinstance(value, (NDArray, np.ndarray)):
             raise TypeError(f"z of {type(self).__name__} must be an array to write into, not {type(value).__name__}")
-        return asarray(value)
+        return held_operand(value)
+
+    def _refit_outputs(self, shapes: Sequence[Shape], dtypes: Sequence[Any]) -> None:
+        """Let the outputs that the op made itself follow a change to its operands or settings."""
+        layouts = list(zip(shapes, dtypes, strict=True))
+        if not self._owns_outputs or [(z.shape, z.dtype) for z in self._outputs] == layouts:
+            return
+        if self._has_run or len(layouts) != len(self._outputs):
+            self._forget_outputs()
+            return
+        for z, layout in zip(self._outputs, layouts, strict=True):
+            z._become(self._new_output(*layout))  # a later op may hold this very array as its input
+
+    def _forget_outputs(self) -> None:
+        if self._owns_outputs:
+            self._outputs, self._owns_outputs, self._has_run = (), False, False
 
     def _set_input(self, position: int, value: Any) -> None:
         self._require_own_operands()
@@ -241,14 +271,17 @@ class Op:
         if value is None:
             self.args = self.args[:position]
         else:
-            self.args = (*self.args[:position], as_operand(value), *self.args[position + 1 :])
+            self.args = (*self.args[:position], held_operand(value), *self.args[position + 1 :])
         self.num_processed = 0
 
     # Execution
 
     @property
     def _in_graph(self) -> bool:
-        return any(isinstance(value, Symbol) for value in self.args)
+        for value in self.args:  # noqa: SIM110  (every op asks this several times, and any() is thrice as slow)
+            if isinstance(value, Symbol):
+                return True
+        return False
 
     def _require_arrays(self, action: str) -> None:
         if self._in_graph:
@@ -259,16 +292,30 @@ class Op:
 
     def _check_output(self, z: NDArray, shape: Any, dtype: Any) -> None:
         name = type(self).__name__
-        if [size for size in z.shape if size != 1] != [size for size in shape if size != 1]:
+        if z.shape != shape and [size for size in z.shape if size != 1] != [size for size in shape if size != 1]:
             raise ValueError(f"{name} gives shape {shape}, but z has shape {z.shape}")
-        if not np.can_cast(dtype, z.dtype, "same_kind"):
+        if z.dtype != dtype and not np.can_cast(dtype, z.dtype, "same_kind"):
             raise TypeError(f"{name} gives {dtype}, which z of dtype {z.dtype} cannot hold")
         if not z.flags.writeable:
             raise ValueError(f"z of {name} is read-only")
 
     def _check_executable(self) -> None:
+        """Raise unless the op can run and its outputs can take its results."""
         self._require_arrays("executed by itself; ask the graph for its output")
         self._check()
+        self._check_layout()
+
+    def _check_layout(self) -> None:
+        try:
+            shapes, dtypes = self.calculate_output_shape(), self.calculate_output_data_types()
+        except ValueError as error:
+            if type(error) is not ValueError or type(self).__name__ in str(error):
+                raise
+            raise ValueError(f"{type(self).__name__}: {error}") from None
+        if self._outputs:
+            self._refit_outputs(shapes, dtypes)
+            for z, shape, dtype in zip(self._outputs, shapes, dtypes, strict=False):
+                self._check_output(z, shape, dtype)
 
     def _run(self) -> list[NDArray]:
         return self.forward(*self.args)
@@ -279,19 +326,42 @@ class Op:
     def _count_processed(self) -> int:
         return math.prod(shape_of(self.x if self.args else self.z))  # type: ignore[arg-type]
 
+    def _queue(self) -> None:
+        """Queue the work and the writes. Its temporaries die on return, so that a flush gives them no memory."""
+        results = self._run()
+        if self._outputs:
+            for z, result in zip(self._outputs, results, strict=True):
+                self._store(z, result)
+        else:
+            self._keep(results)
+
+    def _keep(self, results: list[NDArray]) -> None:
+        """Make new results the outputs: writable arrays even if 0-d, and never an input itself."""
+        inputs = list(map(id, self.args))
+        self._outputs = [array(result) if id(result) in inputs else core.as_array(result) for result in results]
+        self._owns_outputs = True
+
     def exec(self) -> Any:
         """Queue the op and return its output, or a list if it has several. An error changes no data."""
         self._check_executable()
         with always_queue():
-            results = self._run()
-            if self._outputs:
-                for z, result in zip(self._outputs, results, strict=True):
-                    self._check_output(z, result.shape, result.dtype)
-                for z, result in zip(self._outputs, results, strict=True):
-                    self._store(z, result)
-            else:
-                self._outputs = results
-        self.num_processed += self._count_processed()
+            in_one_batch(self._arrays(), self._launch)
+        return self._returned()
+
+    def _arrays(self) -> Sequence[V]:
+        return *self.args, *self._outputs
+
+    def _launch(self) -> None:
+        count = self._count_processed()
+        self._queue()
+        self._has_run = True
+        self.num_processed += count
+
+    def _value(self) -> V:
+        """The result for a function to give: a node in a graph, and otherwise queued, with no output kept."""
+        return self.z if self._in_graph else in_one_batch(self.args, self.forward, *self.args)[0]
+
+    def _returned(self) -> Any:
         return self._outputs[0] if len(self._outputs) == 1 else list(self._outputs)
 
     # Graphs
@@ -337,7 +407,9 @@ class Op:
     def _rebound(self, args: Sequence[V], outputs: Sequence[V], wanted: Sequence[bool] | None = None) -> Self:
         """A twin over other values, for `do_diff`. Nothing is checked, run or recorded."""
         twin = object.__new__(type(self))
-        twin.__dict__.update(self.__dict__, args=tuple(args), _outputs=outputs, _wanted=wanted, _is_twin=True)
+        twin.__dict__.update(
+            self.__dict__, args=tuple(args), _outputs=outputs, _owns_outputs=False, _wanted=wanted, _is_twin=True
+        )
         return twin
 
     def _with_results(self) -> Self:
@@ -405,10 +477,10 @@ class Op:
         return hash((type(self), self._identity()))
 
     def _identity(self) -> tuple[Any, ...]:
-        operands = tuple(repr(value) if is_literal(value) else id(value) for value in self.args)
-        return operands, self.in_place, repr(self.properties)
+        operands = tuple(map(identity_of, self.args))
+        return operands, self.in_place, tuple((key, identity_of(value)) for key, value in self.properties.items())
 
     def __repr__(self) -> str:
         parts = [describe(value) for value in self.args]
-        parts += [f"{key}={value!r}" for key, value in self.properties.items()]
+        parts += [f"{key}={describe(value)}" for key, value in self.properties.items()]
         return f"{type(self).__name__}({', '.join(parts + ['z=x'] * self.in_place)})"

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Sequence
+import weakref
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .._ndarray import NDArray, asarray
+from .._ndarray import NDArray, asarray, batch
 from ._symbol import Symbol
 
 # An NDArray, a Symbol or a Python number. They share operators but no base class.
@@ -19,6 +20,8 @@ Shape: TypeAlias = "tuple[int | None, ...] | None"
 Axes: TypeAlias = "int | Sequence[int] | None"
 
 _LITERALS = frozenset({bool, int, float, complex})
+# By the id of an ndarray, which its NDArray keeps alive.
+_wrappers: weakref.WeakValueDictionary[int, NDArray] = weakref.WeakValueDictionary()
 
 
 def is_literal(value: object) -> bool:
@@ -34,6 +37,29 @@ def as_operand(value: Any) -> V:
     if array is None or array.dtype.kind not in "biufc":
         raise TypeError(f"an op's operand must be an array of numbers, not {type(value).__name__}")
     return array
+
+
+def held_operand(value: Any) -> V:
+    """`as_operand` for an op object. Ops given the same ndarray hold the same NDArray, so they compare and fuse."""
+    if type(value) is not np.ndarray:
+        return as_operand(value)
+    wrapper = _wrappers.get(id(value))
+    if wrapper is None or _outline(wrapper) != _outline(value):
+        wrapper = _wrappers[id(value)] = as_operand(value)
+    return wrapper
+
+
+def _outline(array: Any) -> tuple[Any, ...]:
+    return array.shape, array.strides, array.dtype, array.flags.writeable
+
+
+def in_one_batch(operands: Iterable[V], work: Callable[..., Any], *args: Any) -> Any:
+    """``work(*args)``, fused even if NumPy can see one of the operands, on which each step would else run alone."""
+    for value in operands:
+        if type(value) is NDArray and value._volatile:
+            with batch():
+                return work(*args)
+    return work(*args)
 
 
 def as_array(value: V) -> V:
@@ -53,8 +79,12 @@ def dtype_of(value: V) -> np.dtype | None:
 
 def result_dtype(*operands: V) -> np.dtype | None:
     """NumPy's promotion of the operands, or None if the dtype of one is unknown."""
-    kinds = [value if type(value) in _LITERALS else value.dtype for value in operands]
-    return None if any(kind is None for kind in kinds) else np.result_type(*kinds)
+    kinds = []
+    for value in operands:
+        kinds.append(value if type(value) in _LITERALS else value.dtype)
+        if kinds[-1] is None:
+            return None
+    return np.result_type(*kinds)
 
 
 def float_dtype(dtype: np.dtype) -> np.dtype:
@@ -81,9 +111,9 @@ def shapes_agree(a: Shape, b: Shape) -> bool:
 
 def broadcast_shapes(*shapes: Shape) -> Shape:
     """NumPy's broadcasting, extended to unknown sizes and ranks."""
-    ranked = [shape for shape in shapes if shape is not None]
     if len(set(shapes)) == 1:
         return shapes[0]
+    ranked = [shape for shape in shapes if shape is not None]
     result: list[int | None] = []
     for axis in range(-max(map(len, ranked), default=0), 0):
         sizes = {shape[axis] for shape in ranked if len(shape) >= -axis}
@@ -116,7 +146,9 @@ def resolve_axes(axes: tuple[int, ...] | None, rank: int) -> tuple[int, ...]:
 
 def reduced_shape(shape: Shape, axes: tuple[int, ...] | None, keepdims: bool) -> Shape:
     """What is left of `shape` after a reduction along `axes`."""
+    if axes is None and not keepdims:
+        return ()
     if shape is None:
-        return () if axes is None and not keepdims else None
+        return None
     gone = resolve_axes(axes, len(shape))
     return tuple(1 if axis in gone else size for axis, size in enumerate(shape) if keepdims or axis not in gone)

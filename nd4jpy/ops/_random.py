@@ -15,7 +15,7 @@ import numpy as np
 
 from .._ndarray import NDArray, adopt
 from .._ndarray.factories import choice
-from ._legacy import REQUIRED, LegacyOp
+from ._legacy import REQUIRED, PerElementOp
 from ._op import OpType, without_graph
 from ._operands import (
     Shape,
@@ -52,7 +52,7 @@ __all__ = [
 ]
 
 
-class RandomOp(LegacyOp):
+class RandomOp(PerElementOp):
     """An op that draws from `nd.get_random()`. Given a `seed`, it draws the same values at every execution instead."""
 
     family = "random"
@@ -86,20 +86,17 @@ class RandomOp(LegacyOp):
         super()._check()
         for name in self._probabilities:
             self._require(self._extras[name] is REQUIRED or 0 <= self._extras[name] <= 1, f"{name} from 0 to 1")
+        if REQUIRED not in self._extras.values():
+            self._check_extras()
+
+    def _check_extras(self) -> None:
+        """Raise if the extra arguments describe no distribution."""
 
     def _generator(self) -> np.random.Generator:
         from .._base.random import SHARED
 
         self._last_key = key = SHARED.integers(2**63, size=2) if self.seed is None else self.seed
         return np.random.default_rng(key)
-
-    def _run(self) -> list[NDArray]:
-        results = self.forward(*self.args)
-        if not self._is_partial:
-            return results
-        z = self.z
-        first_n = adopt(np.arange(z.size).reshape(z.shape) < self._n)
-        return [np.where(first_n, results[0].reshape(z.shape).astype(z.dtype), z)]  # type: ignore[list-item]
 
 
 def _draw_dtype(dtype: np.dtype) -> Any:
@@ -329,8 +326,10 @@ class UniformDistribution(_FromExtras, num=0, name="distribution_uniform", onnx=
 
     extra = {"from_": 0.0, "to": 1.0}
 
-    def _draw(self, shape: Any, dtype: np.dtype, *inputs: V) -> Any:
+    def _check_extras(self) -> None:
         self._require(math.isfinite(self.to - self.from_), "finite bounds")
+
+    def _draw(self, shape: Any, dtype: np.dtype, *inputs: V) -> Any:
         draws = adopt(self._generator().random(shape, _draw_dtype(dtype)))
         if (self.from_, self.to) == (0, 1) and draws.dtype == dtype:
             return draws
@@ -344,8 +343,10 @@ class ExponentialDistribution(_FromExtras, num=13, name="distribution_exponentia
 
     extra = {"lambda_": REQUIRED}
 
-    def _draw(self, shape: Any, dtype: np.dtype, *inputs: V) -> Any:
+    def _check_extras(self) -> None:
         self._require(self.lambda_ > 0, "a rate above 0")
+
+    def _draw(self, shape: Any, dtype: np.dtype, *inputs: V) -> Any:
         return adopt(self._generator().standard_exponential(shape, _draw_dtype(dtype))) / self.lambda_
 
 
@@ -354,8 +355,10 @@ class Linspace(_FromExtras, num=4, name="linspace", tf="LinSpace"):
 
     extra = {"from_": REQUIRED, "to": REQUIRED}
 
-    def _draw(self, shape: Any, dtype: np.dtype, *inputs: V) -> Any:
+    def _check_extras(self) -> None:
         self._require(math.isfinite(self.to - self.from_), "finite ends")
+
+    def _draw(self, shape: Any, dtype: np.dtype, *inputs: V) -> Any:
         if self._is_partial:
             return np.resize(np.linspace(self.from_, self.to, self.n or 0), shape)
         return np.linspace(self.from_, self.to, math.prod(shape)).reshape(shape)
@@ -372,8 +375,10 @@ class GaussianDistribution(
     def _standard(self, shape: Any, dtype: np.dtype) -> np.ndarray:
         return self._generator().standard_normal(shape, _draw_dtype(dtype))
 
-    def _draw(self, shape: Any, dtype: np.dtype, *inputs: V) -> Any:
+    def _check_extras(self) -> None:
         self._require(self.stddev >= 0, "a stddev of at least 0")
+
+    def _draw(self, shape: Any, dtype: np.dtype, *inputs: V) -> Any:
         mean = self._per_element(inputs[1], shape) if len(inputs) > 1 else self.mean
         return mean + self.stddev * adopt(self._standard(shape, dtype))
 
@@ -442,8 +447,10 @@ class _Counting(_Filling):
             self.probability = 0.0  # ND4J's filler
         super()._bind(*operands)
 
-    def _draw(self, shape: Any, dtype: np.dtype, *inputs: V) -> Any:
+    def _check_extras(self) -> None:
         self._require(self.trials >= 0 and self.trials % 1 == 0, "a whole number of trials")
+
+    def _draw(self, shape: Any, dtype: np.dtype, *inputs: V) -> Any:
         if len(inputs) < 2:
             return self._generator().binomial(int(self.trials), self.probability, shape)
         return self._count(shape, inputs[1])

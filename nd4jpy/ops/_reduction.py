@@ -20,6 +20,7 @@ from ._operands import (
     as_dimensions,
     as_operand,
     float_dtype,
+    in_one_batch,
     reduced_shape,
     result_dtype,
     shape_of,
@@ -40,7 +41,7 @@ def sum_dtype(dtype: np.dtype) -> np.dtype:
 
 def real_dtype(dtype: np.dtype) -> np.dtype:
     """The result rule of a reduction of magnitudes."""
-    return np.finfo(float_dtype(dtype)).dtype
+    return np.finfo(dtype).dtype if dtype.kind == "c" else float_dtype(dtype)
 
 
 def bool_dtype(dtype: np.dtype) -> np.dtype:
@@ -93,14 +94,13 @@ class ReductionOp(LegacyOp):
             x, axes, keepdims = x[..., None], (-1,), False
         if isinstance(x, Symbol):
             return cls(x, dimensions=axes, keepdims=keepdims, **extras).z
-        return cls._evaluate(
-            (x,), axes, keepdims, tuple(cls._gather_extras(None, extras).values()) if cls.extra else ()
-        )
+        numbers = tuple(cls._gather_extras(None, extras).values()) if cls.extra else ()
+        return in_one_batch((x,), cls._evaluate, (x,), axes, keepdims, numbers)
 
     @classmethod
     def _evaluate(cls, operands: tuple[V, ...], axes: Any, keepdims: bool, extras: tuple[Any, ...]) -> NDArray:
         given: Any = result_dtype(*operands)
-        if cls.needs_floats:
+        if cls.needs_floats and (len(operands) > 1 or given.char not in "fd"):
             operands = tuple(value.astype(working_dtype(float_dtype(given)), copy=False) for value in operands)
         result = cls.combine(*operands, *extras, axis=axes, keepdims=keepdims)
         dtype = cls.result_rule(given)

@@ -8,10 +8,10 @@ import typing
 import numpy as np
 
 from .._ndarray.nd4j_conditions import EPS
+from .._ndarray.nd4j_formulas import entropy, p_norm
 from ._conditions import ConditionOp, holds
 from ._layout import count_along
 from ._legacy import REQUIRED
-from ._norms import p_norm
 from ._op import OpType
 from ._operands import V, float_dtype, working_dtype
 from ._reduction import ReduceOp, bool_dtype, index_dtype, real_dtype, same_dtype, sum_dtype
@@ -208,7 +208,7 @@ class LogSumExp(ReduceOp, num=19, name="logexpsum", onnx="ReduceLogSumExp"):
 class Entropy(ReduceOp, num=16, name="entropy"):
     """-sum(x * log(x)), to which a zero adds 0. x is not normalised."""
 
-    combine = staticmethod(lambda x, **along: np.sum(np.where(x == 0, 0, -x * np.log(x)), **along))
+    combine = staticmethod(entropy)
 
     def _grad(self, grad: V) -> V:
         return -grad * (self.f.log(self.x) + 1)
@@ -217,7 +217,7 @@ class Entropy(ReduceOp, num=16, name="entropy"):
 class LogEntropy(Entropy, num=17, name="logentropy"):
     """The logarithm of `Entropy`."""
 
-    combine = staticmethod(lambda x, **along: np.log(Entropy.combine(x, **along)))
+    combine = staticmethod(lambda x, **along: np.log(entropy(x, **along)))
 
     def _grad(self, grad: V) -> V:
         return super()._grad(grad * self.f.exp(-self._kept(self.z)))
@@ -226,7 +226,7 @@ class LogEntropy(Entropy, num=17, name="logentropy"):
 class ShannonEntropy(Entropy, num=18, name="shannonentropy"):
     """-sum(x * log2(x)), to which a zero adds 0. x is not normalised."""
 
-    combine = staticmethod(lambda x, **along: np.sum(np.where(x == 0, 0, -x * np.log2(x)), **along))
+    combine = staticmethod(lambda x, **along: entropy(x, np.log2, **along))
 
     def _grad(self, grad: V) -> V:
         return super()._grad(grad / math.log(2))

@@ -171,7 +171,7 @@ class Reverse(SliceTransformOp, num=70, name="old_reverse", tf="ReverseV2"):
     def forward(self, *inputs: V) -> list[NDArray]:
         """Queue the op on `inputs` in place of its own operand."""
         x = as_array(inputs[0])
-        return [(np.flip(x, self.dimensions) if x.ndim else x).copy()]
+        return [(np.flip(x, self.dimensions) if x.ndim else x).astype(x.dtype, order="C")]
 
     def do_diff(self, grads: list[V]) -> list[V]:
         """The incoming gradient, reversed."""

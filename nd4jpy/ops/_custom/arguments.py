@@ -11,7 +11,7 @@ import numpy as np
 from ..._ndarray import NDArray
 from .._legacy import REQUIRED, as_number
 from .._op import Op
-from .._operands import V, as_array, as_operand
+from .._operands import V, as_array, held_operand
 from .._symbol import Symbol
 
 
@@ -135,12 +135,10 @@ class ArgumentLists(Op):
     _i_args: tuple[int, ...] = ()
     _t_args: tuple[float, ...] = ()
     _b_args: tuple[bool, ...] = ()
-    _owns_outputs = False
 
     def _change(self, **lists: Any) -> None:
         self._require_arrays("changed")
-        if self._owns_outputs:  # they were made for the old arguments
-            self._outputs, self._owns_outputs = (), False
+        self._forget_outputs()  # they were made for the old arguments
         for name, values in lists.items():
             setattr(self, name, values)
         self.num_processed = 0
@@ -180,7 +178,7 @@ class ArgumentLists(Op):
         """Append inputs."""
         if any(isinstance(array, Symbol) for array in arrays):
             raise TypeError("give graph variables to the op's constructor or builder")
-        self._change(args=(*self.args, *map(as_operand, arrays)))
+        self._change(args=(*self.args, *map(held_operand, arrays)))
 
     def add_output_argument(self, *arrays: Any) -> None:
         """Append arrays for the results to be written into."""
@@ -220,12 +218,12 @@ class ArgumentLists(Op):
         return self._b_args[index]
 
     def remove_input_argument(self, array: V) -> None:
-        """Remove the first input that is this very NDArray."""
-        self._change(args=_without(self.args, array, "input", operator.is_))
+        """Remove the first input that is this very array."""
+        self._change(args=_without(self.args, held_operand(array), "input", operator.is_))
 
     def remove_output_argument(self, array: V) -> None:
-        """Remove the first output that is this very NDArray."""
-        self._change(_outputs=_without(self._outputs, array, "output", operator.is_))
+        """Remove the first output that is this very array."""
+        self._change(_outputs=_without(self._outputs, held_operand(array), "output", operator.is_))
 
     def remove_i_argument(self, value: int) -> None:
         """Remove the first integer argument equal to `value`."""

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..._ndarray import NDArray, always_queue, empty
 from .. import _registry
-from .._op import OpType, without_graph
-from .._operands import Shape, V, as_operand, is_known, is_literal, shapes_agree
+from .._op import OpType, identity_of, without_graph
+from .._operands import Shape, V, as_operand, is_known, shapes_agree
 from .._symbol import Graph, Symbol
 from .arguments import ArgumentLists, IntArgs, Setting
 from .descriptor import CustomOpDescriptor, name_hash, signed
@@ -164,9 +164,13 @@ class DynamicCustomOp(ArgumentLists):
     def _check(self) -> None:
         if self.args:  # an empty op is filled in later
             self._check_counts()
-            infers_by_running = type(self).calculate_output_shape is DynamicCustomOp.calculate_output_shape
-            if not self._in_graph and not infers_by_running:
-                self._check_outputs(self.calculate_output_shape(), self.calculate_output_data_types())
+
+    def _check_bound(self) -> None:
+        if type(self).calculate_output_shape is not DynamicCustomOp.calculate_output_shape:  # else it takes a run
+            self._check_layout()
+
+    def _check_layout(self) -> None:
+        self._check_outputs(self.calculate_output_shape(), self.calculate_output_data_types())
 
     def _check_counts(self) -> None:
         name, wanted = self.op_name, self.descriptor
@@ -187,8 +191,7 @@ class DynamicCustomOp(ArgumentLists):
                 raise ValueError(f"an in-place call of {name!r} needs an array as its first input, and no other output")
 
     def _check_outputs(self, shapes: Sequence[Shape], dtypes: Sequence[Any]) -> None:
-        if self._owns_outputs and [(z.shape, z.dtype) for z in self._outputs] != list(zip(shapes, dtypes, strict=True)):
-            self._outputs = ()  # they were made for inputs that have since changed
+        self._refit_outputs(shapes, dtypes)
         for what, given in (("outputs", self._outputs), ("output shapes", self._output_shapes)):
             if given and len(given) != len(shapes):
                 raise ValueError(f"custom op {self.op_name!r} gives {len(shapes)} output(s), not {len(given)} {what}")
@@ -202,17 +205,14 @@ class DynamicCustomOp(ArgumentLists):
     def _check_executable(self) -> None:
         self._require_arrays("executed by itself; ask the graph for its output")
         self._check_counts()
+        self._check_bound()
 
     def assert_valid_for_execution(self) -> None:
         """Raise if an argument is missing or does not suit the op. `exec` does this too."""
         self._check_executable()
-        self._check_outputs(self.calculate_output_shape(), self.calculate_output_data_types())
+        self._check_layout()
 
     # Execution
-
-    def _as_output(self, value: Any) -> NDArray:
-        self._owns_outputs = False
-        return super()._as_output(value)
 
     def _targets(self) -> Sequence[V]:
         return self.args[:1] if self.is_inplace_call else self._outputs
@@ -229,29 +229,26 @@ class DynamicCustomOp(ArgumentLists):
     @property
     def outputs(self) -> list[V]:
         """All the outputs."""
-        if self.args and not self._targets():
-            self._owns_outputs = True
         return list(self._targets()) or super().outputs
 
-    def exec(self) -> Any:
-        """Queue the op and return its output, or a list if it has several. An error changes no data."""
-        self._check_executable()
-        count = self._count_processed()
-        with always_queue():
-            results = self.forward(*self.args)
-            self._check_outputs([result.shape for result in results], [result.dtype for result in results])
-            targets = self._targets()
-            if self._rebinds_x():
-                self.x._become(results[0])
-            else:
-                if self._gives_views and len(targets) != 1:
-                    results = [result.copy() for result in results]
-                for z, result in zip(targets, results, strict=False):
-                    self._store(z, result)
-        self._outputs, self._owns_outputs = targets or results, self._owns_outputs or not targets
-        self.num_processed += count
-        outputs = self.outputs
-        return outputs[0] if len(outputs) == 1 and self.descriptor.num_outputs == 1 else outputs
+    def _queue(self) -> None:
+        results = self.forward(*self.args)
+        self._check_outputs([result.shape for result in results], [result.dtype for result in results])
+        targets = self._targets()
+        if self._rebinds_x():
+            self.x._become(results[0])
+        else:
+            if self._gives_views and len(targets) != 1:
+                results = [result.astype(result.dtype, order="C") for result in results]
+            for z, result in zip(targets, results, strict=False):
+                self._store(z, result)
+        if targets:
+            self._outputs = targets
+        else:
+            self._keep(results)
+
+    def _returned(self) -> Any:
+        return super()._returned() if self.descriptor.num_outputs == 1 else list(self._outputs)
 
     def dup(self) -> Self:
         """Another op with the same inputs and settings, and outputs of its own."""
@@ -264,7 +261,7 @@ class DynamicCustomOp(ArgumentLists):
         return super()._with_results() if self.args else self
 
     def _identity(self) -> tuple[Any, ...]:
-        operands = tuple(repr(value) if is_literal(value) else id(value) for value in self.args)
+        operands = tuple(map(identity_of, self.args))
         return operands, self.in_place, self._i_args, self._t_args, self._b_args, repr(self._other_settings)
 
     # Inference, for ops that state no rule of their own

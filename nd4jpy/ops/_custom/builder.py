@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-from .._operands import as_operand
+from .._operands import held_operand
 from .._symbol import Graph
 from .arguments import as_boolean, as_integer, as_real, spread
 from .base import DynamicCustomOp
@@ -25,7 +25,7 @@ class CustomOpBuilder:
 
     def add_inputs(self, *inputs: Any) -> Self:
         """Append arrays or graph variables as inputs."""
-        operands = [as_operand(value) for value in inputs]
+        operands = [held_operand(value) for value in inputs]
         self._inputs += operands if self._graph is None else [self._graph._adopt(value) for value in operands]
         return self
 

@@ -9,10 +9,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..._ndarray import NDArray, asarray
+from ..._ndarray import NDArray
 from .._legacy import REQUIRED, LegacyOp
 from .._op import Op
-from .._operands import Shape, V, as_array, as_operand, dtype_of, is_literal, shape_of
+from .._operands import Shape, V, as_array, as_operand, dtype_of, held_operand, is_literal, shape_of
 from .._symbol import Symbol, functions
 from .arguments import FloatArg, IntArg, as_boolean
 from .base import DynamicCustomOp
@@ -64,7 +64,7 @@ class ComposedOp(DynamicCustomOp):
         return [as_array(as_operand(result)) for result in results]
 
     def _bind(self, *operands: Any) -> None:
-        self.args = tuple(map(as_operand, operands))
+        self.args = tuple(map(held_operand, operands))
         self._check()
         if self._in_graph:
             if self._outputs:
@@ -173,12 +173,16 @@ class LegacyAsCustom(DynamicCustomOp):
     def _check_executable(self) -> None:
         self._current()._check_executable()
 
-    def exec(self) -> Any:
-        """Queue the op and return its output."""
+    def _check_layout(self) -> None:
+        self._current()._check_layout()
+
+    def _count_processed(self) -> int:
+        return self._current()._count_processed()
+
+    def _queue(self) -> None:
         op = self._current()
-        self._outputs = (asarray(op.exec()),)
-        self.num_processed += op._count_processed()
-        return self._outputs[0]
+        op._queue()
+        self._outputs, self._owns_outputs = tuple(op._outputs), self._owns_outputs or op._owns_outputs
 
     def dup(self) -> Self:
         """Another op with the same inputs and settings, and outputs of its own."""
