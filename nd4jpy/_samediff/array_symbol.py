@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,11 @@ from ..ops._symbol import Symbol, functions
 from .numpy_calls import Unsupported, implementation_of, name_of
 from .numpy_calls.elementwise import astype
 from .numpy_calls.table import operand
+
+
+def read_only(slot: str, doc: str) -> Any:
+    """A property that gives the attribute `slot`."""
+    return property(operator.attrgetter(slot), doc=doc)
 
 
 def _method(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -111,8 +117,8 @@ class ArraySymbol(Symbol):
         """The axes in the order given."""
         return functions().permute(self, *axes)
 
-    def astype(self, dtype: Any, *, copy: bool = True) -> Any:
-        """The values cast to `dtype`."""
+    def astype(self, dtype: Any, order: str = "K", *, copy: bool = True) -> Any:
+        """The values cast to `dtype`. `order` has no effect."""
         return astype(self, dtype, copy=copy)
 
     def flatten(self, order: str = "C") -> Any:

@@ -82,11 +82,14 @@ class CompositeOp(Op):
             return PullBack(*self.args, *grads, of=self.op_name, settings=self.properties, num_outputs=count).outputs
         return pull_back(self.forward, self.args, grads)
 
+    def results(self) -> list[V]:
+        """The outputs as a function would give them, whether the inputs are arrays or symbols."""
+        return self.outputs if self._in_graph else self.forward(*self.args)
+
     @classmethod
     def of(cls, *inputs: Any, **properties: Any) -> Any:
-        """The first output, as a function would give it, whether the inputs are arrays or symbols."""
-        op = cls(*inputs, **properties)
-        return (op.outputs if op._in_graph else op.forward(*op.args))[0]
+        """The first of the results for these inputs."""
+        return cls(*inputs, **properties).results()[0]
 
 
 class PullBack(CompositeOp, name="pull_back"):

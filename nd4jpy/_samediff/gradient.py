@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
 
-from .._ndarray import NDArray, adopt, asarray, batch, release
+from .._executioner import current_queue
+from .._fuse.calls import Scope
+from .._fuse.escapes import recover
+from .._ndarray import NDArray, adopt, array, asarray, core, release
 from ..ops._operands import V, is_literal
 from .containers import leaves, map_leaves
 from .lost_gradient import LostGradientError
@@ -19,11 +22,11 @@ from .tracer import Tracer, expose, plain, watch
 
 def gradients_of(tape: Tape, outputs: Sequence[V], seeds: Sequence[V], inputs: Sequence[Tracer]) -> list[V]:
     """Walk `tape` back from `outputs`, whose gradients are `seeds` (None is one), to the watched `inputs`."""
-    seeded: dict[int, V] = {}
-    for output, seed in zip(outputs, seeds, strict=True):
-        if isinstance(output, Tracer) and output._settled()._tape is tape:
-            seed = adopt(np.ones(output.shape, output.dtype)) if seed is None else seed
-            seeded[output._slot] = seeded[output._slot] + seed if output._slot in seeded else seed
+    seeded = [
+        (output._slot, adopt(np.ones(output.shape, output.dtype)) if seed is None else seed)
+        for output, seed in zip(outputs, seeds, strict=True)
+        if isinstance(output, Tracer) and output._settled()._tape is tape
+    ]
     slots = [tracer._slot for tracer in inputs]
     found = tape.backward(seeded, set(slots))
     return [plain(found[slot] if slot in found else np.zeros_like(x)) for slot, x in zip(slots, inputs, strict=True)]
@@ -38,12 +41,29 @@ def pull_back(function: Callable[..., Sequence[V]], inputs: Sequence[V], seeds: 
     return [found.get(i) for i in range(len(inputs))]
 
 
+def hand_over(value: V, as_scalar: bool, given: Collection[Any]) -> Any:
+    """A finished result as the kind of array that the caller gave: traced, NDArray, a fused function's, or NumPy's."""
+    if isinstance(value, Tracer) or any(isinstance(item, Tracer) for item in given):
+        return expose(value, as_scalar)
+    value = core.as_result(value) if as_scalar else core.as_array(value)
+    like = [item for item in given if isinstance(item, core.Array)]
+    if not like:
+        return release(value)
+    if any(isinstance(item, NDArray) for item in like):
+        return value
+    stand_in = core.new_like(like[0], (), value.dtype)
+    stand_in._become(value)
+    return core.as_result(stand_in) if as_scalar else stand_in
+
+
 def _is_scalar(value: Any) -> bool:
-    return value._is_scalar if isinstance(value, Tracer) else isinstance(value, (float, np.generic))
+    if isinstance(value, (Tracer, core.Array)):
+        return value._is_scalar if isinstance(value, Tracer) else value._scalar
+    return isinstance(value, (float, np.generic))
 
 
 def _as_input(leaf: Any, path: str) -> V:
-    exact = isinstance(leaf, (Tracer, NDArray, np.generic, float)) or type(leaf) in (np.ndarray, np.memmap)
+    exact = isinstance(leaf, (Tracer, core.Array, np.generic, float)) or type(leaf) in (np.ndarray, np.memmap)
     if not exact and not isinstance(leaf, (int, complex)):
         raise TypeError(
             f"{path} is of type {type(leaf).__name__}; a gradient needs floats or plain arrays, "
@@ -52,11 +72,11 @@ def _as_input(leaf: Any, path: str) -> V:
     value = leaf if isinstance(leaf, Tracer) else asarray(leaf)
     if value.dtype.kind != "f":
         raise TypeError(f"{path} is {value.dtype}; only real floating-point values have gradients")
-    return value
+    return array(value) if isinstance(value, NDArray) and value._volatile else value
 
 
 def _as_loss(result: Any, name: str) -> V:
-    if not isinstance(result, (Tracer, NDArray, np.ndarray, np.generic, int, float)):
+    if not isinstance(result, (Tracer, core.Array, np.ndarray, np.generic, int, float)):
         hint = "; pass has_aux=True if it returns a loss and something else" if isinstance(result, tuple) else ""
         raise TypeError(f"{name} must return a scalar to be differentiated, not {type(result).__name__}{hint}")
     loss = result if isinstance(result, Tracer) else asarray(result)
@@ -84,25 +104,38 @@ class _Differentiated:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         positions = self._positions(len(args))
-        given = leaves([args[position] for position in positions])
-        lazy = any(isinstance(leaf, (NDArray, Tracer)) for leaf in given)
-        traced = any(isinstance(leaf, Tracer) for leaf in given)
+        chosen = tuple(args[position] for position in positions)
+        given = leaves(chosen)
+        if current_queue().fuse_depth:
+            loss, found, aux = self._queue(args, kwargs, positions, given)
+        else:
+            loss, found, aux = self._run(args, kwargs, positions, given)
 
-        def hand_over(value: Any, as_scalar: bool) -> Any:
-            if traced or isinstance(value, Tracer):
-                return expose(value, as_scalar)
-            return value if lazy else release(value)[()] if as_scalar else release(value)
-
-        with batch():
-            loss, aux, found = self._queue(list(args), kwargs, positions)
-        results = iter([hand_over(gradient, _is_scalar(leaf)) for gradient, leaf in zip(found, given, strict=True)])
-        gradients = map_leaves(lambda leaf, _: next(results), tuple(args[position] for position in positions))
-        gradients = gradients if self._several else gradients[0]
-        aux = map_leaves(lambda x, _: hand_over(x.value, x.is_scalar) if isinstance(x, _Extra) else x, aux)
+        results = iter([hand_over(x, _is_scalar(leaf), given) for x, leaf in zip(found, given, strict=True)])
+        gradients = map_leaves(lambda leaf, _: next(results), chosen if self._several else chosen[0])
+        aux = map_leaves(lambda x, _: hand_over(x.value, x.is_scalar, given) if isinstance(x, _Extra) else x, aux)
         if not self._with_value:
             return (gradients, aux) if self._has_aux else gradients
-        value = hand_over(loss, not loss.shape)
+        value = hand_over(loss, not loss.shape, given)
         return ((value, aux) if self._has_aux else value), gradients
+
+    def _run(self, args: Any, kwargs: dict[str, Any], positions: list[int], given: list[Any]) -> tuple[V, list[V], Any]:
+        """Queue and flush as a fused call does, so that work on the other arguments fuses too."""
+        scope = Scope()
+        inside = [value if place in positions else scope.admit(value) for place, value in enumerate(args)]
+        admitted = inside, scope.admit(kwargs), positions, [scope.admit(leaf) for leaf in given]
+        scope.open()
+        try:
+            loss, found, aux = self._queue(*admitted)
+        except BaseException as error:
+            scope.close(error)
+            raise
+        del inside, admitted
+        scope.close()
+        aux = map_leaves(lambda leaf, _: leaf if isinstance(leaf, NDArray) else scope.restore(leaf), aux)
+        if scope.leaked():
+            recover(scope, (aux, args, kwargs, self._function))
+        return loss, found, aux
 
     def _positions(self, count: int) -> list[int]:
         for number in self._argnums:
@@ -113,13 +146,16 @@ class _Differentiated:
             raise ValueError(f"argnums {self._argnums} names an argument twice")
         return positions
 
-    def _queue(self, args: list[Any], kwargs: dict[str, Any], positions: list[int]) -> tuple[V, Any, list[V]]:
+    def _queue(
+        self, args: Any, kwargs: dict[str, Any], positions: list[int], given: list[Any]
+    ) -> tuple[V, list[V], Any]:
         """Queue both passes. The intermediates die with this frame, before the queue is flushed."""
+        args = list(args)
         inputs: list[Tracer] = []
         with Tape() as tape:
 
             def trace(leaf: Any, path: str) -> Tracer:
-                inputs.append(watch(tape, _as_input(leaf, path)))
+                inputs.append(watch(tape, _as_input(given[len(inputs)], path)))
                 return expose(inputs[-1], _is_scalar(leaf))  # its own object, since the function may write into it
 
             for position in positions:
@@ -131,9 +167,9 @@ class _Differentiated:
                 result, aux = result
             loss = _as_loss(result, self._label)
             gradients = gradients_of(tape, [loss], [None], inputs)
-        # Copies, as a gradient may be a broadcast view or shared between two inputs. They fuse with the last op.
         aux = map_leaves(lambda leaf, _: _Extra(leaf) if isinstance(leaf, Tracer) else leaf, aux)
-        return np.copy(plain(loss)) if self._with_value else None, aux, [np.copy(gradient) for gradient in gradients]
+        # Copies, as a gradient may be a broadcast view or shared between two inputs. They fuse with the last op.
+        return np.copy(plain(loss)) if self._with_value else None, [np.copy(gradient) for gradient in gradients], aux
 
     def _call(self, args: list[Any], kwargs: dict[str, Any]) -> Any:
         try:

@@ -280,7 +280,7 @@ class SameDiff(Graph):
         for variable in chosen:
             if kind == "variable" and variable.kind == "constant":
                 variable._value = variable._value.copy()  # training writes in place, and a constant may share memory
-            variable.kind = kind
+            variable._kind = kind
         self._schedules.clear()
         return chosen
 
@@ -385,21 +385,33 @@ class SameDiff(Graph):
         return saving.from_bytes, (type(self), saving.to_bytes(self))
 
     @staticmethod
-    def from_onnx(source: Any, **options: Any) -> SameDiff:
-        """Import an ONNX model from a path, bytes or a ModelProto. Needs the `onnx` extra."""
+    def from_onnx(
+        source: Any, *, outputs: Iterable[str] | None = None, external_data_dir: str | os.PathLike[str] | None = None
+    ) -> SameDiff:
+        """Import an ONNX model from a path, bytes, a binary file or a ModelProto. Needs the `onnx` extra.
+
+        With `outputs`, only what those tensors need is imported. External data is read from the model's folder, or
+        from `external_data_dir`.
+        """
         from .._formats.onnx import import_model
 
-        return import_model(source, **options)
+        return import_model(source, outputs=outputs, external_data_dir=external_data_dir)
 
     @staticmethod
-    def from_tensorflow(source: Any, **options: Any) -> SameDiff:
-        """Import a frozen TensorFlow graph from a path, bytes or a GraphDef. Needs the `tensorflow` extra."""
+    def from_tensorflow(
+        source: Any, *, inputs: Mapping[str, tuple[Any, Any]] | None = None, outputs: Iterable[str] | None = None
+    ) -> SameDiff:
+        """Import a frozen TensorFlow graph, binary or text, from a path, bytes or a GraphDef.
+
+        Tensors are named `name` or `name:1`. With `outputs`, only what they need is imported. `inputs` maps tensors
+        to a (shape, dtype), and makes them placeholders. Needs the `tensorflow` extra.
+        """
         from .._formats.tensorflow import import_graph
 
-        return import_graph(source, **options)
+        return import_graph(source, inputs=inputs, outputs=outputs)
 
-    def to_onnx(self, *args: Any, **options: Any) -> Any:
-        """Export the graph as an ONNX model. Needs the `onnx` extra."""
+    def to_onnx(self, file: File | None = None, *, outputs: Names | None = None) -> Any:
+        """The graph as an ONNX ModelProto that computes `outputs`, also written to `file`. Needs the `onnx` extra."""
         from .._formats.onnx import export_model
 
-        return export_model(self, *args, **options)
+        return export_model(self, file, outputs=outputs)

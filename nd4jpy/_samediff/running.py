@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._ndarray import NDArray, asarray, batch, release
+from .._ndarray import NDArray, asarray, batch
 from ..ops._operands import V
-from .gradient import gradients_of
+from .gradient import gradients_of, hand_over
 from .tape import Tape
-from .tracer import Tracer, apply, expose, plain, watch
+from .tracer import Tracer, apply, plain, watch
 from .variable import SDVariable
 
 if TYPE_CHECKING:
@@ -59,34 +59,26 @@ def checked_feeds(sd: SameDiff, feeds: Mapping[Any, Any] | None) -> dict[SDVaria
     return checked
 
 
-def _kinds_fed(feeds: Mapping[Any, Any] | None) -> set[type]:
-    return {type(value) for value in feeds.values()} if isinstance(feeds, Mapping) else set()
-
-
-def _handed_over(names: Iterable[str], results: list[V], kinds_fed: set[type]) -> dict[str, Any]:
-    if Tracer in kinds_fed:
-        results = [expose(result) for result in results]
-    elif not any(issubclass(kind, NDArray) for kind in kinds_fed):
-        results = [release(result) for result in results]
-    return dict(zip(names, results, strict=True))
+def _handed_over(names: Iterable[str], results: list[V], feeds: Mapping[Any, Any] | None) -> dict[str, Any]:
+    given = list((feeds or {}).values())
+    return {name: hand_over(result, False, given) for name, result in zip(names, results, strict=True)}
 
 
 def output(sd: SameDiff, feeds: Mapping[Any, Any] | None, wanted: dict[str, SDVariable]) -> dict[str, Any]:
     """See `SameDiff.output`."""
-    kinds, values = _kinds_fed(feeds), checked_feeds(sd, feeds)
-    schedule = sd._schedule(wanted.values(), values)
+    values = checked_feeds(sd, feeds)
     with batch():
-        if Tracer in kinds:
+        if any(isinstance(value, Tracer) for value in values.values()):
             # Training may change the weights before the caller's backward walk reads them.
             for variable in sd.trainable_variables:
                 values.setdefault(variable, variable._value.copy())
             values = {key: value.copy() if isinstance(value, NDArray) else value for key, value in values.items()}
             results = sd._schedule(wanted.values(), values).run(values, apply)
         else:
-            results = schedule.run(values)
+            results = sd._schedule(wanted.values(), values).run(values)
         # Copies, as a result may be a view of a feed, of a weight or of another result. They fuse with the last op.
         results = [np.copy(result) for result in results]
-    return _handed_over(wanted, results, kinds)
+    return _handed_over(wanted, results, feeds)
 
 
 def calculate_gradients(
@@ -97,7 +89,7 @@ def calculate_gradients(
     with batch():
         results = loss_and_gradients(sd, values, list(wanted.values()), losses)[1]
         results = [np.copy(result) for result in results]
-    return _handed_over(wanted, results, _kinds_fed(feeds))
+    return _handed_over(wanted, results, feeds)
 
 
 def total_loss(losses: Sequence[SDVariable], values: Sequence[V]) -> V:

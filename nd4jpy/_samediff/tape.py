@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .._ndarray import NDArray, asarray
 from ..ops._op import NoGradientError, Op
 from ..ops._operands import V, as_array
-
-# Smaller arrays are copied at each use: looking for an earlier copy would cost as much.
-_SHARED_SNAPSHOT_BYTES = 4096
+from .parts import Gradients
+from .snapshots import Snapshots
 
 _levels = itertools.count()
 
@@ -37,7 +35,7 @@ class Tape:
         self.is_open = True
         self._steps: list[_Step] = []
         self._slot_count = 0
-        self._snapshots: dict[tuple[Any, ...], np.ndarray] = {}
+        self.snapshots = Snapshots()
 
     def __enter__(self) -> Tape:
         return self
@@ -46,7 +44,7 @@ class Tape:
         """Let go of every value, so that the queue gives no memory to intermediates."""
         self.is_open = False
         self._steps.clear()
-        self._snapshots.clear()
+        self.snapshots.clear()
 
     def new_slots(self, count: int) -> range:
         """Number `count` more values."""
@@ -62,31 +60,21 @@ class Tape:
         self._steps.append(_Step(op._rebound(inputs, outputs, wanted), sources, targets, origin))
         return targets
 
-    def snapshot(self, array: np.ndarray) -> NDArray:
-        """The present contents of the user's `array`, which may change before the backward walk reads them.
-
-        A loop that keeps using one unchanged matrix gets one copy of it.
-        """
-        if array.nbytes < _SHARED_SNAPSHOT_BYTES:
-            return asarray(array.copy(order="K"))
-        if array.flags.owndata and not array.flags.writeable:
-            return asarray(array)
-        distinct = array[tuple(slice(None, None if stride else 1) for stride in array.strides)]
-        key = (distinct.__array_interface__["data"][0], distinct.shape, distinct.strides, distinct.dtype)
-        copy = self._snapshots.get(key)
-        if copy is None or not _same_bits(copy, distinct):
-            copy = self._snapshots[key] = distinct.copy(order="K")
-        return asarray(copy if copy.shape == array.shape else np.broadcast_to(copy, array.shape))
-
-    def backward(self, seeds: dict[int, V], wanted: Collection[int]) -> dict[int, V]:
-        """The gradients of those `wanted` slots that the seeded ones depend on. Uses up the tape and `seeds`."""
+    def backward(self, seeds: Sequence[tuple[int, V]], wanted: Collection[int]) -> dict[int, V]:
+        """The gradients of those `wanted` slots that the seeded ones depend on. Uses up the tape."""
         self.is_open = False
-        gradients, steps = seeds, self._steps
+        self.snapshots.settle_loans()
+        gradients, steps = Gradients(), self._steps
+        found = gradients.by_slot
+        for slot, seed in seeds:
+            gradients.add(slot, seed)
         while steps:
             op, sources, targets, origin = steps.pop()
-            incoming = [gradients.get(slot) if slot in wanted else gradients.pop(slot, None) for slot in targets]
-            if all(gradient is None for gradient in incoming):
+            if found.keys().isdisjoint(targets):
                 continue
+            if targets[0] not in wanted and gradients.pull_through_part(op, sources, targets[0]):
+                continue
+            incoming = [found.get(slot) if slot in wanted else found.pop(slot, None) for slot in targets]
             if len(incoming) > 1:
                 incoming = [np.zeros_like(z) if g is None else g for g, z in zip(incoming, op._outputs, strict=True)]
             try:
@@ -100,12 +88,5 @@ class Tape:
                     gradient = as_array(gradient)
                     if gradient.shape != value.shape or gradient.dtype != value.dtype:
                         gradient = op._fitted(gradient, value)
-                    gradients[slot] = gradients[slot] + gradient if slot in gradients else gradient
-        return {slot: gradients[slot] for slot in wanted if slot in gradients}
-
-
-def _same_bits(a: np.ndarray, b: np.ndarray) -> bool:
-    if a.itemsize not in (1, 2, 4, 8):
-        return False
-    bits = f"u{a.itemsize}"
-    return np.array_equal(a.view(bits), b.view(bits))
+                    gradients.add(slot, gradient)
+        return {slot: found[slot] for slot in wanted if slot in found}

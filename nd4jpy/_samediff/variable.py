@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 import numpy as np
 
-from .._ndarray import NDArray, array
+from .._ndarray import array, core
 from ..ops._op import Op
 from ..ops._operands import Shape, shapes_agree
 from ..ops._symbol import functions
 from .archive import MAX_RANK
-from .array_symbol import ArraySymbol
+from .array_symbol import ArraySymbol, read_only
 from .numpy_calls import NotKnownYet, NumPyCall
 
 if TYPE_CHECKING:
@@ -55,21 +55,23 @@ class SDVariable(ArraySymbol):
     """A value in a `SameDiff` graph: a placeholder, a trainable variable, a constant or the output of an op.
 
     Operators, array methods, `nd` functions and NumPy's functions add ops to the graph and return further variables.
-    `shape` holds None for an unknown size and is None for an unknown rank; `symbolic_shape` keeps the names of sizes.
     """
 
-    __slots__ = ("_name", "_name_is_generated", "_value", "dtype", "kind", "op", "same_diff", "shape", "symbolic_shape")
+    __slots__ = ("_dtype", "_kind", "_name", "_name_is_generated", "_op", "_same_diff", "_shape", "_sizes", "_value")
 
     def __init__(self, same_diff: SameDiff, kind: Kind, shape: SymbolicShape, dtype: Any, op: Op | None = None) -> None:
-        self.same_diff = same_diff
-        self.kind = kind
-        self.symbolic_shape = shape
-        self.shape = _sizes(shape)
-        self.dtype = dtype
-        self.op = op
+        self._same_diff, self._kind, self._op = same_diff, kind, op
+        self._shape, self._sizes, self._dtype = shape, _sizes(shape), dtype
         self._name = ""
         self._name_is_generated = True
         self._value: Any = None
+
+    same_diff: Any = read_only("_same_diff", "The graph that the variable belongs to.")
+    kind: Any = read_only("_kind", 'One of "placeholder", "variable", "constant" and "array", which an op computes.')
+    op: Any = read_only("_op", "The op that computes the variable, or None.")
+    dtype: Any = read_only("_dtype", "The type of the elements, or None if it is not known until the graph runs.")
+    shape: Any = read_only("_sizes", "The length of each axis, or None for one that is unknown. None if the rank is.")
+    symbolic_shape: Any = read_only("_shape", "`shape`, with the names that were given to unknown lengths.")
 
     @property
     def name(self) -> str:
@@ -111,8 +113,8 @@ class SDVariable(ArraySymbol):
         """`value` as an array of this variable's dtype, if it has its shape."""
         if isinstance(value, SDVariable):
             raise TypeError(f"{role} {self.name!r} must be an array, not the graph variable {value.name!r}")
-        is_array = isinstance(value, (NDArray, np.ndarray, np.generic, ArraySymbol))
-        if not isinstance(value, (NDArray, ArraySymbol)):
+        is_array = isinstance(value, (core.Array, np.ndarray, np.generic, ArraySymbol))
+        if not isinstance(value, (core.Array, ArraySymbol)):
             try:
                 value = np.asarray(value)
             except ValueError as error:
@@ -136,13 +138,13 @@ class SDVariable(ArraySymbol):
         """Take from a declared shape and dtype what inference left unknown."""
         declared = as_symbolic_shape(shape, self.name)
         if self.symbolic_shape is None:
-            self.symbolic_shape = declared
+            self._shape = declared
         elif declared is not None and len(declared) == len(self.symbolic_shape):
             pairs = zip(self.symbolic_shape, declared, strict=True)
-            self.symbolic_shape = tuple(new if old is None else old for old, new in pairs)
-        self.shape = _sizes(self.symbolic_shape)
+            self._shape = tuple(new if old is None else old for old, new in pairs)
+        self._sizes = _sizes(self.symbolic_shape)
         if self.dtype is None and dtype is not None:
-            self.dtype = np.dtype(dtype)
+            self._dtype = np.dtype(dtype)
 
     def _record(self, op: Op) -> list[SDVariable]:
         return self.same_diff._add_op(op)

@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 
 from .._ndarray import adopt
-from ..ops._custom import indexing, joining, keys, shapes
-from ..ops._op import Op
+from ..ops._custom import indexing, joining, shapes
 from ..ops._operands import V
 from ..ops._symbol import functions
 from .lost_gradient import LostGradientError, lost_gradient
@@ -37,11 +36,11 @@ class Memory:
 
 @dataclasses.dataclass(slots=True)
 class View:
-    """How an array was taken from `parent`. `take` is None if NumPy might have given a copy instead."""
+    """How an array was taken from `parent`: by a function or a basic index, or neither if NumPy might have copied."""
 
     parent: Any
     take: Callable[[V], V] | None
-    index: Any  # the basic index, if that is all that `take` does
+    index: Any
     writes_seen: int
 
     def parent_after(self, parent: V, written: V) -> V:
@@ -64,12 +63,9 @@ def unknown_sharing() -> LostGradientError:
     )
 
 
-def basic_index(op: Op) -> tuple[Any, ...] | None:
-    """The index of a GetItem that gives a view, or None if it gives a copy or a scalar."""
-    if any(item == "input" for item in op.key):  # type: ignore[attr-defined]
-        return None
-    index = keys.decode(op.key, op.args[1:])  # type: ignore[attr-defined]
-    return None if Ellipsis not in index and [type(item) for item in index] == [int] * op.x.ndim else index
+def is_basic(items: tuple[Any, ...]) -> bool:
+    """Whether an index has only integers, slices, None and Ellipsis."""
+    return all(item is None or item is ... or type(item) in (int, slice) for item in items)
 
 
 def keeps_long_axes(before: tuple[int, ...], after: tuple[int, ...]) -> bool:

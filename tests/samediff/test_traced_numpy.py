@@ -72,11 +72,22 @@ CALLS = [
     lambda t, a, s: (np.einsum("bij,bkj->bik", t, t), np.einsum("...,...", t, a[:1]), np.einsum(",ij->j", s, a)),
     lambda m, u, a: (np.linalg.solve(m + np.eye(3), u), np.linalg.solve(m, a), np.linalg.inv(m + np.eye(3))),
     lambda m: (np.linalg.det(m), *np.linalg.slogdet(m), np.linalg.cholesky(m @ m.T + np.eye(3))),
+    lambda m: (np.linalg.cholesky(m + 3 * np.eye(3)), np.linalg.eigvalsh(m), np.linalg.eigh(m).eigenvectors ** 2),
+    lambda a, t: [factor**2 for x in (a, a.T, a[:, :3], t) for factor in np.linalg.svd(x, full_matrices=False)],
+    lambda a: (np.linalg.pinv(a), np.linalg.pinv(a.T), np.linalg.svd(a, compute_uv=False), np.linalg.matrix_norm(a)),
+    lambda t: [np.linalg.norm(t, order, (2, 0), keepdims) for order, keepdims in ((2, True), (-2, False), ("nuc", True))],
+    lambda t, v: (np.linalg.trace(t), np.linalg.diagonal(t), np.diagflat(v), np.ediff1d(t), np.resize(v, (2, 3))),
+    lambda v, w: (np.vander(v, 3), *np.modf(3 * v), np.nancumsum(v), np.choose([0, 1, 1, 0], [v, w])),
+    lambda v, a: (np.compress([1, 0, 1], a, 0), np.partition(v, 2)[2], np.array([[v[0], 1], [2, v[1]]], like=v)),
+    lambda v: (np.stack([v[:2], [1.0, v[3]]]), np.dot([v[0], 2], v[2:]), np.where(v[:2] > 0.5, [v[3], 0], v[2:])),
     lambda m: [np.linalg.matrix_power(m + np.eye(3), n) for n in (-2, 0, 1, 3)],
     lambda v: (np.zeros_like(v), np.ones_like(v, shape=(2, 4)) * v, np.zeros_like(v, dtype=int) + v, v.astype(float)),
 ]
 # These need lengths or values, which only a trace has.
 TRACED_ONLY = [
+    lambda b, m, t: (*np.linalg.qr(b), *np.linalg.qr(m), np.linalg.svd(m).S, *np.dsplit(t, 2), np.extract(m > 0.5, m)),
+    lambda t: (np.apply_along_axis(np.linalg.norm, 1, t), np.apply_along_axis(lambda x: np.outer(x, x), -2, t)),
+    lambda v: (np.piecewise(v, [v < 0.2, v > 0.6], [np.sin, 2, np.exp]), v[:2] * [v[3], 2], [[v[0], 1]] @ v[:2]),
     lambda a: (*np.split(a, 2, 1), *np.array_split(a, 2), *a, sum(a), max(a[0]), a[len(a) - 1]),
     lambda v, w: (v[np.argsort(w)], v[w.argmax()], v[np.where(w > 0.4)], v[np.nonzero(w > 0.4)[0]], v[: int(w.sum())]),
     lambda v: (FIXED[0][v > 0.4].sum() * v, v * float(np.floor(3 * v[0])), copy.deepcopy(v), v * np.isclose(v, v[0])),
@@ -142,7 +153,7 @@ def test_calls_in_a_saved_graph(function, known):
 def test_scipy_special_functions():
     special = pytest.importorskip("scipy.special")
     unary = "erf erfc expit log_expit logit ndtr log1p expm1 exp2 cbrt entr gamma gammaln digamma erfinv erfcinv erfcx"
-    for name in [*unary.split(), "ndtri", "log_ndtr"]:
+    for name in [*unary.split(), "ndtri", "log_ndtr", "i0", "i1", "j0", "j1"]:
         check_gradients(weighted_loss(getattr(special, name)), [DATA["v"]])
     for name in ("xlogy", "xlog1py", "rel_entr", "betaln"):
         check_gradients(weighted_loss(getattr(special, name)), [DATA["a"], DATA["v"]])

@@ -91,6 +91,35 @@ def functions_that_write(x):
     return x
 
 
+def functions_that_put(x):
+    np.put(x, [-1, 5, 0], x[1, 2:] ** 2)
+    np.putmask(x, x > 0.8, x[0] / 2)
+    np.put_along_axis(x, np.array([[1], [0], [3]]), x[:, 2:3] * x[0, 0], 1)
+    x[1, :2] = [x[2, 2], 3]
+    return x
+
+
+def reads_between_writes(x):
+    x[0] = 1
+    element, row, whole = x[1, 1], x[2], x * x
+    x[1, 1] = element * element
+    product = x[2] * x[1]
+    x[2] = product[None]
+    x[0][1] *= x[2, 3]
+    x[1:, 0] = x[0, 1]
+    x[...] = x[::-1]
+    return x, element, row, whole, product
+
+
+def an_array_without_axes(x):
+    total = np.zeros_like(x, shape=())
+    alias = total
+    total[...] = x[0, 0] ** 2
+    total += x[1, 1]
+    total[()] = total * total
+    return alias
+
+
 def views_from_functions(x):
     left, right = np.split(x, 2, axis=1)
     left *= right
@@ -115,7 +144,7 @@ def a_buffer_that_is_reused(x):
     [
         *(in_place_operators, scalars_are_replaced, write_into_a_view, write_under_a_view, overlapping_update),
         *(masks_and_indices, copies_stay_apart, fill_a_new_array, out_arguments, functions_that_write),
-        *(views_from_functions, a_buffer_that_is_reused),
+        *(functions_that_put, reads_between_writes, an_array_without_axes, views_from_functions, a_buffer_that_is_reused),
     ],
 )
 def test_writes_mean_what_they_do_in_numpy(function, queued, request):

@@ -3,8 +3,8 @@
 Importing the modules here fills the table `implementations`.
 """
 
-from . import arranging, elementwise, products, reducing, selecting
+from . import arranging, elementwise, linear_algebra, products, reducing, selecting
 from .table import NotKnownYet, NumPyCall, Unsupported, implementation_of, name_of
 
 __all__ = ["NotKnownYet", "NumPyCall", "Unsupported", "implementation_of", "name_of"]
-del arranging, elementwise, products, reducing, selecting
+del arranging, elementwise, linear_algebra, products, reducing, selecting

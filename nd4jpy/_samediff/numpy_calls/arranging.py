@@ -48,6 +48,12 @@ def ones_like(a: V, dtype: Any = None, order: str = "K", subok: bool = True, sha
     return f().ones_like(zeros_like(a, dtype, shape=shape))
 
 
+@implements("array")
+def array(object: Any, dtype: Any = None) -> V:
+    """Reached through `like=`, the one way in which `np.array([x, y])` can keep the gradient."""
+    return f().identity(operand(object), dtype)
+
+
 # Shapes
 
 
@@ -207,6 +213,7 @@ split = implements("split")(_cutter(np.split))
 implements("array_split")(_cutter(np.array_split))
 implements("vsplit")(lambda ary, indices_or_sections: split(ary, indices_or_sections, 0))
 implements("hsplit")(lambda ary, indices_or_sections: split(ary, indices_or_sections, 0 if ary.ndim == 1 else 1))
+implements("dsplit")(lambda ary, indices_or_sections: split(ary, indices_or_sections, 2))
 implements("unstack")(lambda x, *, axis=0: tuple(x[along(axis, index)] for index in range(_length(x, axis))))
 
 

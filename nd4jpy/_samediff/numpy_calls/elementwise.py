@@ -12,14 +12,18 @@ import numpy as np
 from ...ops._operands import V, as_operand
 from ...ops._symbol import functions as f
 from ..composite import CompositeOp
-from .table import Unsupported, dtype_of, implements, operand, rank, sizes, values
+from .table import Unsupported, dtype_of, holds_symbols, implements, operand, rank, sizes, values
 
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
+def _stacked(value: Any) -> Any:
+    return operand(value) if holds_symbols(value) else value
+
+
 @implements("where")
 def where(condition: Any, *choices: Any) -> V:
-    return f().where(condition, *choices) if choices else np.nonzero(values(condition))
+    return f().where(*map(_stacked, (condition, *choices))) if choices else np.nonzero(values(condition))
 
 
 @implements("select")
@@ -87,6 +91,12 @@ def polyval(p: Any, x: Any) -> V:
     return total
 
 
+@implements("vander")
+def vander(x: V, N: int | None = None, increasing: bool = False) -> V:
+    powers = range(sizes(x)[0] if N is None else N)
+    return f().stack([x**power for power in (powers if increasing else powers[::-1])], 1)
+
+
 @implements("interp")
 def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> V:
     x, xp, fp = operand(x), operand(xp), operand(fp)
@@ -146,8 +156,17 @@ def _special(function: str, x: V, **order: int) -> V:
     return SciPyFunction.of(operand(x), function=function, **order)
 
 
+def _over_x(bessel: V, x: V) -> V:
+    """A Bessel function of order 1 divided by x, which tends to a half at zero."""
+    return f().where(x == 0, 0.5, bessel / f().where(x == 0, 1, x))
+
+
 # Each takes the argument, the result and polygamma's order.
 _DERIVATIVES: dict[str, Callable[[V, V, int], V]] = {
+    "i0": lambda x, z, n: _special("i1", x),
+    "i1": lambda x, z, n: _special("i0", x) - _over_x(z, x),
+    "j0": lambda x, z, n: -_special("j1", x),
+    "j1": lambda x, z, n: _special("j0", x) - _over_x(z, x),
     "gamma": lambda x, z, n: z * _special("psi", x),
     "gammaln": lambda x, z, n: _special("psi", x),
     "psi": lambda x, z, n: _special("polygamma", x, order=1),
@@ -161,6 +180,7 @@ _DERIVATIVES: dict[str, Callable[[V, V, int], V]] = {
 
 _FORMULAS: dict[str, Callable[..., V]] = {
     "fix": np.trunc,
+    "modf": lambda x: (x - np.trunc(x), np.trunc(x)),
     "divmod": lambda x, y: (x // y, x % y),
     "scipy.special.erf": lambda x: f().erf(x),
     "scipy.special.erfc": lambda x: f().erfc(x),

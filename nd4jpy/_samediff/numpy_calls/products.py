@@ -1,11 +1,11 @@
-"""Products of vectors, matrices and tensors, and the linear algebra that has simple derivatives."""
+"""Products of vectors, matrices and tensors."""
 
 from __future__ import annotations
 
 import functools
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,11 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ...ops._operands import V
 from ...ops._symbol import functions as f
-from ..composite import CompositeOp
-from .arranging import ravel, swapaxes, transpose
-from .selecting import diagonal, tril
+from .arranging import ravel, transpose
+from .selecting import diagonal
 from .table import Unsupported, implements, operand, rank, sizes
 
-implements("matmul", "linalg.matmul")(lambda a, b: f().matmul(a, b))
+implements("matmul", "linalg.matmul")(lambda a, b: f().matmul(operand(a), operand(b)))
 implements("outer", "linalg.outer")(lambda a, b: ravel(a)[:, None] * ravel(b))
 implements("vdot")(lambda a, b: f().matmul(ravel(a), ravel(b)))
 implements("matvec")(lambda a, b: f().matmul(a, operand(b)[..., None])[..., 0])
@@ -172,73 +171,3 @@ def einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> V:
         result, labels = _contracted(result, labels, *other, set(output).union(*(term for _, term in rest)))
     result, labels = _summed(result, labels, set(output))
     return transpose(result, [*map(labels.index, output)])
-
-
-# Linear algebra
-
-
-def _turned(x: V) -> V:
-    return swapaxes(x, -1, -2)
-
-
-def _solve_rule(op: Any, g: V) -> list[V]:
-    back = solve(_turned(op.x), g)
-    return [-back @ _turned(op.z), back]
-
-
-def _cholesky_rule(op: Any, g: V) -> list[V]:
-    # The result is symmetric, as suits an input that is: NumPy reads only its lower triangle.
-    lower = tril(_turned(op.z) @ g)
-    inverse = inv(op.z)
-    full = _turned(inverse) @ (0.5 * (lower + tril(lower, -1))) @ inverse
-    return [0.5 * (full + _turned(full))]
-
-
-_RULES: dict[str, tuple[Callable[..., Any], Callable[[Any, V], list[V]]]] = {
-    "solve": (np.linalg.solve, _solve_rule),
-    "inv": (np.linalg.inv, lambda op, g: [-_turned(op.z) @ g @ _turned(op.z)]),
-    "det": (np.linalg.det, lambda op, g: [(g * op.z)[..., None, None] * _turned(inv(op.x))]),
-    "log_det": (lambda a: np.linalg.slogdet(a)[1], lambda op, g: [g[..., None, None] * _turned(inv(op.x))]),
-    "det_sign": (lambda a: np.linalg.slogdet(a)[0], lambda op, g: [None]),
-    "cholesky": (np.linalg.cholesky, _cholesky_rule),
-}
-
-
-class LinearAlgebra(CompositeOp, name="linear_algebra"):
-    """A function of `np.linalg` whose values LAPACK computes and whose derivative is known."""
-
-    def compute(self, *matrices: Any, function: str) -> Any:
-        """Call NumPy."""
-        return np.asarray(_RULES[function][0](*map(np.asarray, matrices)))
-
-    def do_diff(self, grads: list[V]) -> list[V]:
-        """The function's rule."""
-        return _RULES[self._settings["function"]][1](self, grads[0])
-
-
-@implements("linalg.solve")
-def solve(a: Any, b: Any) -> V:
-    if rank(b := operand(b)) == 1:
-        return solve(a, b[:, None])[..., 0]
-    return LinearAlgebra.of(a, b, function="solve")
-
-
-inv = implements("linalg.inv")(lambda a: LinearAlgebra.of(a, function="inv"))
-implements("linalg.det")(lambda a: LinearAlgebra.of(a, function="det"))
-implements("linalg.cholesky")(lambda a: LinearAlgebra.of(a, function="cholesky"))
-
-
-@implements("linalg.slogdet")
-def slogdet(a: V) -> Any:
-    pair = type(np.linalg.slogdet(np.eye(1)))  # NumPy's named tuple has no public name
-    return pair(LinearAlgebra.of(f().stop_gradient(a), function="det_sign"), LinearAlgebra.of(a, function="log_det"))
-
-
-@implements("linalg.matrix_power")
-def matrix_power(a: V, n: int) -> V:
-    if n < 0:
-        return matrix_power(inv(a), -n)
-    if n < 2:
-        return a if n else f().zeros_like(a) + np.eye(sizes(a)[-1], dtype=a.dtype)
-    half = matrix_power(a, n // 2)
-    return half @ half @ a if n % 2 else half @ half

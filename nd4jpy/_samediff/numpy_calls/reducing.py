@@ -12,6 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ...ops._operands import V, as_axes, reduced_shape, resolve_axes
 from ...ops._symbol import functions as f
+from .linear_algebra import singular_values
 from .table import Unsupported, along, dtype_of, implements, operand, rank, sizes, values
 
 
@@ -153,10 +154,17 @@ def norm(x: V, ord: Any = None, axis: Any = None, keepdims: bool = False) -> V:
         return vector_norm(x, axis=axes, keepdims=keepdims, ord=ord)
     if len(axes) != 2:
         raise ValueError(f"a norm is taken along one axis or two, not {len(axes)}")
+    if ord in (2, -2, "nuc"):
+        lengths = singular_values(np.moveaxis(x, axes, (-2, -1)))
+        result = total(lengths, -1) if ord == "nuc" else lengths[..., 0 if ord > 0 else -1]
+        return f().expand_dims(result, axes) if keepdims else result
     if ord not in (1, -1, np.inf, -np.inf):
-        raise Unsupported(f"the matrix norm {ord!r}")
+        raise ValueError(f"there is no matrix norm of order {ord!r}")
     sums = total(abs(x), axes[0] if abs(ord) == 1 else axes[1], keepdims=True)
     return (largest if ord > 0 else smallest)(sums, axes, keepdims=keepdims)
+
+
+implements("linalg.matrix_norm")(lambda x, *, keepdims=False, ord="fro": norm(x, ord, (-2, -1), keepdims))
 
 
 @implements("linalg.vector_norm")
@@ -198,6 +206,7 @@ def cumprod(a: V, axis: int | None = None, dtype: Any = None) -> V:
     return _scan(np.multiply, *_flattened_unless(_cast(a, dtype), axis))  # no division, so zeros are fine
 
 
+implements("nancumsum")(lambda a, axis=None, dtype=None: cumsum(_masked(a, ~np.isnan(a), 0), axis, dtype))
 implements("add.accumulate")(lambda a, axis=0, dtype=None: cumsum(a, axis, dtype))
 implements("multiply.accumulate")(lambda a, axis=0, dtype=None: cumprod(a, axis, dtype))
 for _ufunc in (np.maximum, np.minimum, np.logaddexp):
@@ -217,6 +226,9 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
         later, earlier = a[along(axis, slice(1, None))], a[along(axis, slice(-1))]
         a = later != earlier if dtype_of(a).kind == "b" else later - earlier
     return a
+
+
+implements("ediff1d")(lambda ary: diff(f().reshape(ary, (-1,))))
 
 
 @implements("gradient")
@@ -252,6 +264,12 @@ def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> V:
 def sort(a: V, axis: int | None = -1, kind: Any = None, *, stable: Any = None) -> V:
     a, axis = _flattened_unless(a, axis)
     return np.take_along_axis(a, np.argsort(values(a), axis, kind="stable"), axis)
+
+
+@implements("partition")
+def partition(a: V, kth: Any, axis: int | None = -1) -> V:
+    a, axis = _flattened_unless(a, axis)
+    return np.take_along_axis(a, np.argpartition(values(a), kth, axis), axis)
 
 
 @implements("quantile")

@@ -39,6 +39,22 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> V:
     return a[along(axis, np.repeat(np.arange(sizes(a)[axis]), values(repeats)))]
 
 
+@implements("compress")
+def compress(condition: Any, a: Any, axis: int | None = None) -> V:
+    return take(a, np.flatnonzero(values(condition)), axis)
+
+
+implements("extract")(lambda condition, arr: compress(condition, arr))
+implements("resize")(lambda a, new_shape: rearranged(a, lambda positions: np.resize(positions, new_shape)))
+
+
+@implements("choose")
+def choose(a: Any, choices: Any) -> V:
+    choices = list(choices)
+    picks = np.choose(values(a), range(len(choices)))
+    return np.select([picks == place for place in range(len(choices))], choices)
+
+
 @implements("delete")
 def delete(arr: Any, obj: Any, axis: int | None = None) -> V:
     return rearranged(operand(arr), lambda positions: np.delete(positions, _plain_index(obj), axis))
@@ -73,6 +89,11 @@ def diagonal(a: V, offset: int = 0, axis1: int = 0, axis2: int = 1) -> V:
 @implements("trace")
 def trace(a: V, offset: int = 0, axis1: int = 0, axis2: int = 1) -> V:
     return f().sum(diagonal(a, offset, axis1, axis2), -1)
+
+
+implements("linalg.diagonal")(lambda x, *, offset=0: diagonal(x, offset, -2, -1))
+implements("linalg.trace")(lambda x, *, offset=0: trace(x, offset, -2, -1))
+implements("diagflat")(lambda v, k=0: diag(ravel(v), k))
 
 
 @implements("diag")

@@ -53,8 +53,15 @@ def implementation_of(name: str) -> Callable[..., Any] | None:
     return implementations.get(name)
 
 
+def holds_symbols(value: Any) -> bool:
+    """Whether `value` is a list or tuple with a symbol in it at some depth."""
+    return type(value) in (list, tuple) and any(isinstance(item, Symbol) or holds_symbols(item) for item in value)
+
+
 def operand(value: Any) -> V:
-    """`value` as an array or a symbol."""
+    """`value` as an array or a symbol. Nested lists that hold symbols are stacked."""
+    if holds_symbols(value):
+        return functions().stack([operand(item) for item in value], 0)
     return as_array(as_operand(value))
 
 
