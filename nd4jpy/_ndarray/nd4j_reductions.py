@@ -53,7 +53,7 @@ class ReductionMethods:
     amean = _along(lambda x, axis: np.mean(np.abs(x), axis), "The mean absolute value")
     norm1 = _along(lambda x, axis: np.sum(np.abs(x), axis), "The sum of absolute values")
     norm2 = _along(lambda x, axis: p_norm(x, axis=axis), "The square root of the sum of squares, without overflow")
-    normmax = _along(lambda x, axis: np.max(np.abs(x), axis, initial=0), "The maximum norm")
+    normmax = _along(lambda x, axis: np.max(np.abs(x), axis) if x.size else np.sum(np.abs(x), axis), "The maximum norm")
     entropy = _along(lambda x, axis: entropy(x, axis=axis), "-sum(x * ln(x)), a zero adding nothing")
     shannon_entropy = _along(lambda x, axis: entropy(x, np.log2, axis=axis), "-sum(x * log2(x)), a zero adding nothing")
     log_entropy = _along(lambda x, axis: np.log(entropy(x, axis=axis)), "The natural logarithm of the entropy")

@@ -18,7 +18,21 @@ def holds(value: V, compare: float, eps: float, mode: int) -> V:
 
 
 class ConditionOp(LegacyOp):
-    """An op whose extra arguments compare, eps and mode describe a condition."""
+    """An op whose extra arguments compare, eps and mode describe a condition.
+
+    One of `nd.Conditions` can stand for the three, after the arrays or as `condition`.
+    """
+
+    def __init__(self, *operands: Any, condition: Condition | None = None, **keywords: Any) -> None:
+        if condition is None and operands and isinstance(operands[-1], Condition):
+            operands, condition = operands[:-1], operands[-1]
+        if condition is not None:
+            if not isinstance(condition, Condition):
+                raise TypeError(f"the condition of {type(self).__name__} must come from nd.Conditions")
+            if keywords.keys() & {"compare", "eps", "mode", "extra_args"}:
+                raise TypeError(f"{type(self).__name__} takes a condition or compare, eps and mode, not both")
+            keywords.update(compare=condition.value, eps=condition.eps, mode=condition.mode)
+        super().__init__(*operands, **keywords)
 
     def _check(self) -> None:
         super()._check()

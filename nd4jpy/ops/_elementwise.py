@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._ndarray import NDArray, apply_kernel, asarray
+from .._ndarray.nd4j_conditions import Condition
 from ._layout import aligned_shape
 from ._legacy import PerElementOp, as_number
 from ._op import Op, OpType
@@ -141,7 +142,7 @@ class ElementwiseOp(PerElementOp):
 
     def calculate_output_shape(self) -> list[Shape]:
         """The broadcast shape of the operands."""
-        return [broadcast_shapes(*map(shape_of, self.args))]
+        return [broadcast_shapes(*map(shape_of, self.args)) if len(self.args) > 1 else shape_of(self.x)]
 
     def calculate_output_data_types(self) -> list[np.dtype | None]:
         """The dtype of z."""
@@ -180,7 +181,7 @@ class TransformOp(ElementwiseOp):
     def __new__(cls, *operands: Any, **keywords: Any) -> Any:
         if cls.with_y is not None:
             inputs = [value for value in (*operands, keywords.get("x"), keywords.get("y")) if value is not None]
-            if sum(not isinstance(value, Graph) for value in inputs) > 1:
+            if sum(not isinstance(value, (Graph, Condition)) for value in inputs) > 1:
                 return cls.with_y(*operands, **keywords)
         return super().__new__(cls)
 
@@ -232,6 +233,10 @@ class _SharedFormulaOp(ElementwiseOp):
         return object.__new__(self.formula)._rebound((self.x, y), [self.z], wanted).do_diff(grads)
 
 
+def _is_number(value: Any) -> bool:
+    return isinstance(value, (int, float, np.number)) or (isinstance(value, (NDArray, np.ndarray)) and not value.ndim)
+
+
 class ScalarOp(_SharedFormulaOp):
     """z = op(x, scalar): ``Cls(x, scalar=2.0)``. The scalar takes the float type of x.
 
@@ -243,7 +248,7 @@ class ScalarOp(_SharedFormulaOp):
     _scalar: Any = None
 
     def __init__(self, *operands: Any, scalar: Any = None, **keywords: Any) -> None:
-        if scalar is None and len(operands) == 2 and isinstance(operands[1], (int, float, np.number)):
+        if scalar is None and len(operands) == 2 and _is_number(operands[1]):
             scalar, operands = operands[1], operands[:1]
         self.scalar = scalar
         super().__init__(*operands, **keywords)
@@ -255,8 +260,8 @@ class ScalarOp(_SharedFormulaOp):
 
     @scalar.setter
     def scalar(self, value: Any) -> None:
-        deferred = value is None or (isinstance(value, NDArray) and value.size == 1)
-        self._scalar = value if deferred else as_number(value, f"scalar of {type(self).__name__}")
+        as_given = value is None or type(value) is float or (isinstance(value, NDArray) and value.size == 1)
+        self._scalar = value if as_given else as_number(value, f"scalar of {type(self).__name__}")
 
     @property
     def properties(self) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from .._ndarray import NDArray
 from ._elementwise import ScalarOp, TransformOp
 from ._legacy import LegacyOp
 from ._op import Op, OpType
-from ._operands import Axes, Shape, V, as_array, as_dimensions, in_one_batch, is_literal
+from ._operands import Axes, Shape, V, as_array, as_dimensions, is_literal
 from ._reduction import ReductionOp
 from ._slice_transforms import SliceTransformOp
 from ._symbol import Symbol
@@ -32,13 +32,16 @@ class OpDescriptor:
         if dimensions is not None:
             set_dimensions(op, dimensions)
         object.__setattr__(self, "op", op)
-        object.__setattr__(self, "dimensions", getattr(op, "dimensions", None))
+        object.__setattr__(self, "dimensions", op.dimensions)
 
 
 def set_dimensions(op: Op, dimensions: Axes) -> None:
-    """Make `op` run along `dimensions`. If it cannot, raise and leave it as it was."""
+    """Make `op`, or a grid's one reduction, run along `dimensions`. If it cannot, raise and leave it as it was."""
+    if isinstance(op, GridOp):
+        along = [each for each in op._ops if isinstance(each, ReductionOp)]
+        op = along[0] if len(along) == 1 else op
     axes = as_dimensions(dimensions)
-    if axes == getattr(op, "dimensions", None):
+    if axes == op.dimensions:
         return
     if not isinstance(op, LegacyOp) or "dimensions" not in op.properties:
         raise TypeError(f"{type(op).__name__} does not run along dimensions")
@@ -58,13 +61,12 @@ def set_dimensions(op: Op, dimensions: Axes) -> None:
 def pointers_of(op: Op) -> GridPointers:
     """One op flattened for launch."""
     op._require_arrays("flattened for launch")
-    second, extra_args = op.y, getattr(op, "extra_args", ())
+    second, extra_args = op.y, tuple(op.extra_args)
     if isinstance(op, ScalarOp):
         second, extra_args = (op.scalar, ()) if isinstance(op.scalar, NDArray) else (None, (op.scalar,))
     x, y, z = (None if value is None else ArrayPointer.of(as_array(value)) for value in (op.x, second, op.z))
     dtype = next((pointer.dtype for pointer in (x, z) if pointer is not None), None)
-    dimensions = getattr(op, "dimensions", None)
-    return GridPointers(op.family, op.op_num, op.op_name, dtype, x, y, z, dimensions, tuple(extra_args))
+    return GridPointers(op.family, op.op_num, op.op_name, dtype, x, y, z, op.dimensions, extra_args)
 
 
 class GridOp(Op):
@@ -75,18 +77,14 @@ class GridOp(Op):
 
     def __init__(self, *ops: Op | OpDescriptor | Sequence[Op | OpDescriptor]) -> None:
         steps: list[Any] = [step for item in ops for step in (item if isinstance(item, (list, tuple)) else [item])]
-        self._descriptors = [step if isinstance(step, OpDescriptor) else OpDescriptor(step) for step in steps]
+        self._ops = [(step if isinstance(step, OpDescriptor) else OpDescriptor(step)).op for step in steps]
         self._pointers: list[GridPointers | None] = [None] * len(steps)
         self._check()
 
     @property
     def queued_ops(self) -> list[OpDescriptor]:
         """The descriptors of the ops, in order."""
-        return list(self._descriptors)
-
-    @property
-    def _ops(self) -> list[Op]:
-        return [descriptor.op for descriptor in self._descriptors]
+        return [OpDescriptor(op) for op in self._ops]
 
     @property
     def args(self) -> tuple[V, ...]:  # type: ignore[override]
@@ -103,12 +101,12 @@ class GridOp(Op):
 
     @property
     def _outputs(self) -> Sequence[V]:  # type: ignore[override]
-        return self._ops[-1]._outputs if self._descriptors else ()
+        return self._ops[-1]._outputs if self._ops else ()
 
     @property
     def outputs(self) -> list[V]:
         """The outputs of the last op."""
-        return self._ops[-1].outputs if self._descriptors else []
+        return self._ops[-1].outputs if self._ops else []
 
     def _require_own_operands(self) -> None:
         raise TypeError(f"the operands of {type(self).__name__} are those of its ops; change one of them instead")
@@ -116,12 +114,22 @@ class GridOp(Op):
     @property
     def n(self) -> int | None:
         """The number of elements that the first op processes."""
-        return getattr(self._ops[0], "n", None) if self._descriptors else 0
+        return self._ops[0].n if self._ops else 0
 
     @property
     def extra_args(self) -> list[Any]:
         """The extra arguments of all the ops, in order."""
-        return [value for op in self._ops for value in getattr(op, "extra_args", ())]
+        return [value for op in self._ops for value in op.extra_args]
+
+    @property
+    def scalar(self) -> Any:
+        """That of the first scalar op, or None."""
+        return next((op.scalar for op in self._ops if op.scalar is not None), None)
+
+    @property
+    def dimensions(self) -> tuple[int, ...] | None:  # type: ignore[override]
+        """Those of the last op that has any, or None."""
+        return next((op.dimensions for op in reversed(self._ops) if op.dimensions is not None), None)
 
     def grid_descriptor(self) -> GridDescriptor:
         """The ops flattened for launch, as plain data."""
@@ -130,25 +138,24 @@ class GridOp(Op):
 
     def calculate_output_shape(self) -> list[Shape]:
         """That of the last op."""
-        return self._ops[-1].calculate_output_shape() if self._descriptors else []
+        return self._ops[-1].calculate_output_shape() if self._ops else []
 
     def calculate_output_data_types(self) -> list[np.dtype | None]:
         """That of the last op."""
-        return self._ops[-1].calculate_output_data_types() if self._descriptors else []
+        return self._ops[-1].calculate_output_data_types() if self._ops else []
 
     def _check_executable(self) -> None:
-        if not self._descriptors:
+        if not self._ops:
             raise ValueError(f"this {type(self).__name__} is empty: it holds no ops to execute")
         for op in self._ops:
             op._check_executable()
-            if op.family == "custom":  # alone, one may leave this to its run
-                op._check_layout()
+            op._check_layout()
+
+    def _check_layout(self) -> None:
+        """Done op by op in `_check_executable`, since none may run before all are known to be sound."""
 
     def _arrays(self) -> list[V]:
         return [value for op in self._ops for value in op._arrays()]
-
-    def _count_processed(self) -> int:
-        return self._ops[0]._count_processed()
 
     def _queue(self) -> None:
         for op in self._ops:
@@ -179,7 +186,9 @@ class GridOp(Op):
 
     def do_diff(self, grads: list[V]) -> list[V]:
         """The chain rule through the ops, from last to first."""
-        args = self.args
+        return self._diff_at(self.args, grads)
+
+    def _diff_at(self, args: Sequence[V], grads: list[V]) -> list[V]:
         ops = self._ops if any(isinstance(value, Symbol) for value in args) else self._replay(args)
         pending = dict(zip(map(id, ops[-1].outputs), grads, strict=True))
         for op in reversed(ops):
@@ -247,15 +256,15 @@ class MetaOp(GridOp):
         raise NotImplementedError
 
     def _check(self) -> None:
-        if self._descriptors and (len(self._descriptors) != 2 or not self._accepts(*self._ops)):
+        if self._ops and (len(self._ops) != 2 or not self._accepts(*self._ops)):
             got = " and ".join(f"{type(op).__name__} ({op.family})" for op in self._ops)
             raise TypeError(f"{type(self).__name__} holds {self._holds}, not {got}; FreeGridOp takes any ops")
 
     def _descriptor(self, position: int) -> OpDescriptor | None:
-        return self._descriptors[position] if self._descriptors else None
+        return OpDescriptor(self._ops[position]) if self._ops else None
 
     def _set_pointers(self, position: int, pointers: GridPointers | None) -> None:
-        if not self._descriptors:
+        if not self._ops:
             raise ValueError(f"this {type(self).__name__} is empty, so it has no op to point at")
         if pointers is not None and not isinstance(pointers, GridPointers):
             raise TypeError(f"expected GridPointers, not {type(pointers).__name__}")
@@ -264,12 +273,12 @@ class MetaOp(GridOp):
     @property
     def first_op(self) -> Op | None:
         """The op that runs first."""
-        return self._ops[0] if self._descriptors else None
+        return self._ops[0] if self._ops else None
 
     @property
     def second_op(self) -> Op | None:
         """The op that runs second."""
-        return self._ops[1] if self._descriptors else None
+        return self._ops[1] if self._ops else None
 
     @property
     def first_op_descriptor(self) -> OpDescriptor | None:
@@ -284,7 +293,7 @@ class MetaOp(GridOp):
     @property
     def first_pointers(self) -> GridPointers | None:
         """The first op flattened for launch. Setting it changes what `grid_descriptor` reports, not what runs."""
-        return self.grid_descriptor().grid_pointers[0] if self._descriptors else None
+        return self.grid_descriptor().grid_pointers[0] if self._ops else None
 
     @first_pointers.setter
     def first_pointers(self, pointers: GridPointers | None) -> None:
@@ -293,7 +302,7 @@ class MetaOp(GridOp):
     @property
     def second_pointers(self) -> GridPointers | None:
         """The second op flattened for launch, as `first_pointers`."""
-        return self.grid_descriptor().grid_pointers[1] if self._descriptors else None
+        return self.grid_descriptor().grid_pointers[1] if self._ops else None
 
     @second_pointers.setter
     def second_pointers(self, pointers: GridPointers | None) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import enum
 import numbers
 import operator
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,10 +12,18 @@ import numpy as np
 
 from .._ndarray import NDArray
 from ._op import Op, without_graph
-from ._operands import dtype_of, float_dtype, is_known, shape_of
+from ._operands import size_of
+
+
+class _Required(enum.Enum):
+    REQUIRED = enum.auto()
+
+    def __repr__(self) -> str:
+        return self.name
+
 
 # In `extra`, the default of an argument that has none.
-REQUIRED: Any = type("Required", (), {"__repr__": lambda self: "REQUIRED"})()
+REQUIRED: Any = _Required.REQUIRED
 
 
 def as_number(value: Any, what: str) -> Any:
@@ -60,7 +68,6 @@ class LegacyOp(Op):
     # The numbers of inputs that the op may have.
     _input_counts: ClassVar[tuple[int, ...]] = (1,)
 
-    dimensions: tuple[int, ...] | None = None
     _n: int | None = None
     _extras: Mapping[str, Any] = {}
 
@@ -121,11 +128,6 @@ class LegacyOp(Op):
         def __setattr__(self, name: str, value: Any) -> None: ...
 
     @property
-    def scalar(self) -> Any:
-        """The second operand of a scalar op, and None for any other."""
-        return None
-
-    @property
     def extra_args(self) -> list[Any]:
         """The extra arguments in ND4J's order. Each is also an attribute under its own name."""
         return [None if value is REQUIRED else value for value in self._extras.values()]
@@ -133,12 +135,6 @@ class LegacyOp(Op):
     @extra_args.setter
     def extra_args(self, values: Sequence[float]) -> None:
         self._extras = self._gather_extras(values, {})
-
-    @property
-    def extra_args_buffer(self) -> np.ndarray:
-        """The extra arguments as a kernel sees them: an array of x's float type."""
-        dtype = dtype_of(self.x) if self.args else None
-        return np.array(self.extra_args, np.float64 if dtype is None else float_dtype(dtype))
 
     @property
     def n(self) -> int | None:
@@ -152,15 +148,11 @@ class LegacyOp(Op):
     def _length(self) -> int | None:
         if not self.args:
             return self._outputs[0].size if self._outputs else 0
-        shape: Any = shape_of(self.x)
-        return math.prod(shape) if is_known(shape) else None
+        return size_of(self.args[0])
 
     @property
     def _is_partial(self) -> bool:
         return self._n is not None and self._n != self._length()
-
-    def _count_processed(self) -> int:
-        return self.n or 0
 
     @property
     def properties(self) -> dict[str, Any]:
@@ -188,12 +180,6 @@ class LegacyOp(Op):
         if not self.args and 0 not in self._input_counts:
             raise ValueError(f"this {type(self).__name__} is empty: give it x before executing it")
         super()._check_executable()
-
-    def to_custom_op(self) -> Op:
-        """This op as a `DynamicCustomOp` with the same inputs, output and meaning."""
-        from ._custom import from_legacy_op
-
-        return from_legacy_op(self)
 
 
 class PerElementOp(LegacyOp):

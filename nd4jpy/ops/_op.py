@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import enum
 import functools
-import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from .._ndarray import NDArray, always_queue, array, core, empty
 from . import _registry
-from ._operands import Shape, V, as_operand, dtype_of, held_operand, in_one_batch, is_literal, shape_of
+from ._operands import Shape, V, as_operand, dtype_of, float_dtype, held_operand, in_one_batch, is_literal, size_of
 from ._symbol import Graph, Symbol, functions
 
 
@@ -102,6 +101,7 @@ class Op:
     _imports: ClassVar[bool] = True
 
     args: tuple[V, ...] = ()
+    dimensions: tuple[int, ...] | None = None
     num_processed: int = 0
     _outputs: Sequence[V] = ()
     # Whether the op made its outputs itself, and whether they hold results.
@@ -155,11 +155,11 @@ class Op:
             self._check_bound()
 
     def _check_bound(self) -> None:
-        """Raise now what `exec` would about the shapes and dtypes of arrays."""
+        """`_check_layout`, unless that would take as long as queueing the op."""
         self._check_layout()
 
     def _check(self) -> None:
-        """Raise if the operands do not suit the op. Runs when they are bound and again before execution."""
+        """Raise if a setting or the number of inputs is wrong. Runs when they are bound and again before execution."""
 
     # What a subclass defines
 
@@ -239,6 +239,27 @@ class Op:
         """Whether the result is written over x."""
         return bool(self._outputs) and self._outputs[0] is self.x
 
+    @property
+    def n(self) -> int | None:
+        """The number of elements to process. None in a graph that does not know it yet."""
+        return size_of(self.x) if self.args else 0
+
+    @property
+    def scalar(self) -> Any:
+        """The second operand of a scalar op, and None for any other."""
+        return None
+
+    @property
+    def extra_args(self) -> list[Any]:
+        """The numbers that the op takes besides its operands, in ND4J's order."""
+        return []
+
+    @property
+    def extra_args_buffer(self) -> np.ndarray:
+        """The extra arguments as a kernel sees them: an array of x's float type."""
+        dtype = dtype_of(self.x) if self.args else None
+        return np.array(self.extra_args, np.float64 if dtype is None else float_dtype(dtype))
+
     def _new_output(self, shape: Any, dtype: Any) -> NDArray:
         return empty(shape, dtype)
 
@@ -300,12 +321,11 @@ class Op:
             raise ValueError(f"z of {name} is read-only")
 
     def _check_executable(self) -> None:
-        """Raise unless the op can run and its outputs can take its results."""
         self._require_arrays("executed by itself; ask the graph for its output")
         self._check()
-        self._check_layout()
 
     def _check_layout(self) -> None:
+        """Raise unless the shapes and dtypes of the inputs suit the op, and the outputs can take its results."""
         try:
             shapes, dtypes = self.calculate_output_shape(), self.calculate_output_data_types()
         except ValueError as error:
@@ -322,9 +342,6 @@ class Op:
 
     def _store(self, z: NDArray, result: NDArray) -> None:
         z[...] = result if result.shape == z.shape else result.reshape(z.shape)
-
-    def _count_processed(self) -> int:
-        return math.prod(shape_of(self.x if self.args else self.z))  # type: ignore[arg-type]
 
     def _queue(self) -> None:
         """Queue the work and the writes. Its temporaries die on return, so that a flush gives them no memory."""
@@ -344,12 +361,17 @@ class Op:
     def exec(self) -> Any:
         """Queue the op and return its output, or a list if it has several. An error changes no data."""
         self._check_executable()
+        if self._outputs:  # without any, there is no data to protect and the run finds its own faults
+            self._check_bound()
         with always_queue():
             in_one_batch(self._arrays(), self._launch)
         return self._returned()
 
     def _arrays(self) -> Sequence[V]:
         return *self.args, *self._outputs
+
+    def _count_processed(self) -> int:
+        return self.n or 0
 
     def _launch(self) -> None:
         count = self._count_processed()
@@ -438,6 +460,12 @@ class Op:
     def dup(self) -> Self:
         """Another op with the same inputs and settings, and outputs of its own."""
         return type(self)(*self.args, **self.properties)
+
+    def to_custom_op(self) -> Op:
+        """This op as a `DynamicCustomOp` with the same inputs, output and meaning."""
+        from ._custom.adapters import as_custom_op
+
+        return as_custom_op(self)
 
     # Other frameworks
 

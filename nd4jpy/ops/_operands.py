@@ -20,6 +20,7 @@ Shape: TypeAlias = "tuple[int | None, ...] | None"
 Axes: TypeAlias = "int | Sequence[int] | None"
 
 _LITERALS = frozenset({bool, int, float, complex})
+_EMPTY = "the op is empty: give it x first"
 # By the id of an ndarray, which its NDArray keeps alive.
 _wrappers: weakref.WeakValueDictionary[int, NDArray] = weakref.WeakValueDictionary()
 
@@ -49,6 +50,11 @@ def held_operand(value: Any) -> V:
     return wrapper
 
 
+def stands_for_ndarray(value: V) -> bool:
+    """Whether an op holds this operand in place of an ndarray that it was given."""
+    return any(value is wrapper for wrapper in _wrappers.values())
+
+
 def _outline(array: Any) -> tuple[Any, ...]:
     return array.shape, array.strides, array.dtype, array.flags.writeable
 
@@ -69,16 +75,27 @@ def as_array(value: V) -> V:
 
 def shape_of(value: V) -> Shape:
     """The shape of any operand."""
+    if value is None:
+        raise ValueError(_EMPTY)
     return () if type(value) in _LITERALS else value.shape
+
+
+def size_of(value: V) -> int | None:
+    """The number of elements of any operand, or None if a graph does not know it yet."""
+    return 1 if type(value) in _LITERALS else value.size
 
 
 def dtype_of(value: V) -> np.dtype | None:
     """The dtype of any operand, or None if a graph does not know it yet."""
+    if value is None:
+        raise ValueError(_EMPTY)
     return np.dtype(type(value)) if type(value) in _LITERALS else value.dtype
 
 
 def result_dtype(*operands: V) -> np.dtype | None:
     """NumPy's promotion of the operands, or None if the dtype of one is unknown."""
+    if not operands or operands[0] is None:
+        raise ValueError(_EMPTY)
     kinds = []
     for value in operands:
         kinds.append(value if type(value) in _LITERALS else value.dtype)

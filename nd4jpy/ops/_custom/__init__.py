@@ -3,11 +3,9 @@
 Each is a few NumPy calls on NDArrays, so it queues and fuses like any other code.
 """
 
-from .._legacy import LegacyOp
 from . import convolution, pooling  # noqa: F401  (they register ops that saved graphs name)
 from .arithmetic import Add, CumSum, Divide, MatMul, Multiply, ReverseDivide, ReverseSubtract, Subtract
 from .base import DynamicCustomOp
-from .composed import LegacyAsCustom
 from .descriptor import CustomOpDescriptor
 from .indexing import Gather, Slice
 from .joining import Concat, Pad, Split, Stack, Tile, Unstack
@@ -43,8 +41,3 @@ __all__ = [
     "Transpose",
     "Unstack",
 ]
-
-
-def from_legacy_op(op: LegacyOp) -> DynamicCustomOp:
-    """A custom op with the legacy op's name, inputs, output and meaning."""
-    return LegacyAsCustom(op)

@@ -11,7 +11,7 @@ import numpy as np
 from ..._ndarray import NDArray, always_queue, empty
 from .. import _registry
 from .._op import OpType, identity_of, without_graph
-from .._operands import Shape, V, as_operand, is_known, shapes_agree
+from .._operands import Shape, V, as_operand, is_known, shapes_agree, stands_for_ndarray
 from .._symbol import Graph, Symbol
 from .arguments import ArgumentLists, IntArgs, Setting
 from .descriptor import CustomOpDescriptor, name_hash, signed
@@ -161,6 +161,11 @@ class DynamicCustomOp(ArgumentLists):
             for name, setting in self._settings.items()
         }
 
+    @property
+    def extra_args(self) -> list[Any]:
+        """The floating-point arguments."""
+        return self.t_args
+
     def _check(self) -> None:
         if self.args:  # an empty op is filled in later
             self._check_counts()
@@ -201,11 +206,12 @@ class DynamicCustomOp(ArgumentLists):
         if not self._rebinds_x():
             for z, shape, dtype in zip(self._targets(), shapes, dtypes, strict=False):
                 self._check_output(z, shape, dtype)
+        elif stands_for_ndarray(self.x):
+            raise ValueError(f"custom op {self.op_name!r} cannot change the shape of a NumPy array; give it an NDArray")
 
     def _check_executable(self) -> None:
         self._require_arrays("executed by itself; ask the graph for its output")
         self._check_counts()
-        self._check_bound()
 
     def assert_valid_for_execution(self) -> None:
         """Raise if an argument is missing or does not suit the op. `exec` does this too."""
@@ -256,6 +262,10 @@ class DynamicCustomOp(ArgumentLists):
         twin.is_inplace_call, twin._is_twin, twin.num_processed = False, False, 0
         twin._bind(*self.args)
         return twin
+
+    def to_custom_op(self) -> Self:
+        """The op itself."""
+        return self
 
     def _with_results(self) -> Self:
         return super()._with_results() if self.args else self

@@ -1,22 +1,22 @@
-"""Custom ops that are defined by other ops: a user's function, or a legacy op."""
+"""Custom ops that a user defines as a function of other ops."""
 
 from __future__ import annotations
 
 import inspect
 import types
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Self
-
-import numpy as np
+from typing import Any, ClassVar
 
 from ..._ndarray import NDArray
-from .._legacy import REQUIRED, LegacyOp
+from .._legacy import REQUIRED
 from .._op import Op
-from .._operands import Shape, V, as_array, as_operand, dtype_of, held_operand, is_literal, shape_of
+from .._operands import V, as_array, as_operand, dtype_of, held_operand, is_literal, shape_of, size_of
 from .._symbol import Symbol, functions
 from .arguments import FloatArg, IntArg, as_boolean
 from .base import DynamicCustomOp
-from .descriptor import CustomOpDescriptor, name_hash, signed
+
+# What only legacy ops need, so a setting may take the name.
+_LEGACY_ATTRIBUTES = ("n", "scalar", "dimensions")
 
 
 class BoolArg(IntArg):
@@ -71,6 +71,9 @@ class ComposedOp(DynamicCustomOp):
                 raise ValueError(f"custom op {self.op_name!r} takes no output array in a graph, which makes its own")
             self._outputs = self.forward(*self.args)
 
+    def _count_processed(self) -> int:
+        return size_of(self.x) or 0  # `n` may be one of the settings
+
     def _trial_outputs(self) -> list[NDArray] | None:
         return list(self._outputs) if self._in_graph else super()._trial_outputs()
 
@@ -107,7 +110,7 @@ def composed_op(
     for parameter in parameters[num_inputs:]:
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
             raise TypeError(f"the settings of custom op {name!r} must be plain named parameters, unlike {parameter}")
-        if hasattr(ComposedOp, parameter.name):
+        if hasattr(ComposedOp, parameter.name) and parameter.name not in _LEGACY_ATTRIBUTES:
             raise TypeError(f"every op has an attribute {parameter.name!r}: rename the parameter, or raise num_inputs")
         kind = _argument_kind(parameter)
         position = sum(type(setting) is kind for setting in members.values())
@@ -133,72 +136,3 @@ def composed_op(
 def _argument_kind(parameter: inspect.Parameter) -> type[IntArg]:
     stated = type(parameter.default) if parameter.annotation is parameter.empty else parameter.annotation
     return {"int": IntArg, "bool": BoolArg}.get(getattr(stated, "__name__", str(stated)), FloatArg)
-
-
-class LegacyAsCustom(DynamicCustomOp):
-    """A legacy op behind the custom interface: `t_args` are its scalar and extra args, `i_args` its dimensions."""
-
-    def __init__(self, op: LegacyOp) -> None:
-        self._legacy = op._rebound((), ())
-        self.args, self._outputs = op.args, tuple(op._outputs)
-        self._i_args = tuple(op.dimensions or ())
-        self._t_args = tuple([op.scalar] * (op.scalar is not None) + op.extra_args)
-        code = name_hash(op.op_name)
-        vars(self).update(  # class attributes of every other op
-            op_name=op.op_name,
-            op_hash=code,
-            op_num=signed(code, 32),
-            onnx_names=op.onnx_names,
-            tensorflow_names=op.tensorflow_names,
-            descriptor=CustomOpDescriptor(code, len(op.args), 1, True, len(self._t_args), -1),
-        )
-
-    def _current(self) -> LegacyOp:
-        """The legacy op with this op's arguments as they now are."""
-        op: Any = self._legacy._rebound(self.args, self._targets(), self._wanted)
-        numbers = list(self._t_args)
-        if op.scalar is not None and numbers:
-            op.scalar = numbers.pop(0)
-        if op.extra:
-            op.extra_args = numbers
-        if self._i_args != tuple(op.dimensions or ()):
-            op.dimensions = self._i_args or None
-        return op
-
-    @property
-    def properties(self) -> dict[str, Any]:
-        """The legacy op's settings."""
-        return self._current().properties
-
-    def _check_executable(self) -> None:
-        self._current()._check_executable()
-
-    def _check_layout(self) -> None:
-        self._current()._check_layout()
-
-    def _count_processed(self) -> int:
-        return self._current()._count_processed()
-
-    def _queue(self) -> None:
-        op = self._current()
-        op._queue()
-        self._outputs, self._owns_outputs = tuple(op._outputs), self._owns_outputs or op._owns_outputs
-
-    def dup(self) -> Self:
-        """Another op with the same inputs and settings, and outputs of its own."""
-        return type(self)(self._current().dup())
-
-    def _identity(self) -> tuple[Any, ...]:
-        return type(self._legacy), self._current()._identity()
-
-    def forward(self, *inputs: V) -> list[NDArray]:
-        return self._current().forward(*inputs)
-
-    def calculate_output_shape(self) -> list[Shape]:
-        return self._current().calculate_output_shape()
-
-    def calculate_output_data_types(self) -> list[np.dtype | None]:
-        return self._current().calculate_output_data_types()
-
-    def do_diff(self, grads: list[V]) -> list[V]:
-        return self._current().do_diff(grads)
