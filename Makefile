@@ -4,8 +4,9 @@ VENV ?= .venv
 BIN = $(abspath $(VENV))/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check
 ARGS ?=
+ENGINE_TESTS = tests/kernels tests/engine/test_planning.py tests/fuse
 
-.PHONY: demo build test lint bench sanitize dist clean
+.PHONY: demo build test lint bench sanitize test-clang test-oldest-numpy test-aarch64 dist clean
 
 demo: build
 	$(BIN)/python -m nd4jpy demo $(ARGS)
@@ -25,17 +26,12 @@ lint: $(VENV)/has-dev
 bench: build
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# The checked build lives in a copy, so that the modules in the checkout stay the fast ones. Python is not built
-# with ASan, so its runtime is preloaded; CPython frees too little at exit for leak reports to mean anything.
+# Each of these builds and tests a copy in build/, so that the modules in the checkout stay the fast ones.
 sanitize: $(VENV)/has-test
-	rm -rf build/checked && mkdir -p build/checked
-	tar -c --exclude='*.so' nd4jpy tests benchmarks docs tools README.md setup.py pyproject.toml | tar -x -C build/checked
-	ln -sfn "$(abspath ../shared)" build/shared
-	cd build/checked && ND4JPY_CHECKED=1 ND4JPY_BUILD_CACHE=.. $(BIN)/python setup.py --quiet build_ext --inplace
-	cd build/checked && PYTHONPATH="$$PWD" PYTHONMALLOC=malloc \
-		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so.6)" \
-		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
-		$(BIN)/python -m pytest --capture=sys $(ARGS)
+	PYTHON=$(BIN)/python tools/test_variant.sh sanitize $(ARGS)
+
+test-clang test-oldest-numpy test-aarch64: test-%: $(VENV)/has-test
+	PYTHON=$(BIN)/python tools/test_variant.sh $* $(or $(ARGS),$(ENGINE_TESTS))
 
 # The wheel is made from the sdist, which shows that the sdist is complete. It reuses what `build` has compiled.
 dist: $(VENV)/has-dev

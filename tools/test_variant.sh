@@ -57,7 +57,7 @@ aarch64() {
     local version
     version=$(readlink "$work/root/usr/bin/python3" | sed s/python//)
     [ -d "$work/packages" ] || install_packages --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
-        --python-version "$version" numpy pytest mpmath hypothesis
+        --python-version "$version" numpy pytest mpmath
     local headers="-I$work/root/usr/include/python$version -I$work/packages/numpy/_core/include"
     build CC="aarch64-linux-gnu-gcc $headers -idirafter $work/root/usr/include" _PYTHON_HOST_PLATFORM=linux-aarch64 \
         SETUPTOOLS_EXT_SUFFIX=".cpython-${version/./}-aarch64-linux-gnu.so"

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from nd4jpy._base.nesting import json_depth
 from nd4jpy._formats.nd4j_streams import MAX_RANK, File, check_shape, reading, values_to_write, write_all, writing
 from nd4jpy._ndarray import NDArray, adopt
 
@@ -114,6 +115,8 @@ def _decode(content: str | bytes) -> str:
 def _parse(text: str) -> dict[str, Any]:
     if not text.strip():
         raise ValueError("the file is empty")
+    if json_depth(text.encode(errors="replace")) > MAX_RANK + 1:
+        raise ValueError(f"brackets are nested deeper than the limit of {MAX_RANK}")
     try:
         # Integers are read as floats so that -0 keeps its sign and a very long one costs no more than its length.
         fields = json.loads(text, parse_int=float, object_pairs_hook=_without_repeats)
@@ -122,8 +125,6 @@ def _parse(text: str) -> dict[str, Any]:
         if not text[error.pos :].strip() or error.msg.startswith("Unterminated"):
             raise ValueError(f"the file is truncated: it ends at line {error.lineno}, inside the array") from None
         raise ValueError(f"line {error.lineno}, column {error.colno}: {error.msg}, at {found!r}") from None
-    except RecursionError:
-        raise ValueError(f"brackets are nested deeper than the limit of {MAX_RANK}") from None
     if not isinstance(fields, dict):
         raise ValueError('not an ND4J text array: expected an object with "filefrom", "ordering", "shape" and "data"')
     for key in ("filefrom", "shape", "data"):

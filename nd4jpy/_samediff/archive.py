@@ -12,6 +12,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from .._base.nesting import json_depth
 from .._ndarray import NDArray
 
 FORMAT = "nd4jpy.samediff"
@@ -21,6 +22,7 @@ MANIFEST = "graph.json"
 MAX_RANK = 64
 MAX_NESTING = 32
 MAX_MANIFEST_BYTES = 256 << 20
+_MAX_JSON_DEPTH = 2 * MAX_NESTING + 8  # a tagged value takes two levels, and the manifest around it a few
 
 DTYPES = (
     "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
@@ -151,10 +153,11 @@ class Reader:
             raise ValueError(f"it is not a saved graph: it has no {MANIFEST}")
         if self._unread[MANIFEST].file_size > MAX_MANIFEST_BYTES:
             raise ValueError(f"its {MANIFEST} is over the limit of {MAX_MANIFEST_BYTES} bytes")
+        text = self._read_member(MANIFEST)
+        if json_depth(text) > _MAX_JSON_DEPTH:
+            raise ValueError(f"a value is nested more than {MAX_NESTING} deep")
         try:
-            manifest = json.loads(self._read_member(MANIFEST).decode())
-        except RecursionError:
-            raise ValueError(f"a value is nested more than {MAX_NESTING} deep") from None
+            manifest = json.loads(text.decode())
         except (json.JSONDecodeError, UnicodeDecodeError) as error:
             raise ValueError(f"its {MANIFEST} is not valid JSON ({error})") from error
         if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:

@@ -91,9 +91,9 @@ def _load(sd: SameDiff, file: IO[bytes], label: str) -> SameDiff:
             generated += _decode_node(sd, reader, expect(node, dict, "a node"))
         place = ""
         for alias, name in expect(reader.manifest.get("aliases"), dict, "'aliases'").items():
-            sd.alias(alias, name)
-        sd.outputs = expect(reader.manifest.get("outputs"), list, "'outputs'")
-        sd.loss_variables = expect(reader.manifest.get("losses"), list, "'losses'")
+            sd.alias(alias, _known(sd, name))
+        sd.outputs = [_known(sd, name) for name in expect(reader.manifest.get("outputs"), list, "'outputs'")]
+        sd.loss_variables = [_known(sd, name) for name in expect(reader.manifest.get("losses"), list, "'losses'")]
     except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, NotImplementedError) as error:
         # Ops check their own properties, and complain in any of these ways about ones that they never wrote.
         cause = error.args[0] if isinstance(error, KeyError) and error.args else error
@@ -101,6 +101,13 @@ def _load(sd: SameDiff, file: IO[bytes], label: str) -> SameDiff:
     for variable in generated:  # only now, or a generated name would give way to a duplicate of itself
         variable._name_is_generated = True
     return sd
+
+
+def _known(sd: SameDiff, name: Any) -> str:
+    """`name`, if the graph has it. The graph's own error looks for near matches, which is quadratic in long names."""
+    if expect(name, str, "a name") not in sd:
+        raise ValueError(f"there is no variable named {name[:200]!r}")
+    return name
 
 
 def _decode_node(sd: SameDiff, reader: Reader, node: dict[str, Any]) -> list[SDVariable]:
@@ -133,7 +140,7 @@ def _decode_layout(entry: dict[str, Any]) -> tuple[Any, Any]:
 def _decode_op(sd: SameDiff, reader: Reader, node: dict[str, Any]) -> Op:
     cls = _op_class(expect(node.get("family"), str, "'family'"), expect(node.get("op"), str, "'op'"))
     listed = expect(node.get("inputs"), list, "'inputs'")
-    inputs = [sd[value] if isinstance(value, str) else reader.decode(value) for value in listed]
+    inputs = [sd[_known(sd, value)] if isinstance(value, str) else reader.decode(value) for value in listed]
     variables = [value for value in inputs if not is_literal(value)]
     if not variables or not all(isinstance(value, SDVariable) for value in variables):
         raise ValueError("an op's inputs should be names and numbers, with at least one name")
@@ -141,7 +148,12 @@ def _decode_op(sd: SameDiff, reader: Reader, node: dict[str, Any]) -> Op:
     properties = {key: reader.decode(value) for key, value in encoded.items()}
     if not issubclass(cls, CompositeOp) and properties.keys() & _OPERAND_KEYWORDS:
         raise ValueError(f"{cls.op_name} has an operand among its properties")
-    return cls(*inputs, **properties)
+    op = cls(*inputs, **properties)
+    for value in op.properties.values():  # an op notices a missing property only when that is read
+        Writer().encode(value)
+    if isinstance(op, CompositeOp) and expect(op.num_outputs, int, "'num_outputs'") != len(node["outputs"]):
+        raise ValueError(f"{cls.op_name} has {op.num_outputs} outputs, but lists {len(node['outputs'])} outputs")
+    return op
 
 
 def _op_class(family: str, name: str) -> type[Op]:

@@ -12,8 +12,7 @@ def python(*arguments, stdin=b"", **variables):
     """What the interpreter printed. It inherits no thread setting."""
     environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
     environment["PYTHONPATH"] = os.pathsep.join([str(Path(nd.__file__).parents[1]), os.environ.get("PYTHONPATH", "")])
-    run = subprocess.run(
-        [sys.executable, *map(str, arguments)], input=stdin, env=environment | variables, capture_output=True, timeout=600
-    )
+    command = [sys.executable, *map(str, arguments)]
+    run = subprocess.run(command, input=stdin, env=environment | variables, capture_output=True, timeout=600)
     assert run.returncode == 0, run.stderr.decode()[-3000:]
     return run.stdout
