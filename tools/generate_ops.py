@@ -15,7 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 NOTICE = "Written by `python tools/generate_ops.py` from the op classes; edit those instead."
 # These list their own classes, or are not for users.
-UNLISTED_MODULES = ("_custom", "_layout", "_random", "_special")
+UNLISTED_MODULES = ("_custom", "_distributions", "_dropout", "_layout", "_special")
 FAMILIES = {
     "transform": "`Cls(x)`: a function of each element, or for a few ops of a slice.",
     "pairwise": "`Cls(x, y)`: a function of matching elements, with NumPy's broadcasting.",

@@ -8,15 +8,17 @@ This package imports the ndarray layer and those above it, never the graph layer
 """
 
 from .._executioner.grid import GridDescriptor, GridPointers
-from . import _catalogue, _custom, _random, _special
+from . import _catalogue, _custom, _distributions, _dropout, _special
 from ._catalogue import *  # noqa: F403
+from ._counterparts import NoOpNameError
 from ._custom import *  # noqa: F403
 from ._distances import Reduce3Op
+from ._distributions import *  # noqa: F403
+from ._dropout import *  # noqa: F403
 from ._elementwise import BroadcastOp, PairwiseOp, ScalarOp, TransformOp
 from ._grid import GridOp, MetaOp, OpDescriptor
 from ._index_reductions import IndexReduceOp
-from ._op import NoGradientError, NoOpNameError, Op, OpType
-from ._random import *  # noqa: F403
+from ._op import NoGradientError, Op, OpType
 from ._reduction import ReduceOp
 from ._registry import all_ops, by_name, by_num
 from ._special import *  # noqa: F403
@@ -44,5 +46,6 @@ __all__ = [
 ]
 __all__ += _catalogue.__all__
 __all__ += _custom.__all__
-__all__ += _random.__all__
+__all__ += _distributions.__all__
+__all__ += _dropout.__all__
 __all__ += _special.__all__

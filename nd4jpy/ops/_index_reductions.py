@@ -19,7 +19,7 @@ from ._reduction import ReductionOp, index_dtype
 
 
 class IndexReduceOp(ReductionOp):
-    """A reduction that gives the position of an element, as int64. A class finds it along one axis, in `search`."""
+    """A reduction that gives the position of an element, as int64. A class finds it along one axis, in `_search`."""
 
     family = "index_reduce"
     op_type = OpType.INDEXREDUCE
@@ -27,13 +27,13 @@ class IndexReduceOp(ReductionOp):
     needs_floats = False
     needs_elements = True
 
-    # search(x, axis, *extra_args), where an axis of None is all of x in row-major order
-    search: ClassVar[Any]
+    # _search(x, axis, *extra_args), where an axis of None is all of x in row-major order
+    _search: ClassVar[Any]
 
     @classmethod
     def combine(cls, x: V, *extras: Any, axis: Any, keepdims: bool) -> V:
         """Search each slice as if it were flat."""
-        found = cls.search(*with_one_axis(x, axis), *extras)
+        found = cls._search(*with_one_axis(x, axis), *extras)
         return found.reshape(reduced_shape(x.shape, axis, keepdims)) if keepdims else found
 
     def do_diff(self, grads: list[V]) -> list[V]:
@@ -49,27 +49,27 @@ def _magnitude(x: V) -> V:
 class IMax(IndexReduceOp, num=0, name="imax", onnx="ArgMax", tf="ArgMax"):
     """The index of the largest element, the first on ties. A NaN wins, as in NumPy."""
 
-    search = staticmethod(np.argmax)
+    _search = staticmethod(np.argmax)
     function = "argmax"
 
 
 class IMin(IndexReduceOp, num=1, name="imin", onnx="ArgMin", tf="ArgMin"):
     """The index of the smallest element, the first on ties. A NaN wins, as in NumPy."""
 
-    search = staticmethod(np.argmin)
+    _search = staticmethod(np.argmin)
     function = "argmin"
 
 
 class IAMax(IndexReduceOp, num=2, name="iamax"):
     """The index of the largest |x|, the first on ties."""
 
-    search = staticmethod(lambda x, axis: np.argmax(_magnitude(x), axis))
+    _search = staticmethod(lambda x, axis: np.argmax(_magnitude(x), axis))
 
 
 class IAMin(IndexReduceOp, num=3, name="iamin"):
     """The index of the smallest |x|, the first on ties."""
 
-    search = staticmethod(lambda x, axis: np.argmin(_magnitude(x), axis))
+    _search = staticmethod(lambda x, axis: np.argmin(_magnitude(x), axis))
 
 
 class FirstIndex(ConditionOp, IndexReduceOp, num=4, name="first_index"):
@@ -81,7 +81,7 @@ class FirstIndex(ConditionOp, IndexReduceOp, num=4, name="first_index"):
     _from_end = False
 
     @classmethod
-    def search(cls, x: V, axis: int | None, *extras: Any) -> V:
+    def _search(cls, x: V, axis: int | None, *extras: Any) -> V:
         """One pass makes a mask, in which the search stops at the first hit."""
         sizes = (1, x.size, 1)
         if axis is not None:

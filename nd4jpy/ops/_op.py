@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import enum
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from .._ndarray import NDArray, always_queue, array, core, empty
 from . import _registry
+from ._counterparts import Counterparts
 from ._operands import Shape, V, as_operand, dtype_of, float_dtype, held_operand, in_one_batch, is_literal, size_of
 from ._symbol import Graph, Symbol, functions
 
@@ -34,10 +35,6 @@ class OpType(enum.Enum):
     GRADIENT = 13
     SHAPE = 14
     RANDOM = 15
-
-
-class NoOpNameError(LookupError):
-    """The op has no counterpart in ONNX, or none in TensorFlow."""
 
 
 class NoGradientError(NotImplementedError):
@@ -79,7 +76,7 @@ def _reading_results(rule: Callable[..., list[V]]) -> Callable[..., list[V]]:
     return do_diff
 
 
-class Op:
+class Op(Counterparts):
     """An operation together with its operands.
 
     Given arrays, an op does nothing until `exec`. Given a graph variable, it joins that graph at once.
@@ -90,12 +87,6 @@ class Op:
     family: ClassVar[str]
     op_type: ClassVar[OpType]
     op_num: ClassVar[int]
-    op_name: ClassVar[str]
-    onnx_names: ClassVar[tuple[str, ...]] = ()
-    tensorflow_names: ClassVar[tuple[str, ...]] = ()
-    # The foreign operator's attributes, each with the constructor keyword that takes it.
-    onnx_attributes: ClassVar[Mapping[str, str]] = {}
-    tensorflow_attributes: ClassVar[Mapping[str, str]] = {}
     pass_through: ClassVar[bool] = False
     is_exec_special: ClassVar[bool] = False
     _imports: ClassVar[bool] = True
@@ -353,9 +344,12 @@ class Op:
             self._keep(results)
 
     def _keep(self, results: list[NDArray]) -> None:
-        """Make new results the outputs: writable arrays even if 0-d, and never an input itself."""
-        inputs = list(map(id, self.args))
-        self._outputs = [array(result) if id(result) in inputs else core.as_array(result) for result in results]
+        """Make new results the outputs: writable arrays even if 0-d, and never in the memory of an input."""
+        outputs = []
+        for result in results:
+            is_shared = any(result is value or (result._scalar and size_of(value) == 1) for value in self.args)
+            outputs.append(array(result) if is_shared else core.as_array(result))
+        self._outputs = outputs
         self._owns_outputs = True
 
     def exec(self) -> Any:
@@ -466,33 +460,6 @@ class Op:
         from ._custom.adapters import as_custom_op
 
         return as_custom_op(self)
-
-    # Other frameworks
-
-    @property
-    def onnx_name(self) -> str:
-        """The ONNX operator that does this op's work. Raises `NoOpNameError` if there is none."""
-        if not self.onnx_names:
-            raise NoOpNameError(f"no ONNX operator matches {type(self).__name__} ({self.op_name!r})")
-        return self.onnx_names[0]
-
-    @property
-    def tensorflow_name(self) -> str:
-        """The TensorFlow op that does this op's work. Raises `NoOpNameError` if there is none."""
-        if not self.tensorflow_names:
-            raise NoOpNameError(f"no TensorFlow op matches {type(self).__name__} ({self.op_name!r})")
-        return self.tensorflow_names[0]
-
-    @classmethod
-    def init_from_onnx(cls, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> Self:
-        """The op for an ONNX node with these inputs and attributes, mapped by `onnx_attributes`."""
-        return cls(*inputs, **{ours: attributes[key] for key, ours in cls.onnx_attributes.items() if key in attributes})
-
-    @classmethod
-    def init_from_tensorflow(cls, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> Self:
-        """The op for a TensorFlow node with these inputs and attributes, mapped by `tensorflow_attributes`."""
-        mapping = cls.tensorflow_attributes
-        return cls(*inputs, **{ours: attributes[key] for key, ours in mapping.items() if key in attributes})
 
     # Ops are equal when they would do the same work on the very same arrays.
 

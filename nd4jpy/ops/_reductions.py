@@ -306,15 +306,15 @@ class NonZeroCount(CountNonZero, num=1002, name="nonzero_count"):
 
 
 class SpreadOp(ReduceOp):
-    """A variance, or with `is_root` a standard deviation."""
+    """A variance, or with `_is_root` a standard deviation."""
 
-    is_root = False
+    _is_root = False
 
     def _divisor(self, count: V) -> V:
         raise NotImplementedError
 
     def _grad(self, grad: V) -> V:
-        scaled = self.f.safe_divide(grad, self._kept(self.z)) if self.is_root else 2 * grad
+        scaled = self.f.safe_divide(grad, self._kept(self.z)) if self._is_root else 2 * grad
         deviation = self.x - self.f.mean(self.x, self.dimensions, keepdims=True)
         return scaled / self._divisor(self._count(grad)) * deviation
 
@@ -336,7 +336,7 @@ class Std(Var, num=1001, name="std_ddof"):
     """The standard deviation as NumPy has it: the square root of the variance over n - ddof."""
 
     combine = staticmethod(lambda x, ddof, **along: np.std(x, ddof=ddof, **along))
-    is_root = True
+    _is_root = True
     function = "std"
 
 
@@ -363,7 +363,7 @@ class StandardDeviation(Variance, num=1, name="std"):
     """The square root of `Variance`."""
 
     combine = staticmethod(lambda x, *extras, **along: np.sqrt(Variance.combine(x, *extras, **along)))
-    is_root = True
+    _is_root = True
 
 
 class ReduceVariance(SpreadOp, num=10, name="variance"):
@@ -380,4 +380,4 @@ class ReduceStandardDeviation(ReduceVariance, num=9, name="standard_deviation"):
     """The square root of `ReduceVariance`."""
 
     combine = staticmethod(lambda x, *_, **along: np.std(x, ddof=1, **along))
-    is_root = True
+    _is_root = True

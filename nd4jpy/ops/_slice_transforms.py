@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .._ndarray import NDArray, defer
+from .._ndarray import NDArray, adopt, defer
 from ._index_reductions import IMax
 from ._legacy import LegacyOp
 from ._op import OpType
@@ -110,12 +111,21 @@ class LogSoftMax(SoftMax, num=40, name="logsoftmax", onnx="LogSoftmax", tf="LogS
     """The logarithm of `SoftMax`, finite even where that underflows."""
 
     def _normalise(self, shifted: V, axes: Any) -> V:
-        return shifted - np.log(np.sum(np.exp(shifted), axis=axes, keepdims=True))
+        # The largest weight is 1. Summed with the others it would round away all of a result near 0.
+        weights = np.exp(shifted)
+        ones = np.floor(weights)
+        ties = np.sum(ones, axis=axes, keepdims=True) - 1
+        return shifted - np.log1p(np.sum(weights - ones, axis=axes, keepdims=True) + ties)
 
     def do_diff(self, grads: list[V]) -> list[V]:
         """The gradient of x, given that of the output."""
         total = self.f.sum(grads[0], self._axes(shape_of(self.x)), keepdims=True)
         return [grads[0] - self.f.exp(self.z) * total]
+
+
+def _mark_one(out: np.ndarray, position: np.ndarray) -> None:
+    out.fill(0)
+    out.put(position, 1)
 
 
 class IsMax(SliceTransformOp, num=41, name="ismax", onnx="Hardmax"):
@@ -150,15 +160,12 @@ class IsMax(SliceTransformOp, num=41, name="ismax", onnx="Hardmax"):
         x = as_array(inputs[0])
         if x.size <= 1:
             return [np.ones_like(x)]
-        within = sorted(resolve_axes(self.dimensions, x.ndim))
-        between = [axis for axis in range(x.ndim) if axis not in within]
-
-        def mark(out: np.ndarray, index: np.ndarray) -> None:
-            out.fill(0)
-            inner = np.unravel_index(index, [out.shape[axis] for axis in within])
-            out.transpose([*between, *within])[(*np.indices(index.shape, sparse=True), *inner)] = 1
-
-        return [defer("ismax", mark, [IMax.apply(x, self.dimensions)], x.shape, x.dtype)]
+        within = resolve_axes(self.dimensions, x.ndim)
+        slice_shape = [size if axis in within else 1 for axis, size in enumerate(x.shape)]
+        if math.prod(slice_shape) == x.size:  # a position for each element would take more memory than x
+            return [defer("ismax", _mark_one, [IMax.apply(x)], x.shape, x.dtype)]
+        positions = adopt(np.arange(math.prod(slice_shape)).reshape(slice_shape))
+        return [(IMax.apply(x, within, keepdims=True) == positions).astype(x.dtype)]
 
     def do_diff(self, grads: list[V]) -> list[V]:
         """Zeros: the op is constant wherever it has a slope."""

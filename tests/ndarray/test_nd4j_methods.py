@@ -1,4 +1,4 @@
-"""INDArray's methods, through the queue, against NumPy."""
+"""INDArray's methods against NumPy: run at once, queued, and cut into tiny tiles."""
 
 import math
 import operator
@@ -8,8 +8,6 @@ import pytest
 
 import nd4jpy as nd
 from nd4jpy import Conditions
-
-pytestmark = pytest.mark.usefixtures("engine")
 
 A = np.array([[1.0, -2.0, 3.0], [-4.0, 5.0, 0.5]])
 B = np.array([[2.0, -2.0, 1.0], [3.0, 7.0, 0.500001]])
@@ -33,6 +31,12 @@ PAIRWISE = ARITHMETIC | {
     "lte": operator.le,
     "eps": lambda x, y: abs(x - y) <= 1e-5,
 }
+
+
+@pytest.fixture(autouse=True, params=[None, "engine", "tiny_tiles"])
+def route(request):
+    if request.param:
+        request.getfixturevalue(request.param)
 
 
 def check(array, expected):
@@ -244,6 +248,25 @@ def test_small_types_do_not_overflow():
     assert nd.array([-128, 0], np.int8).norm2_number() == 128
     assert nd.array([1], np.uint8).distance1(np.uint8([3])) == 2
     check(nd.array([300, 400], np.float16).norm2(), np.float16(500))
+
+
+def test_norms_and_distances_do_not_overflow():
+    a = nd.array([3e200, -4e200])
+    assert a.norm2_number() == a.distance2(nd.zeros(2)) == pytest.approx(5e200)
+
+
+@pytest.mark.parametrize("name", ["amax", "amin", "amean", "norm1", "norm2", "normmax", "entropy", "arg_max"])
+def test_reductions_run_on_the_engine(name, stats):
+    getattr(nd.array(CUBE), name)(2).numpy()
+    assert stats.passes and not stats.fallbacks
+
+
+def test_the_result_of_a_whole_reduction_can_be_changed_in_place():
+    total = nd.array(CUBE).sum()
+    before = total.dup()
+    assert total.divi(2).negi() is total
+    assert (total.item(), before.item()) == (-138, 276)
+    assert total.assign(1).item() == total.put_scalar(0, 1).item() == 1
 
 
 def test_arg_max():

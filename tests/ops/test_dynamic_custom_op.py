@@ -143,6 +143,15 @@ def test_in_place_call(engine):
     assert op.dup().exec() is not x
 
 
+def test_an_ndarray_is_found_again_but_never_reshaped_in_place():
+    values = np.ones((2, 3))
+    op = ops.Identity(values)
+    op.remove_input_argument(values)
+    assert op.num_input_arguments == 0
+    with pytest.raises(ValueError, match="cannot change the shape of a NumPy array"):
+        ops.Permute(values, z=values)
+
+
 def test_several_outputs_may_overlap_the_input(engine):
     x = nd.arange(4.0)
     builder("split").add_inputs(x).add_integer_arguments(2).add_outputs(x[2:], x[:2]).build().exec()

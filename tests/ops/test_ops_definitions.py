@@ -14,6 +14,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 FLOATS = [np.float32, np.float64]
 
 
+@pytest.fixture(params=["engine", "tiny_tiles"])
+def tiling(request):
+    request.getfixturevalue(request.param)
+
+
 def sample(shape, dtype, seed=0, low=-24):
     """Multiples of 1/8, which are exact in either float type and bring zeros, ties and halves."""
     return (np.random.default_rng(seed).integers(low, 25, shape) / 8).astype(dtype)
@@ -34,7 +39,7 @@ def layouts(dtype, seed, low=-24):
 
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize(("family", "num"), keys_of(ELEMENTWISE))
-def test_elementwise_ops(family, num, dtype):
+def test_elementwise_ops(family, num, dtype, tiling):
     cls, extras = ops.by_num(family, num), extra_args(family, num)
     for (x, given_x), (y, given_y) in zip(layouts(dtype, 0), layouts(dtype, 1), strict=True):
         values, operands, settings = [x], [given_x], {"extra_args": extras}
@@ -59,7 +64,7 @@ def test_elementwise_ops(family, num, dtype):
 
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize(("family", "num"), keys_of(REDUCTIONS))
-def test_reductions(family, num, dtype):
+def test_reductions(family, num, dtype, tiling):
     cls, extras, count = ops.by_num(family, num), extra_args(family, num), 1 + (family == "reduce3")
     low = 0 if (family, num) in {("reduce", 16), ("reduce", 18), ("reduce3", 6)} else -24
     for pairs in zip(layouts(dtype, 0, low), layouts(dtype, 1, low), strict=True):
@@ -114,6 +119,30 @@ def test_condition_modes(mode):
     assert_close(ops.LastIndex(x, **condition).exec(), np.flatnonzero(mask)[-1])
 
 
+@pytest.mark.parametrize("length", [1, 63, 64, 65, 200])
+def test_first_and_last_index_find_a_hit_anywhere(length):
+    x = np.vstack([np.eye(length), np.zeros(length), np.ones(length)])
+    for cls, in_full_row in ((ops.FirstIndex, 0), (ops.LastIndex, length - 1)):
+        for values, axis in ((x, 1), (x.T, 0)):
+            found = cls(values, nd.Conditions.greater_than(0), dimensions=axis).exec()
+            assert found.tolist() == [*range(length), -1, in_full_row]
+
+
+@pytest.mark.parametrize("wrap", [nd.array, np.array])
+@pytest.mark.parametrize(("family", "num"), keys_of(ELEMENTWISE) + keys_of(REDUCTIONS))
+def test_an_op_is_one_pass_on_the_engine(family, num, wrap, stats):
+    x, y = (wrap(sample((6, 20), float, seed, low=1)) for seed in range(2))
+    cls = ops.by_num(family, num)
+    settings = {"scalar": 2} if family == "scalar" else {"extra_args": extra_args(family, num)}
+    place = {"dimensions": [1]} if family in REDUCTIONS or cls is ops.IsMax else {"z": x}
+    op = cls(*[x, y][: 1 + (family in ("pairwise", "broadcast", "reduce3"))], **settings, **place)
+    stats.reset()
+    op.exec().numpy()
+    finished_apart = (ops.Norm2, ops.NormP, ops.EuclideanDistance, ops.FirstIndex, ops.Reverse)
+    assert stats.fallbacks == 0
+    assert stats.passes <= 1 + issubclass(cls, finished_apart)
+
+
 @pytest.mark.parametrize(
     ("cls", "operands", "expected"),
     [
@@ -130,6 +159,8 @@ def test_condition_modes(mode):
         (ops.SetRange, [[2, -3]], [1, 0]),
         (ops.Relu6, [[np.nan, 7]], [np.nan, 6]),
         (ops.LogSoftMax, [[0, -800]], [0, -800]),
+        (ops.LogSoftMax, [[0, -40, -np.inf]], [-math.exp(-40), -40, -np.inf]),
+        (ops.LogSoftMax, [[7, 7, 7]], [-math.log(3)] * 3),
         (ops.SoftMax, [[[1000], [1000]]], [[0.5], [0.5]]),
         (ops.SoftMax, [[[[0, 0], [-np.inf, 5]]]], [[[0.5, 0.5], [0, 1]]]),
         (ops.FloorDivOp, [[1], [0.1]], [10]),

@@ -145,6 +145,40 @@ def test_the_wrong_kinds_of_op_are_refused(cls):
         cls(ops.Exp(X), X)
 
 
+def test_dimensions_may_come_after_the_second_op_has_taken_its_input():
+    total = ops.SquaredNorm(X)
+    root = ops.Sqrt(total.z)
+    assert_close(ops.PostulateMetaOp(ops.OpDescriptor(total, [1]), root).exec(), np.linalg.norm(X, axis=1))
+    meta, _ = scale_then_sum(X, Y)
+    assert_close(nd.get_executioner().exec(meta, [0]), 2 * X.sum(0))
+    assert meta.second_op_descriptor.dimensions == (0,)
+
+
+def test_a_meta_op_fuses_with_what_follows(stats):
+    meta, expected = pairwise_then_scalar(nd.array(X), nd.array(Y))
+    stats.reset()
+    assert_close(meta.exec().sum(), expected.sum())
+    assert stats.passes == 1
+
+
+def test_a_meta_op_as_a_custom_op_takes_other_inputs():
+    meta, _ = scale_then_sum(nd.array(X), None)
+    custom = meta.to_custom_op()
+    custom.x = Y
+    assert (custom.op_name, custom.op_type) == ("meta_postulate", ops.OpType.CUSTOM)
+    assert_close(custom.exec(), 2 * Y.sum())
+    assert_close(custom.diff([np.array(1.0)])[0], np.full(Y.shape, 2))
+
+
+def test_a_bad_distribution_stops_the_ops_before_it():
+    x = nd.array(X)
+    noise = ops.GaussianDistribution(z=x)
+    noise.stddev = -1
+    with pytest.raises(ValueError, match="stddev"):
+        ops.FreeGridOp(ops.Exp(x, z=x), noise).exec()
+    assert_close(x, X)
+
+
 def test_a_fault_in_the_second_op_stops_the_first_too():
     x = nd.array(X)
     meta = ops.PredicateMetaOp(ops.Exp(x, z=x), ops.AddOp(x, x))

@@ -1,6 +1,8 @@
 """The op object, the registry and the executioner, with the errors that each gives."""
 
+import copy
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -46,6 +48,93 @@ def test_in_place_on_a_numpy_array():
     op = ops.Sqr(x, z=x)
     op.exec()
     assert op.in_place and x.tolist() == [[1, 4, 9], [16, 25, 36]]
+
+
+def test_ops_on_one_numpy_array_share_it_until_it_changes():
+    x = np.array(VALUES)
+    first = ops.Exp(x)
+    assert first == ops.Exp(x) != ops.Exp(x.copy())
+    x.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        ops.Exp(x, z=x)
+    x.shape = (3, 2)
+    assert ops.Exp(x).exec().shape == (3, 2)
+
+
+def test_the_result_of_a_whole_reduction_is_an_ordinary_array(x):
+    op = ops.Sum(x)
+    total = op.exec()
+    ops.Sqr(total, z=total).exec()
+    assert total.item() == 441
+    assert op.exec() is total and total.item() == 21
+
+
+@pytest.mark.parametrize("cls", [ops.OldIdentity, ops.Identity, ops.CopyOp, ops.Reverse, ops.Permute])
+def test_a_copy_of_a_scalar_has_its_own_memory(cls, x):
+    total = x.sum()
+    cls(total).exec()[...] = 0
+    assert total.item() == 21
+
+
+def test_an_output_that_the_op_made_follows_its_operands(x):
+    op = ops.Negative(x)
+    before = op.exec()
+    op.x = nd.ones(2, np.float32)
+    np.testing.assert_array_equal(op.exec().numpy(), np.float32([-1, -1]), strict=True)
+    assert before.tolist()[0] == [-1, -2, -3]
+
+
+def test_a_new_output_has_the_layout_of_x(x):
+    assert ops.Exp(x.T).z.ordering == ops.Exp(x.T).exec().ordering == "f"
+
+
+@pytest.mark.parametrize("n", range(25))
+def test_n_may_end_anywhere(n):
+    values = np.arange(1.0, 25).reshape(2, 3, 4)
+    expected = np.where(values <= n, -values, values)
+    ops.Negative(values, z=values, n=n).exec()
+    np.testing.assert_array_equal(values, expected)
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda op: pickle.loads(pickle.dumps(op))])
+def test_ops_can_be_copied_and_pickled(x, clone):
+    twin = clone(ops.LeakyReLU(-x, alpha=2))
+    assert twin.exec().tolist()[0] == [-2, -4, -6]
+    assert clone(ops.Pow()).extra_args == [None]
+
+
+def test_every_kind_of_op_has_the_same_attributes(x):
+    scaled = ops.ScalarMultiplication(x, scalar=2.0)
+    meta = ops.ReduceMetaOp(scaled, ops.NormP(scaled.z, p=3), [1])
+    for op, expected in ((ops.Pad(x, 1, value=5), (6, None, None, [5])), (meta, (6, 2, (1,), [3]))):
+        assert (op.n, op.scalar, op.dimensions, op.extra_args) == expected
+        assert op.extra_args_buffer.tolist() == op.extra_args
+        assert_close(op.to_custom_op().exec(), op.exec())
+
+
+@pytest.mark.parametrize("cls", [ops.Exp, ops.AddOp, ops.ScalarAdd, ops.Sum, ops.Dot, ops.Identity, ops.Constant])
+def test_an_empty_op_has_no_shape_or_dtype_to_give(cls):
+    for ask in (cls().calculate_output_shape, cls().calculate_output_data_types):
+        with pytest.raises(ValueError, match="empty"):
+            ask()
+
+
+def test_a_condition_stands_for_its_three_extra_args(x):
+    above = nd.Conditions.greater_than(4)
+    assert ops.MatchCondition(x, above) == ops.MatchCondition(x, compare=4, mode=3)
+    assert ops.CompareAndSet(x, above, set=0).exec().tolist()[1] == [4, 0, 0]
+    assert ops.CompareAndSet(-x, x, condition=above).exec().tolist()[1] == [-4, 5, 6]
+    with pytest.raises(TypeError, match="not both"):
+        ops.MatchCondition(x, above, mode=2)
+
+
+def test_a_scalar_that_is_an_array_is_read_only_when_the_op_runs(x):
+    scalar = nd.scalar(1)
+    op = ops.ScalarAdd(x, scalar)
+    twin, code = op.dup(), hash(op)
+    scalar.assign(10)
+    assert hash(op) == code and repr(op) == "ScalarAdd(float64[2, 3], scalar=float64[])"
+    assert twin.exec().tolist()[0] == [11, 12, 13]
 
 
 def test_z_may_overlap_x():
@@ -216,6 +305,8 @@ def test_a_users_op_composed_of_others(x):
 
 def test_the_executioner_takes_dimensions(x):
     assert nd.get_executioner().exec(ops.Sum(x), [0]).tolist() == [5, 7, 9]
+    op = ops.Sum(x[:, :2])
+    assert [z.tolist() for z in [nd.get_executioner().exec(op, axis) for axis in (0, 1)]] == [[5, 7], [3, 9]]
     assert nd.get_executioner().exec(ops.Sum(x), [2**31 - 1]).item() == 21
     with pytest.raises(TypeError, match="does not run along dimensions"):
         nd.get_executioner().exec(ops.Exp(x), [0])

@@ -146,7 +146,7 @@ class SetItem(_Updating, name="set_item"):
     """A copy of x after ``x[index] = y``. Where the index repeats a position, the last value stays."""
 
     def forward(self, *inputs: V) -> list[NDArray]:
-        result = as_array(inputs[0]).copy(order="K")
+        result = array(inputs[0])
         result[keys.decode(self.key, inputs[2:])] = inputs[1]
         return [result]
 
