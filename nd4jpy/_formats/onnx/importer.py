@@ -25,6 +25,15 @@ from .support import Opsets
 Inputs = Sequence[SDVariable | None]
 # Constants up to this size are shown to ONNX's shape inference.
 _LARGEST_ARGUMENT = 64
+# These operators round their results. On float16 they compute in float32 and hand that to each other, as in
+# onnxruntime: processors have no float16 arithmetic, and BLAS no float16 product.
+_ROUNDING = frozenset(
+    """Acos Acosh Add Asin Asinh Atan Atanh AveragePool BatchNormalization Conv ConvTranspose Cos Cosh CumSum Div Einsum
+    Elu Erf Exp Expm1 Gemm GlobalAveragePool GlobalLpPool GroupNormalization HardSigmoid InstanceNormalization LRN
+    LayerNormalization LeakyRelu Log Log1p LogSoftmax LpNormalization LpPool MatMul Mean Mul Neg PRelu Pow
+    RMSNormalization Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceProd ReduceSum
+    ReduceSumSquare Relu Resize Selu Sigmoid Sin Sinh Softmax Softplus Softsign Sqrt Sub Sum Tan Tanh""".split()
+)
 
 
 class Importer:
@@ -35,6 +44,7 @@ class Importer:
         self._sd = SameDiff()
         # The variables that depend on no input, with their values once those have been asked for.
         self._fixed: dict[SDVariable, np.ndarray | None] = {}
+        self._unrounded: dict[SDVariable, SDVariable] = {}  # the float32 forms of float16 values
         self._sizes = Sizes(self._value_of)
 
     def run(self, outputs: Iterable[str] | None = None) -> SameDiff:
@@ -123,6 +133,30 @@ class Importer:
 
         given = {each.name: each for each in node.attribute}
         attributes = {name: self._model.attribute(each) for name, each in (defaults | given).items()}
+        if node.op_type not in _ROUNDING or not any(each is not None and each.dtype == np.float16 for each in inputs):
+            return self._built_in(schema, node, inputs, attributes, dtypes)
+        inputs = [each if each is None or each.dtype != np.float16 else self._widened(each) for each in inputs]
+        results = self._built_in(schema, node, inputs, attributes, _output_dtypes(schema, node, inputs))
+        return [self._narrowed(z) if dtype == "float16" else z for z, dtype in zip(results, dtypes, strict=False)]
+
+    def _cast(self, variable: SDVariable, dtype: Any) -> SDVariable:
+        result = variable.astype(dtype)
+        if variable in self._fixed:
+            self._fixed[result] = None
+        return result
+
+    def _widened(self, variable: SDVariable) -> SDVariable:
+        if variable not in self._unrounded:
+            self._unrounded[variable] = self._cast(variable, np.float32)
+        return self._unrounded[variable]
+
+    def _narrowed(self, variable: SDVariable) -> SDVariable:
+        self._unrounded[result := self._cast(variable, np.float16)] = variable
+        return result
+
+    def _built_in(
+        self, schema: OpSchema, node: onnx.NodeProto, inputs: Inputs, attributes: Any, dtypes: list[Any]
+    ) -> list[SDVariable]:
         if node.op_type in rules:
             results = self._apply(rules[node.op_type], schema, node, inputs, attributes, dtypes)
         else:

@@ -4,8 +4,8 @@ A rule takes the node's inputs in order and its attributes by keyword, with the 
 An attribute that later became an input therefore needs no code. Importing the modules here fills the table `rules`.
 """
 
-from . import elementwise, indexing, layers, reducing, shaping
+from . import elementwise, indexing, layers, quantizing, reducing, resizing, shaping
 from .table import DeferredNode, Rule, converted, rules
 
 __all__ = ["DeferredNode", "Rule", "converted", "rules"]
-del elementwise, indexing, layers, reducing, shaping
+del elementwise, indexing, layers, quantizing, reducing, resizing, shaping

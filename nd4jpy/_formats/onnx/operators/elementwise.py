@@ -11,7 +11,7 @@ from ....ops import _functions as f
 from ....ops._operands import V, is_literal
 from ....ops._remainders import TruncateDiv
 from ..dtypes import dtype_numbered
-from .table import cast, choice, imports, single, widened
+from .table import cast, choice, imports, single
 
 imports("Identity")(lambda x: x)
 imports("Expm1")(f.expm1)
@@ -19,11 +19,11 @@ imports("Log1p")(f.log1p)
 imports("Max")(lambda *inputs: functools.reduce(f.maximum, inputs))
 imports("Min")(lambda *inputs: functools.reduce(f.minimum, inputs))
 imports("Sum")(lambda *inputs: functools.reduce(f.add, inputs))
-imports("Mean")(lambda *inputs: functools.reduce(f.add, map(widened, inputs)) / len(inputs))
+imports("Mean")(lambda *inputs: functools.reduce(f.add, inputs) / len(inputs))
 imports("Div")(lambda a, b: a / b if a.dtype.kind == "f" else TruncateDiv.apply(a, b))
 imports("Mod")(lambda a, b, *, fmod: f.fmod(a, b) if fmod else f.remainder(a, b))
 imports("PRelu")(lambda x, slope: f.where(x < 0, slope * x, x))
-imports("HardSigmoid")(lambda x, *, alpha, beta: f.clip(alpha * widened(x) + beta, 0, 1))
+imports("HardSigmoid")(lambda x, *, alpha, beta: f.clip(alpha * x + beta, 0, 1))
 # `saturate` and `round_mode` concern only floats of 8 bits.
 imports("Cast")(lambda x, *, to, saturate=1, round_mode="up": cast(x, dtype_numbered(to)))
 imports("CastLike")(lambda x, like, *, saturate=1, round_mode="up": cast(x, like.dtype))
@@ -33,7 +33,7 @@ imports("CastLike")(lambda x, like, *, saturate=1, round_mode="up": cast(x, like
 def power(base: V, exponent: V) -> V:
     is_whole = type(exponent) is int if is_literal(exponent) else exponent.dtype.kind != "f"
     if is_literal(exponent) and exponent in (2, 3) and (is_whole or base.dtype.kind == "f"):
-        return f.square(base) if exponent == 2 else f.square(widened(base)) * base
+        return f.square(base) if exponent == 2 else f.square(base) * base
     if base.dtype.kind == "f" or not is_whole:
         return f.pow(base, exponent)
     # NumPy refuses negative integer powers, which are 0 unless the base is 1 or -1.
@@ -53,7 +53,7 @@ def elu(x: V, *, alpha: float) -> V:
 
 @imports("Selu")
 def selu(x: V, *, alpha: float, gamma: float) -> V:
-    return gamma * elu(widened(x), alpha=alpha)
+    return gamma * elu(x, alpha=alpha)
 
 
 @imports("IsInf")

@@ -64,7 +64,8 @@ def _scattered(data: V, index: tuple[Any, ...], updates: V, reduction: str) -> V
     if reduction == "add":
         return f.scatter_add(data, index, updates)
     if reduction == "mean":
-        return f.scatter_add(data, index, updates) / f.scatter_add(f.ones_like(data), index, f.ones_like(updates))
+        counts = f.scatter_add(f.ones_like(data), index, f.ones_like(updates))
+        return (f.divide if data.dtype.kind == "f" else f.floor_divide)(f.scatter_add(data, index, updates), counts)
     # In each round a position takes at most one update, so that plain assignment will do and gradients follow.
     combine = {"mul": f.multiply, "max": f.maximum, "min": f.minimum}[reduction]
     plain = tuple(map(values, index))

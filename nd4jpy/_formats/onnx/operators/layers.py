@@ -16,7 +16,7 @@ from ....ops._operands import V, shapes_agree
 from ..dtypes import dtype_numbered
 from .reducing import spatial_axes
 from .shaping import pad
-from .table import axis_of, cast, choice, imports, size_of, widened
+from .table import axis_of, cast, choice, imports, size_of
 
 Sizes = Sequence[int]
 
@@ -25,9 +25,9 @@ Sizes = Sequence[int]
 def gemm(a: V, b: V, c: V = None, *, alpha: float, beta: float, transA: int, transB: int) -> V:
     if b.ndim not in (2, None):
         raise ValueError(f"B must be a matrix, not of shape {b.shape}")
-    result = f.matmul(widened(a), widened(b), transpose_a=bool(transA), transpose_b=bool(transB))
+    result = f.matmul(a, b, transpose_a=bool(transA), transpose_b=bool(transB))
     result = result if alpha == 1 else alpha * result
-    return result if c is None or not beta else result + (c if beta == 1 else beta * widened(c))
+    return result if c is None or not beta else result + (c if beta == 1 else beta * c)
 
 
 @imports("Einsum")
@@ -127,7 +127,7 @@ def _moments(x: V, axes: tuple[int, ...]) -> tuple[V, V, V]:
 
 
 def _standardised(x: V, axes: tuple[int, ...], epsilon: float) -> V:
-    _, deviations, variance = _moments(widened(x), axes)
+    _, deviations, variance = _moments(x, axes)
     return deviations * f.rsqrt(variance + epsilon)
 
 
@@ -147,12 +147,11 @@ def batch_normalization(
     running = []
     if training_mode:
         axes = (0, *spatial_axes(x))
-        found = f.mean(widened(x), axes), f.var(widened(x), axes)
+        found = f.mean(x, axes), f.var(x, axes)
         running = [old * momentum + new * (1 - momentum) for old, new in zip((mean, variance), found, strict=True)]
         mean, variance = found
-    rank(x)
-    factor = widened(scale) * f.rsqrt(widened(variance) + epsilon)
-    return [(widened(x) - _per_channel(mean, x)) * _per_channel(factor, x) + _per_channel(bias, x), *running]
+    factor = scale * f.rsqrt(variance + epsilon)
+    return [(x - _per_channel(mean, x)) * _per_channel(factor, x) + _per_channel(bias, x), *running]
 
 
 @imports("InstanceNormalization")
@@ -179,7 +178,7 @@ def _trailing_axes(x: V, axis: int) -> tuple[int, ...]:
 def layer_normalization(
     x: V, scale: V, bias: V = None, *, axis: int, epsilon: float, stash_type: int, output_count: int
 ) -> list[V]:
-    mean, deviations, variance = _moments(widened(x), _trailing_axes(x, axis))
+    mean, deviations, variance = _moments(x, _trailing_axes(x, axis))
     inverse = f.rsqrt(variance + epsilon)
     scaled = deviations * inverse * scale
     statistics = [cast(each, dtype_numbered(stash_type)) for each in (mean, inverse)[: output_count - 1]]
@@ -188,7 +187,6 @@ def layer_normalization(
 
 @imports("RMSNormalization")
 def rms_normalization(x: V, scale: V, *, axis: int, epsilon: float, stash_type: int) -> V:
-    x = widened(x)
     return x * f.rsqrt(f.mean(f.square(x), _trailing_axes(x, axis), keepdims=True) + epsilon) * scale
 
 
@@ -196,6 +194,6 @@ def rms_normalization(x: V, scale: V, *, axis: int, epsilon: float, stash_type: 
 def local_response_normalization(x: V, *, alpha: float, beta: float, bias: float, size: int) -> V:
     others = [0] * len(spatial_axes(x))
     padding = [(size - 1) // 2, *others, size // 2, *others]
-    squares = f.expand_dims(f.square(widened(x)), 1)  # so that the channels are an axis to pool along
+    squares = f.expand_dims(f.square(x), 1)  # so that the channels are an axis to pool along
     (means,) = AveragePool._call(squares, kernel=[size] + [1] * len(others), padding=padding, count_include_pad=True)
     return x / (bias + alpha * f.squeeze(means, 1)) ** beta

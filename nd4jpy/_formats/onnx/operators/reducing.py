@@ -11,7 +11,7 @@ import numpy as np
 from ...._samediff.numpy_calls.table import rank, sizes
 from ....ops import _functions as f
 from ....ops._operands import V, reduced_shape
-from .table import axis_of, imports, integers, single, size_of, widened
+from .table import axis_of, imports, integers, single, size_of
 
 Reduce = Callable[..., V]
 
@@ -37,8 +37,8 @@ _REDUCTIONS: dict[str, Reduce] = {
     "ReduceMin": _extreme(f.min, is_max=False),
     "ReduceL1": lambda x, axes, keepdims: f.sum(f.abs(x), axes, keepdims=keepdims),
     "ReduceL2": f.norm2,
-    "ReduceSumSquare": lambda x, axes, keepdims: f.sum(f.square(widened(x)), axes, keepdims=keepdims),
-    "ReduceLogSum": lambda x, axes, keepdims: f.log(f.sum(widened(x), axes, keepdims=keepdims)),
+    "ReduceSumSquare": lambda x, axes, keepdims: f.sum(f.square(x), axes, keepdims=keepdims),
+    "ReduceLogSum": lambda x, axes, keepdims: f.log(f.sum(x, axes, keepdims=keepdims)),
     "ReduceLogSumExp": f.logsumexp,
 }
 
@@ -80,7 +80,7 @@ imports("Hardmax", changed_in=13)(_normaliser(f.is_max))
 
 @imports("CumSum", known="axis")
 def cumsum(x: V, axis: Any, *, exclusive: int, reverse: int) -> V:
-    return f.cumsum(widened(x), single(axis, "axis"), exclusive=bool(exclusive), reverse=bool(reverse))
+    return f.cumsum(x, single(axis, "axis"), exclusive=bool(exclusive), reverse=bool(reverse))
 
 
 def _p_norm(x: V, axes: Any, p: float) -> V:
@@ -88,7 +88,7 @@ def _p_norm(x: V, axes: Any, p: float) -> V:
         raise ValueError(f"p must be positive, not {p}")
     if p in (1, 2):
         return (f.norm1 if p == 1 else f.norm2)(x, axes, keepdims=True)
-    return f.sum(f.abs(widened(x)) ** p, axes, keepdims=True) ** (1 / p)
+    return f.sum(f.abs(x) ** p, axes, keepdims=True) ** (1 / p)
 
 
 def spatial_axes(x: V) -> tuple[int, ...]:

@@ -12,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from ...._samediff.composite import CompositeOp
 from ...._samediff.numpy_calls.table import NotKnownYet, rank, values
 from ....ops import _functions as f
-from ....ops._operands import Shape, V, working_dtype
+from ....ops._operands import Shape, V
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -86,11 +86,6 @@ def cast(x: V, dtype: Any) -> V:
 def converted(results: Sequence[V], dtypes: Sequence[Any]) -> list[V]:
     """As many results as there are dtypes, each of its own: ONNX keeps a type where NumPy widens it."""
     return [x if dtype is None else cast(x, dtype) for x, dtype in zip(results, dtypes, strict=False)]
-
-
-def widened(x: V) -> V:
-    """x in the precision for intermediate values."""
-    return cast(x, working_dtype(x.dtype))
 
 
 def axis_of(x: V, axis: int) -> int:
