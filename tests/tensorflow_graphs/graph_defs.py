@@ -10,6 +10,7 @@ from nd4jpy.ops._operands import shapes_agree
 
 pytest.importorskip("tensorboard")
 
+from google.protobuf.text_format import MessageToString  # noqa: E402
 from tensorboard.compat.proto.graph_pb2 import GraphDef  # noqa: E402
 from tensorboard.compat.tensorflow_stub.dtypes import as_dtype  # noqa: E402
 from tensorboard.util.tensor_util import make_ndarray  # noqa: E402
@@ -78,6 +79,10 @@ def with_constants_fed(graph, kinds, shapes):
             shape = {"known": value.shape, "rank": [None] * value.ndim, "unknown": None}[shapes]
             feeds[placeholder(fed, node.name, shape, value.dtype)] = value
     return fed, feeds
+
+
+def as_text(graph):
+    return MessageToString(graph)
 
 
 def reloaded(sd):

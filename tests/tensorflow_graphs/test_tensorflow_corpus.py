@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from google.protobuf import text_format
-from graph_defs import GraphDef, assert_matches, reloaded, with_constants_fed
+from graph_defs import GraphDef, as_text, assert_matches, reloaded, with_constants_fed
 
 import nd4jpy as nd
 
@@ -32,6 +31,7 @@ def test_the_corpus_is_whole():
     assert len(case_names()) == 654
 
 
+@pytest.mark.filterwarnings("ignore:Mean of empty slice")
 @pytest.mark.parametrize("name", case_names())
 def test_case(name, archive, request):
     model = archive.read(f"{name}/model.pb")
@@ -45,7 +45,7 @@ def test_case(name, archive, request):
     check(nd.SameDiff.from_tensorflow(model))
     request.getfixturevalue("engine")
     graph = GraphDef.FromString(model)
-    check(reloaded(nd.SameDiff.from_tensorflow(text_format.MessageToString(graph).encode())))
+    check(reloaded(nd.SameDiff.from_tensorflow(as_text(graph).encode())))
     for kinds, shapes in (("f", "known"), ("biuf", "known"), ("biuf", "unknown")):
         fed, constants = with_constants_fed(graph, kinds, shapes)
         check(nd.SameDiff.from_tensorflow(fed), constants)

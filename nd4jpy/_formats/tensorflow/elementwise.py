@@ -1,4 +1,4 @@
-"""TensorFlow's elementwise ops. Most are op classes that declare their names; the rest differ from NumPy's somewhere."""
+"""TensorFlow's elementwise ops. Most are just the op classes that declare their names."""
 
 from __future__ import annotations
 
@@ -8,25 +8,39 @@ from typing import Any
 import numpy as np
 
 from ..._ndarray import defer
+from ..._samediff import SDVariable
 from ..._samediff.composite import CompositeOp
-from ..._samediff.numpy_calls.table import rank, sizes
+from ..._samediff.numpy_calls.table import NotKnownYet, rank, sizes
 from ...ops import _functions as f
 from ...ops._activations import Relu6
 from ...ops._operands import Shape, V, broadcast_shapes, shapes_agree
-from .converters import ANY, BOOL, FLOAT, INEXACT, INTEGER, NUMBER, REAL, as_declared, cast, converts, declared
+from .converters import (
+    ANY,
+    BOOL,
+    FLOAT,
+    INEXACT,
+    INTEGER,
+    NUMBER,
+    REAL,
+    as_declared,
+    cast,
+    converts,
+    declared,
+    same_shape,
+)
 
 as_declared("Identity StopGradient OnesLike ZerosLike", "T", ANY)
 as_declared("Neg Sign Square Reciprocal", "T", NUMBER)
 as_declared("Abs Relu", "T", REAL)
 as_declared("Sqrt Exp Expm1 Log Log1p Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh", "T", INEXACT)
-as_declared("Ceil Floor Rint Rsqrt Erf Erfc Sigmoid Softplus Softsign Elu Selu", "T", FLOAT)
+as_declared("Ceil Floor Rint Erf Erfc Softplus Softsign Elu Selu", "T", FLOAT)
 as_declared("IsFinite IsInf IsNan", "T", FLOAT, result=bool)
 as_declared("Invert", "T", INTEGER)
 as_declared("LogicalNot", "T", BOOL)
 
 as_declared("Add AddV2 Sub Mul Pow", "TT", NUMBER)
-as_declared("Maximum Minimum FloorDiv FloorMod TruncateDiv", "TT", REAL)
-as_declared("Atan2 DivNoNan", "TT", FLOAT)
+as_declared("Maximum Minimum FloorMod", "TT", REAL)
+as_declared("Atan2", "TT", FLOAT)
 as_declared("Greater GreaterEqual Less LessEqual", "TT", REAL, result=bool)
 as_declared("BitwiseAnd BitwiseOr BitwiseXor", "TT", INTEGER)
 as_declared("LogicalAnd LogicalOr", "TT", BOOL)
@@ -42,6 +56,30 @@ converts("NoOp", "", result=None, outputs=0)(lambda: [])
 def divide(x: V, y: V) -> V:
     """Integers are divided as in C."""
     return declared("TruncateDiv" if x.dtype.kind in INTEGER else "RealDiv", x, y)
+
+
+@converts("DivNoNan", "TT", INEXACT)
+def divide_or_zero(x: V, y: V) -> V:
+    return f.where(y == 0, 0, x / y) if x.dtype.kind == "c" else declared("DivNoNan", x, y)
+
+
+def _rounded_quotient(op_type: str, rounding: np.ufunc, x: V, y: V) -> V:
+    """The op classes would divide float16 in single precision, and so land on the other side of an integer."""
+    return rounding(x / y) if x.dtype == np.float16 else declared(op_type, x, y)
+
+
+converts("FloorDiv", "TT", REAL)(functools.partial(_rounded_quotient, "FloorDiv", np.floor))
+converts("TruncateDiv", "TT", REAL)(functools.partial(_rounded_quotient, "TruncateDiv", np.trunc))
+
+
+@converts("Rsqrt", "T", INEXACT)
+def reciprocal_root(x: V) -> V:
+    return 1 / f.sqrt(x) if x.dtype.kind == "c" else declared("Rsqrt", x)
+
+
+@converts("Sigmoid", "T", INEXACT)
+def sigmoid(x: V) -> V:
+    return 1 / (1 + f.exp(-x)) if x.dtype.kind == "c" else declared("Sigmoid", x)
 
 
 @converts("Round", "T", REAL)
@@ -126,9 +164,11 @@ class DropLowBits(CompositeOp, name="tensorflow.drop_low_bits"):
         return [grads[0]]
 
 
-@converts("Cast", "?", result="DstT")
+@converts("Cast", "?", result="DstT", shape=same_shape)
 def convert_type(x: V, *, DstT: np.dtype, Truncate: bool = False) -> V:
     if x.dtype.kind == "c" and DstT.kind in REAL:
+        if isinstance(x, SDVariable):
+            raise NotKnownYet  # no op class takes a real part
         x = np.real(x)
     if Truncate and x.dtype.kind == DstT.kind == "f" and DstT.itemsize < x.dtype.itemsize:
         x = DropLowBits.of(x, count=int(np.finfo(x.dtype).nmant - np.finfo(DstT).nmant))

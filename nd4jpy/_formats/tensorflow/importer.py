@@ -132,7 +132,7 @@ class _Importer:
         self._version = version
         self._constants = tensors.TensorReader()
         self._variables: dict[TensorName, SDVariable] = {}
-        # The tensors that depend on no placeholder's values, so that settings can be read from them now.
+        # The tensors that settings can be read from now: they depend on no placeholder, and on nothing large.
         self._fixed: set[SDVariable] = set()
 
     def variable(self, tensor: TensorName) -> SDVariable:
@@ -157,9 +157,9 @@ class _Importer:
         for output, result in enumerate(results):
             if not isinstance(result, SDVariable):
                 result = self.sd._store(None, "constant", adopt(result))
-            elif result.op is not None and not result._name_is_generated or any(result is x for x in inputs):
+            elif not result._name_is_generated and node.op != "Placeholder":
                 result = Identity(result).z  # a variable of its own, so that feeding one tensor changes no other
-            if is_fixed or result.kind == "constant":
+            if (is_fixed or result.kind == "constant") and result.size is not None and result.size <= MAX_COUNT:
                 self._fixed.add(result)
             self.define(TensorName(node.name, output), result)
 
@@ -191,7 +191,7 @@ class _Importer:
 
     def _setting(self, variable: SDVariable) -> V:
         """The variable's value if that can be had now, and else the variable."""
-        if variable not in self._fixed or variable.size is None or variable.size > MAX_COUNT:
+        if variable not in self._fixed:
             return variable
         value = variable.value if variable.kind == "constant" else self.sd._constant_value(variable)
         return variable if value is None else setting(value)

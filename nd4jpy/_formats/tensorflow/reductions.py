@@ -36,7 +36,8 @@ def _widened(x: V) -> V:
 
 def _mean(x: V, axes: tuple[int, ...], keepdims: bool) -> V:
     if x.dtype.kind not in INTEGER:
-        return f.mean(x, axes, keepdims=keepdims)
+        # NumPy would warn of an empty slice.
+        return f.sum(x, axes, keepdims=keepdims) * math.nan if x.size == 0 else f.mean(x, axes, keepdims=keepdims)
     total = f.sum(x, axes, keepdims=keepdims)
     return declared("TruncateDiv", total, f.element_count(x, axes, total.dtype))
 
@@ -73,17 +74,19 @@ for _op_type, _function, _kinds in (
     converts(_op_type, "Ts", _kinds, shape=_reduced_shape)(functools.partial(_reduce, _function))
 
 
-def _search(function: Any, x: V, axis: np.ndarray, *, output_type: np.dtype = _INT64) -> V:
+def _search(function: Any, worst: float, x: V, axis: np.ndarray, *, output_type: np.dtype = _INT64) -> V:
+    """A NaN loses, where in NumPy it wins."""
     require_rank(x, "the input", 1)
-    return function(x, scalar(axis, "the axis"))
+    return function(f.where(x == x, x, worst) if x.dtype.kind == "f" else x, scalar(axis, "the axis"))
 
 
-for _op_type, _function in (("ArgMax", f.argmax), ("ArgMin", f.argmin)):
-    converts(_op_type, "Ts", REAL + BOOL, result="output_type")(functools.partial(_search, _function))
+converts("ArgMax", "Ts", REAL + BOOL, result="output_type")(functools.partial(_search, f.argmax, -math.inf))
+converts("ArgMin", "Ts", REAL + BOOL, result="output_type")(functools.partial(_search, f.argmin, math.inf))
 
 
 @converts("Cumsum", "Ts", NUMBER, shape=same_shape)
 def running_sum(x: V, axis: np.ndarray, *, exclusive: bool = False, reverse: bool = False) -> V:
+    require_rank(x, "the input", 1)
     return f.cumsum(_widened(x), scalar(axis, "the axis"), exclusive=exclusive, reverse=reverse)
 
 

@@ -22,16 +22,26 @@ def _scipy() -> Any:
 
 
 def _digamma(x: np.ndarray) -> np.ndarray:
-    return np.where(x == 0, np.nan, _scipy().digamma(x))
+    return np.where(x == 0, -np.inf, _scipy().digamma(x))
+
+
+def _zeta(x: np.ndarray, q: np.ndarray) -> np.ndarray:
+    """At a pole in q, only an even power tends to one value from both sides."""
+    undefined = (q <= 0) & (q == np.floor(q)) & (x % 2 != 0) & (x != 1)
+    return np.where(undefined, np.nan, _scipy().zeta(x, q))
 
 
 def _polygamma(n: np.ndarray, x: np.ndarray) -> np.ndarray:
-    derivative = (-1.0) ** (n + 1) * _scipy().gamma(n + 1) * _scipy().zeta(n + 1, x)
+    derivative = (-1.0) ** (n + 1) * _scipy().gamma(n + 1) * _zeta(n + 1, x)
     return np.where((n < 0) | (n != np.floor(n)), np.nan, np.where(n == 0, _digamma(x), derivative))
 
 
-def _incomplete_gamma(name: str, a: np.ndarray, x: np.ndarray) -> np.ndarray:
-    return np.where(a > 0, getattr(_scipy(), name)(a, x), np.nan)
+def _lower_gamma(a: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return np.where(x == 0, 0, np.where(a > 0, _scipy().gammainc(a, x), np.nan))
+
+
+def _upper_gamma(a: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return np.where(a > 0, _scipy().gammaincc(a, x), np.nan)
 
 
 def _incomplete_beta(a: np.ndarray, b: np.ndarray, x: np.ndarray) -> np.ndarray:
@@ -70,9 +80,9 @@ _FUNCTIONS = {
     ),
     "Digamma": _Function(1, _digamma, lambda x: _apply("Polygamma", f.ones_like(x), x)),
     "Polygamma": _Function(2, _polygamma, lambda n, x: _apply("Polygamma", n + 1, x)),
-    "Zeta": _Function(2, lambda x, q: _scipy().zeta(x, q), lambda x, q: -x * _apply("Zeta", x + 1, q)),
-    "Igamma": _Function(2, functools.partial(_incomplete_gamma, "gammainc"), _gamma_density),
-    "Igammac": _Function(2, functools.partial(_incomplete_gamma, "gammaincc"), lambda a, x: -_gamma_density(a, x)),
+    "Zeta": _Function(2, _zeta, lambda x, q: -x * _apply("Zeta", x + 1, q)),
+    "Igamma": _Function(2, _lower_gamma, _gamma_density),
+    "Igammac": _Function(2, _upper_gamma, lambda a, x: -_gamma_density(a, x)),
     "Betainc": _Function(3, _incomplete_beta, _beta_density),
 }
 

@@ -127,7 +127,7 @@ class SlidingOp(DynamicCustomOp):
             return sweep._replace(before=before, after=total - before, positions=positions)
         extent = sweep.before + sweep.length + sweep.after
         positions = (extent - sweep.span + (sweep.stride - 1 if ceil_mode else 0)) // sweep.stride + 1
-        if positions < 1:
+        if positions < 0:  # a window that is up to one stride too long gives an empty result, as in TensorFlow
             raise ValueError(f"the window of {self.op_name} covers {sweep.span} pixels, but its axis has only {extent}")
         if ceil_mode and (positions - 1) * sweep.stride >= sweep.before + sweep.length:
             positions -= 1  # it would start past the image

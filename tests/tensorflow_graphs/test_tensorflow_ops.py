@@ -1,0 +1,93 @@
+"""Each op type on its own: its values however much the graph knows, and its gradient."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from graph_defs import add, assert_matches, constant, new_graph, reloaded, with_constants_fed
+from op_examples import EXAMPLES
+
+import nd4jpy as nd
+from nd4jpy._formats.tensorflow import converters
+from nd4jpy.ops._op import NoGradientError
+
+SPECIAL = {"Lgamma", "Digamma", "Polygamma", "Zeta", "Igamma", "Igammac", "Betainc"}
+
+
+def graph_of(example):
+    """The example's node with constant inputs, and the names of its outputs."""
+    if example.op in SPECIAL:
+        pytest.importorskip("scipy")
+    graph = new_graph()
+    inputs = [constant(graph, f"in{place}", value) for place, value in enumerate(example.inputs)]
+    add(graph, example.op, "out", *inputs, **example.attributes)
+    return graph, [f"out:{place}" for place in range(len(example.outputs))]
+
+
+def check(sd, feeds, names, example):
+    found = sd.output(feeds, names)
+    for name, expected in zip(names, example.outputs, strict=True):
+        assert_matches(found[name], expected, sd[name])
+
+
+def op_of(example):
+    return example.op
+
+
+@pytest.mark.filterwarnings("ignore:Mean of empty slice")
+@pytest.mark.parametrize("example", EXAMPLES, ids=op_of)
+def test_values(example, request):
+    graph, names = graph_of(example)
+    check(nd.SameDiff.from_tensorflow(graph), {}, names, example)
+    request.getfixturevalue("tiny_tiles")
+    for kinds, shapes in (("fc", "known"), ("fc", "rank"), ("biufc", "known"), ("biufc", "unknown")):
+        fed, feeds = with_constants_fed(graph, kinds, shapes)
+        check(reloaded(nd.SameDiff.from_tensorflow(fed)), feeds, names, example)
+
+
+def is_smooth(example):
+    """Whether finite differences can check the example: not at a pole, a jump or a tie."""
+    arrays = [*example.inputs, example.outputs[0]]
+    floats = [value for value in arrays if value.dtype.kind == "f"]
+    return (
+        example.op not in ("Cast", "Range", "Round", "Rint", "StopGradient", "DivNoNan", "FloorDiv")
+        and example.outputs[0].dtype.kind == "f"
+        and len(floats) > 1
+        and all(value.size and np.isfinite(value).all() for value in floats)
+    )
+
+
+@pytest.mark.parametrize("shapes", ["known", "unknown"])
+@pytest.mark.parametrize("example", list(filter(is_smooth, EXAMPLES)), ids=op_of)
+def test_gradients(example, shapes):
+    rng = np.random.default_rng(0)
+    inputs = [value.astype(np.float64) if value.dtype.kind == "f" else value for value in example.inputs]
+    graph, feeds = with_constants_fed(graph_of(example._replace(inputs=inputs))[0], "f", shapes)
+    sd = nd.SameDiff.from_tensorflow(graph)
+    loss = (sd["out"] * rng.normal(size=example.outputs[0].shape)).sum()
+    names = list(feeds)[-1:] if example.op in SPECIAL else list(feeds)
+    for name, gradient in sd.calculate_gradients(feeds, names, loss=loss).items():
+        step = rng.normal(size=gradient.shape) * 1e-6
+        ahead, behind = (loss.eval({**feeds, name: feeds[name] + sign * step}) for sign in (1, -1))
+        assert np.sum(gradient * step) == pytest.approx((ahead - behind) / 2, rel=1e-5, abs=1e-12)
+
+
+def test_a_parameter_of_a_special_function_says_that_it_has_no_gradient():
+    example = next(example for example in EXAMPLES if example.op == "Igamma")
+    sd = nd.SameDiff.from_tensorflow(graph_of(example)[0])
+    with pytest.raises(NoGradientError, match="only for its last operand"):
+        sd.calculate_gradients({}, ["in0"], loss=sd["out"].sum())
+
+
+def test_every_converter_has_an_example_and_is_documented():
+    # AccumulateNV2 shares AddN's converter, and NoOp has no result.
+    assert set(converters._converters) - set(map(op_of, EXAMPLES)) == {"AccumulateNV2", "NoOp"}
+    page = (Path(__file__).resolve().parents[2] / "docs" / "tensorflow.md").read_text()
+    assert set(converters._converters) <= set(re.findall(r"\w+", page))
+
+
+def test_every_op_type_of_the_corpus_is_covered(shared_dir):
+    section = (shared_dir / "tf-graphs" / "README.md").read_text().partition("## Op types")[2]
+    listed = set(re.findall(r"([A-Z]\w+)[,.]", section))
+    assert len(listed) > 130 and listed - set(converters._converters) == {"Const", "Placeholder"}
