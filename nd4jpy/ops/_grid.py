@@ -65,7 +65,7 @@ def pointers_of(op: Op) -> GridPointers:
     if isinstance(op, ScalarOp):
         second, extra_args = (op.scalar, ()) if isinstance(op.scalar, NDArray) else (None, (op.scalar,))
     x, y, z = (None if value is None else ArrayPointer.of(as_array(value)) for value in (op.x, second, op.z))
-    dtype = next((pointer.dtype for pointer in (x, z) if pointer is not None), None)
+    dtype: Any = next((pointer.dtype for pointer in (x, z) if pointer is not None), None)
     return GridPointers(op.family, op.op_num, op.op_name, dtype, x, y, z, op.dimensions, extra_args)
 
 

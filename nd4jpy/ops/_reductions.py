@@ -208,7 +208,7 @@ class LogSumExp(ReduceOp, num=19, name="logexpsum", onnx="ReduceLogSumExp"):
 class Entropy(ReduceOp, num=16, name="entropy"):
     """-sum(x * log(x)), to which a zero adds 0. x is not normalised."""
 
-    combine = staticmethod(entropy)
+    combine = staticmethod(lambda x, **along: entropy(x, **along))
 
     def _grad(self, grad: V) -> V:
         return -grad * (self.f.log(self.x) + 1)
