@@ -349,7 +349,9 @@ for attributes in ({}, {"epsilon": 0.5}):
 for data_format, order in {"NCHW": (0, 3, 1, 2), "NHWC": (0, 1, 2, 3)}.items():
     example("FusedBatchNormV2 FusedBatchNormV3", [images.transpose(order), *statistics], y.transpose(order),
             U=f32, is_training=False, epsilon=0.5, data_format=data_format)  # fmt: skip
-    """For channels-last images: the spatial shape of the result, and the (tap, pixel) pairs inside each window."""
+example("FusedBatchNormV3", [images[:, None], *statistics], y[:, None],
+        U=f32, is_training=False, epsilon=0.5, data_format="NDHWC")  # fmt: skip
+example("FusedBatchNormV3", [np.moveaxis(images[:, None], -1, 1), *statistics], np.moveaxis(y[:, None], -1, 1),
         U=f32, is_training=False, epsilon=0.5, data_format="NCDHW")  # fmt: skip
 y = (f32(f16(images)) - mean) / np.sqrt(variance + f32(0.5)) * scale + offset
 example("FusedBatchNormV3", [f16(images), *statistics], f16(y), mean, U=f32, is_training=False, epsilon=0.5)

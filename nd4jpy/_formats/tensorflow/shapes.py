@@ -67,7 +67,7 @@ def broadcast_to(x: V, shape: np.ndarray) -> V:
     return declared("BroadcastTo", x, _as_sizes(shape))
 
 
-def _range_shape(*bounds: V) -> Shape:
+def _range_shape(*bounds: V) -> Any:
     if not all(isinstance(bound, np.ndarray) for bound in bounds):
         return (None,)
     start, limit, delta = (scalar(bound, "a range's start, limit and delta each") for bound in bounds)
@@ -83,7 +83,7 @@ def _range_shape(*bounds: V) -> Shape:
 @converts("Range", "SSS", REAL, shape=_range_shape, always_deferred=True)
 def number_range(start: np.ndarray, limit: np.ndarray, delta: np.ndarray) -> V:
     """Deferred, so that importing never allocates what the file merely describes."""
-    (count,) = _range_shape(start, limit, delta)  # type: ignore[misc]
+    (count,) = _range_shape(start, limit, delta)
     return start.reshape(()) + np.arange(count).astype(start.dtype) * delta.reshape(())
 
 

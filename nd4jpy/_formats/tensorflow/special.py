@@ -100,7 +100,8 @@ class SpecialFunction(CompositeOp, name="tensorflow.special_function"):
         def fill(out: np.ndarray, *operands: np.ndarray) -> None:
             out[...] = function.values(*(operand.astype(np.float64) for operand in operands))
 
-        return defer(op_type, fill, [as_array(x) for x in inputs], *self.infer(*inputs)[0])
+        shape = np.broadcast_shapes(*(as_array(x).shape for x in inputs))
+        return defer(op_type, fill, [as_array(x) for x in inputs], shape, result_dtype(*inputs))
 
     def infer(self, *inputs: Any, **properties: Any) -> Sequence[tuple[Shape, Any]]:
         """The broadcast shape and the common dtype."""

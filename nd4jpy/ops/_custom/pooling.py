@@ -108,7 +108,8 @@ class MaxPoolIndices(_Pooling, name="max_pool_indices"):
     def forward(self, *inputs: V) -> list[NDArray]:
         x = as_array(inputs[0])
         sweeps, pixels = self._sweeps_over(x.shape), math.prod(x.shape[2:])
-        numbers = np.arange(pixels, dtype=np.int64).reshape((1, 1, *x.shape[2:]), order="CF"[bool(self.column_major)])
+        order: Any = "F" if self.column_major else "C"
+        numbers = np.arange(pixels, dtype=np.int64).reshape((1, 1, *x.shape[2:]), order=order)
         values, places = padded(x, sweeps, _lowest(x.dtype), is_channels_last(x)), padded(numbers, sweeps, -1, False)
         places = adopt(places)
         for axis, sweep in reversed(list(enumerate(sweeps, 2))):  # last axis first, so that ties go in row-major order

@@ -115,7 +115,7 @@ class SlidingOp(DynamicCustomOp):
                 f"dilations {self.dilations} and padding {self.padding}"
             )
         rows = zip(lengths, kernel, strides, dilations, amounts[:rank], amounts[rank:], strict=True)
-        return [None if None in row else self._placed(Sweep(*row, positions=0), ceil_mode) for row in rows]
+        return [None if None in row else self._placed(Sweep._make((*row, 0)), ceil_mode) for row in rows]
 
     def _placed(self, sweep: Sweep, ceil_mode: bool) -> Sweep:
         if sweep.size < 1:
