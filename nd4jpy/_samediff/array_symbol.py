@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from .._ndarray.nd4j_arguments import axes_or_all
+from .._ndarray.nd4j_arithmetic import ArithmeticMethods, ComparisonMethods
 from ..ops._operands import is_literal
 from ..ops._registry import by_ufunc
 from ..ops._symbol import Symbol, functions
@@ -22,11 +24,19 @@ def read_only(slot: str, doc: str) -> Any:
     return property(operator.attrgetter(slot), doc=doc)
 
 
-def _method(function: Callable[..., Any]) -> Callable[..., Any]:
+def _method(function: Any) -> Callable[..., Any]:
     def method(self: Any, *args: Any, **kwargs: Any) -> Any:
         return function(self, *args, **kwargs)
 
     method.__name__, method.__doc__ = function.__name__, f"As `np.{function.__name__}`."
+    return method
+
+
+def _of_magnitudes(reduce: Callable[[Any, Any], Any], what: str) -> Callable[..., Any]:
+    def method(self: Any, *dimensions: Any) -> Any:
+        return reduce(self, axes_or_all(dimensions))
+
+    method.__doc__ = f"The {what} of the absolute values, along these dimensions or of the whole array."
     return method
 
 
@@ -104,6 +114,18 @@ class ArraySymbol(Symbol):
     mT = property(_method(np.matrix_transpose))
     real = property(_method(np.real))
     imag = property(_method(np.imag))
+
+    # INDArray's spellings. NDArray's own definitions of these use only NumPy's functions.
+    add, sub, mul, div = ArithmeticMethods.add, ArithmeticMethods.sub, ArithmeticMethods.mul, ArithmeticMethods.div
+    rsub, rdiv, fmod = ArithmeticMethods.rsub, ArithmeticMethods.rdiv, ArithmeticMethods.fmod
+    neg, mmul = ArithmeticMethods.neg, ArithmeticMethods.mmul
+    eq, neq, gt, gte = ComparisonMethods.eq, ComparisonMethods.neq, ComparisonMethods.gt, ComparisonMethods.gte
+    lt, lte = ComparisonMethods.lt, ComparisonMethods.lte
+    norm1 = _of_magnitudes(lambda x, axes: functions().norm1(x, axes), "sum")
+    norm2 = _of_magnitudes(lambda x, axes: functions().norm2(x, axes), "Euclidean norm")
+    amax = normmax = _of_magnitudes(lambda x, axes: abs(x).max(axes), "largest")
+    amin = _of_magnitudes(lambda x, axes: abs(x).min(axes), "smallest")
+    amean = _of_magnitudes(lambda x, axes: abs(x).mean(axes), "mean")
 
     def reshape(self, *shape: Any, order: str = "C") -> Any:
         """The same elements under another shape."""

@@ -56,7 +56,7 @@ class CompositeOp(Op):
         count = {} if self.num_outputs == type(self).num_outputs else {"num_outputs": self.num_outputs}
         return {**self._settings, **count}
 
-    def forward(self, *inputs: V) -> list[NDArray]:
+    def forward(self, *inputs: V) -> list[V]:
         """Run `compute`."""
         results: Any = self.compute(*inputs, **self._settings)
         if not isinstance(results, (list, tuple)):

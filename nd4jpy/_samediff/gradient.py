@@ -62,6 +62,13 @@ def _is_scalar(value: Any) -> bool:
     return isinstance(value, (float, np.generic))
 
 
+def _is_aliased(leaf: Any, others: Sequence[Any]) -> bool:
+    """Whether the function could change a differentiated array by writing into one of its other arguments."""
+    if type(leaf) is np.ndarray:
+        return any(type(other) is np.ndarray and np.may_share_memory(leaf, other) for other in others)
+    return isinstance(leaf, core.Array) and any(other is leaf for other in others)
+
+
 def _as_input(leaf: Any, path: str) -> V:
     exact = isinstance(leaf, (Tracer, core.Array, np.generic, float)) or type(leaf) in (np.ndarray, np.memmap)
     if not exact and not isinstance(leaf, (int, complex)):
@@ -106,6 +113,8 @@ class _Differentiated:
         positions = self._positions(len(args))
         chosen = tuple(args[position] for position in positions)
         given = leaves(chosen)
+        others = [value for place, value in enumerate(args) if place not in positions] + list(kwargs.values())
+        given = [leaf.copy(order="K") if _is_aliased(leaf, others) else leaf for leaf in given]
         if current_queue().fuse_depth:
             loss, found, aux = self._queue(args, kwargs, positions, given)
         else:

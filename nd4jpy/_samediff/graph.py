@@ -32,7 +32,7 @@ File = str | os.PathLike[str] | IO[bytes]
 class SameDiff(Graph):
     """A differentiable graph. Make placeholders, variables and constants, then combine them as if they were arrays.
 
-    Each function of `nd` that takes arrays is also a method that can name its result: ``sd.tanh(x, name="h")``.
+    The function of each op is also a method that can name its result: ``sd.tanh(x, name="h")``.
     """
 
     def __init__(self) -> None:

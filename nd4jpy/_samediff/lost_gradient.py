@@ -7,7 +7,7 @@ import os
 import sys
 from types import FrameType
 
-_LIBRARIES = ("nd4jpy", "numpy", "scipy")
+_LIBRARIES = ("nd4jpy", "numpy", "scipy", "pandas", "xarray", "sklearn")
 
 
 class LostGradientError(TypeError):
@@ -15,7 +15,7 @@ class LostGradientError(TypeError):
 
 
 def user_line() -> str:
-    """The innermost line being run that is not in nd4jpy, NumPy or SciPy, as `file:line: source`."""
+    """The innermost line being run that is not in nd4jpy or an array library, as `file:line: source`."""
     frame: FrameType = sys._getframe(1)
     while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] in _LIBRARIES:
         frame = frame.f_back

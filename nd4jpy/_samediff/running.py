@@ -94,7 +94,8 @@ def calculate_gradients(
 
 def total_loss(losses: Sequence[SDVariable], values: Sequence[V]) -> V:
     """The sum of the losses' values, as a 0-d array."""
-    scalars = [_checked_loss(loss, value).reshape(()) for loss, value in zip(losses, values, strict=True)]
+    checked = map(_checked_loss, losses, values)
+    scalars = [value.reshape(()) if value.shape else value for value in checked]
     return sum(scalars[1:], start=scalars[0])
 
 

@@ -11,13 +11,14 @@ import numpy as np
 from ..ops._op import NoGradientError, Op
 from ..ops._operands import V, as_array
 from .parts import Gradients
+from .retention import retained
 from .snapshots import Snapshots
 
 _levels = itertools.count()
 
 
 class _Step(NamedTuple):
-    op: Op  # bound to the values that it ran on
+    op: Op  # bound to the values that it ran on, as far as its rule reads them
     sources: Sequence[int | None]  # the slot of each input, or None for one that is constant to this tape
     targets: range  # the slots of the outputs
     origin: str | None  # where an op without a gradient came from
@@ -57,7 +58,8 @@ class Tape:
         """Note that `op` made `outputs` from `inputs`, and return the outputs' slots."""
         targets = self.new_slots(len(outputs))
         wanted = [source is not None for source in sources]
-        self._steps.append(_Step(op._rebound(inputs, outputs, wanted), sources, targets, origin))
+        twin = op._rebound(*retained(type(op), wanted, inputs, outputs), wanted)
+        self._steps.append(_Step(twin, sources, targets, origin))
         return targets
 
     def backward(self, seeds: Sequence[tuple[int, V]], wanted: Collection[int]) -> dict[int, V]:
@@ -66,8 +68,8 @@ class Tape:
         self.snapshots.settle_loans()
         gradients, steps = Gradients(), self._steps
         found = gradients.by_slot
-        for slot, seed in seeds:
-            gradients.add(slot, seed)
+        for seed in seeds:
+            gradients.add(*seed)
         while steps:
             op, sources, targets, origin = steps.pop()
             if found.keys().isdisjoint(targets):
@@ -83,10 +85,10 @@ class Tape:
                 if origin is None:
                     raise
                 raise NoGradientError(f"{error}, at {origin}") from None
-            for slot, value, gradient in zip(sources, op.args, outgoing, strict=True):
-                if slot is not None and gradient is not None:
+            for source, value, gradient in zip(sources, op.args, outgoing, strict=True):
+                if source is not None and gradient is not None:
                     gradient = as_array(gradient)
                     if gradient.shape != value.shape or gradient.dtype != value.dtype:
                         gradient = op._fitted(gradient, value)
-                    gradients.add(slot, gradient)
+                    gradients.add(source, gradient)
         return {slot: found[slot] for slot in wanted if slot in found}

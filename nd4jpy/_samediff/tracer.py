@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import enum
 import functools
-import math
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,8 +22,9 @@ from ..ops._operands import V, as_operand, is_literal
 from ..ops._registry import by_ufunc
 from ..ops._symbol import Symbol, functions
 from . import calls
-from .array_symbol import ArraySymbol, read_only
+from .array_symbol import read_only
 from .composite import CompositeOp
+from .conversions import ReadableSymbol
 from .lost_gradient import lost_gradient, user_line
 from .numpy_calls.table import holds_symbols, operand
 from .parts import CopiedPart, Overwrite
@@ -59,7 +59,7 @@ def apply(op: Op, inputs: Sequence[V]) -> Sequence[V]:
     for value in inputs:
         if type(value) is Tracer and (own := value._settled()._tape) and (tape is None or own.level > tape.level):
             tape = own
-    role = _role(type(op))
+    role = _role(type(op))  # type: ignore[arg-type]
     if tape is None or role is _Role.CONSTANT:
         return op.forward(*[value._array() if type(value) is Tracer else value for value in inputs])
     if role is _Role.TRACED:
@@ -74,7 +74,7 @@ def apply(op: Op, inputs: Sequence[V]) -> Sequence[V]:
     outputs = apply(op, values) if is_nested else op.forward(*values)
     kinds = [output.dtype.kind for output in outputs]
     if "c" in kinds:
-        raise lost_gradient(f"{op.op_name} gives complex numbers, which have no gradient here")
+        raise lost_gradient("the result is complex, and complex numbers have no gradient here")
     if "f" not in kinds:
         return outputs
     slots = tape.record(op, values, outputs, sources, _origin(op) if role is _Role.NO_RULE else None)
@@ -140,7 +140,7 @@ def _in_place(ufunc: np.ufunc) -> Callable[[Tracer, Any], Any]:
     return lambda self, other: ufunc(self, other) if self._is_scalar else ufunc(self, other, out=(self,))
 
 
-class Tracer(ArraySymbol):
+class Tracer(ReadableSymbol):
     """An array whose gradient is being followed. With no `_tape` it is a constant that can still be written into.
 
     `_value` is an NDArray or a tracer of an outer tape. A write replaces it (see `views`), and reuses its buffer only
@@ -199,12 +199,6 @@ class Tracer(ArraySymbol):
         while isinstance(value, Tracer):
             value = value._value
         return value
-
-    def _contents(self) -> np.ndarray:
-        """The values, cut off from the gradient. Reading them runs the queue."""
-        contents = np.asarray(self._array()).view()
-        contents.flags.writeable = False
-        return contents
 
     @property
     def _is_followed(self) -> bool:
@@ -357,8 +351,9 @@ class Tracer(ArraySymbol):
         if isinstance(index, slice):
             bounds = (index.start, index.stop, index.step)
             return slice(*[None if bound is None else operator.index(bound) for bound in bounds])
-        is_integer = isinstance(index, (Tracer, core.Array, np.generic)) and not index.shape and index.dtype.kind in "iu"
-        return operator.index(index) if is_integer else asarray(index) if isinstance(index, core.Array) else index
+        if isinstance(index, (Tracer, core.Array, np.generic)) and not index.shape and index.dtype.kind in "iu":
+            return operator.index(index)  # type: ignore[arg-type]
+        return asarray(index) if isinstance(index, core.Array) else index
 
     def fill(self, value: Any) -> None:
         """Set every element to `value`."""
@@ -381,6 +376,7 @@ class Tracer(ArraySymbol):
     __lshift__, __rlshift__, __ilshift__ = _operators(np.left_shift)
     __rshift__, __rrshift__, __irshift__ = _operators(np.right_shift)
     __imatmul__ = _in_place(np.matmul)
+    addi, subi, muli, divi = __iadd__, __isub__, __imul__, __itruediv__
 
     def __matmul__(self, other: Any) -> Tracer:
         return functions().matmul(self, self._captured(other))
@@ -400,95 +396,6 @@ class Tracer(ArraySymbol):
 
     def _call_unsupported(self, what: str, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
         return calls.call_without_gradient(self, what, function, args, kwargs)
-
-    def argsort(self, *args: Any, **kwargs: Any) -> np.ndarray:
-        """As `np.argsort`."""
-        return self._contents().argsort(*args, **kwargs)
-
-    def nonzero(self) -> tuple[np.ndarray, ...]:
-        """As `np.nonzero`."""
-        return self._contents().nonzero()
-
-    @property
-    def itemsize(self) -> int:
-        """The bytes in an element."""
-        return self.dtype.itemsize
-
-    @property
-    def nbytes(self) -> int:
-        """The bytes in all the elements."""
-        return math.prod(self.shape) * self.itemsize
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or not hasattr(np.ndarray, name):
-            raise AttributeError(f"an array traced by nd.grad has no attribute {name!r}")
-        return getattr(self._converted(f".{name}"), name)
-
-    # Conversions. Those that are constant between jumps, as bool and int are, lose no gradient.
-
-    def _converted(self, conversion: str, advice: str = "") -> np.ndarray:
-        if self._is_followed:
-            advice = f"{advice} Use nd.stop_gradient(x) for a value that is meant to be constant.".strip()
-            raise lost_gradient(f"{conversion} of a traced value would lose its gradient", advice)
-        return self._contents()
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        advice = "Write np.stack([x, y]) for np.array([x, y]), a @ x for a.dot(x), and np.zeros_like(x) to write into."
-        return np.array(self._converted("making a plain NumPy array", advice), dtype, copy=copy)
-
-    def __float__(self) -> float:
-        advice = "Use np.exp and its kin instead of math.exp, and np.zeros_like(x) for an array to write into."
-        return float(self._converted("making a Python float", advice))
-
-    def __complex__(self) -> complex:
-        return complex(self._converted("making a Python complex"))
-
-    def __bool__(self) -> bool:
-        return bool(self._array())
-
-    def __int__(self) -> int:
-        return int(self._array())
-
-    def __index__(self) -> int:
-        return operator.index(self._array())
-
-    def __round__(self, ndigits: int | None = None) -> Any:
-        return round(self._contents()[()], ndigits)
-
-    def __floor__(self) -> int:
-        return math.floor(self._contents()[()])
-
-    def __trunc__(self) -> int:
-        return int(self)
-
-    def __ceil__(self) -> int:
-        return math.ceil(self._contents()[()])
-
-    def __len__(self) -> int:
-        if not self.shape:
-            raise TypeError("len() of unsized object")
-        return self.shape[0]
-
-    def __iter__(self) -> Iterator[Tracer]:
-        return (self[index] for index in range(len(self)))
-
-    def __copy__(self) -> Tracer:
-        return self.copy()
-
-    def __deepcopy__(self, memo: Any) -> Tracer:
-        return self.copy()
-
-    def __reduce__(self) -> Any:
-        return np.array, (self._converted("pickling"),)
-
-    def __format__(self, spec: str) -> str:
-        return format(self._contents(), spec)
-
-    def __str__(self) -> str:
-        return str(self._contents())
-
-    def __repr__(self) -> str:
-        return f"Tracer({self._contents()!r})"
 
 
 def _is_same_index(taken: tuple[Any, ...], given: Any) -> bool:

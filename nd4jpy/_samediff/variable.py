@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
@@ -11,7 +10,6 @@ import numpy as np
 from .._ndarray import array, core
 from ..ops._op import Op
 from ..ops._operands import Shape, shapes_agree
-from ..ops._symbol import functions
 from .archive import MAX_RANK
 from .array_symbol import ArraySymbol, read_only
 from .numpy_calls import NotKnownYet, NumPyCall
@@ -41,14 +39,6 @@ def as_symbolic_shape(shape: Any, name: str | None) -> SymbolicShape:
 
 def _sizes(shape: SymbolicShape) -> Shape:
     return None if shape is None else tuple(None if isinstance(size, str) else size for size in shape)
-
-
-def _nd4j_operator(function: Callable[[Any, Any], Any], doc: str) -> Callable[..., SDVariable]:
-    def method(self: SDVariable, other: Any) -> SDVariable:
-        return function(self, other)
-
-    method.__doc__ = doc
-    return method
 
 
 class SDVariable(ArraySymbol):
@@ -157,28 +147,6 @@ class SDVariable(ArraySymbol):
 
     def _call_unsupported(self, what: str, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> NoReturn:
         raise TypeError(f"{what} cannot be a node of a graph, so it cannot take the variable {self.name!r}")
-
-    # ND4J's spellings of the operators
-
-    add = _nd4j_operator(operator.add, "self + other.")
-    sub = _nd4j_operator(operator.sub, "self - other.")
-    mul = _nd4j_operator(operator.mul, "self * other.")
-    div = _nd4j_operator(operator.truediv, "self / other.")
-    rsub = _nd4j_operator(lambda a, b: b - a, "other - self.")
-    rdiv = _nd4j_operator(lambda a, b: b / a, "other / self.")
-    mmul = _nd4j_operator(operator.matmul, "self @ other.")
-
-    def neg(self) -> SDVariable:
-        """-self."""
-        return -self
-
-    def norm1(self, axis: Any = None, *, keepdims: bool = False) -> SDVariable:
-        """The sum of magnitudes along `axis`."""
-        return functions().norm1(self, axis, keepdims=keepdims)
-
-    def norm2(self, axis: Any = None, *, keepdims: bool = False) -> SDVariable:
-        """The Euclidean norm along `axis`."""
-        return functions().norm2(self, axis, keepdims=keepdims)
 
     # A variable has no value until the graph runs.
 

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import nd4jpy as nd
+from nd4jpy._base.peak_memory import peak_memory
 
 X = np.array([0.5, 1.0, 2.0])
 Layer = collections.namedtuple("Layer", "weight bias")
@@ -188,6 +189,63 @@ def test_both_passes_fuse_into_one(stats):
     assert (stats.passes, stats.buffers_allocated, stats.fallbacks) == (1, 1, 0)
     inner, slope = x * np.tanh(x) + np.exp(-x * x), np.tanh(x) + x / np.cosh(x) ** 2 - 2 * x * np.exp(-x * x)
     np.testing.assert_allclose(gradient, 2 * inner * slope, atol=1e-13)
+
+
+def test_other_arguments_and_a_fused_callee_join_the_pass(stats):
+    x, y = np.linspace(-2, 2, 5000), np.linspace(1, 2, 5000)
+    gradient = nd.grad(lambda x, y: np.sum(nd.fuse(np.multiply)(x, np.log(y)) * x))(x, y)
+    assert (stats.passes, stats.buffers_allocated, stats.fallbacks) == (1, 1, 0)
+    np.testing.assert_allclose(gradient, 2 * x * np.log(y))
+
+
+def test_a_matrix_argument_that_stays_unchanged_is_not_copied(stats):
+    matrix = np.random.default_rng(0).normal(size=(200, 300))
+    explanation = str(nd.explain(nd.grad(lambda x, a: np.tanh(a @ x).sum()), matrix[0].copy(), matrix))
+    assert "matmul" in explanation and "60,000 elements" not in explanation
+
+
+def test_other_arguments_come_back_as_numpy():
+    def f(x, table, log):
+        log.append(table * 2)
+        return x.sum(), (table, table.sum())
+
+    log = [X]
+    _, (same, total) = nd.grad(f, has_aux=True)(X.copy(), X, log)
+    assert same is X and (type(total), type(log[1]), log[1].tolist()) == (np.float64, np.ndarray, [1, 2, 4])
+
+
+def test_a_loop_over_rows_keeps_one_copy_of_the_array():
+    def f(x):
+        history = np.zeros_like(x, shape=(200, len(x)))
+        history[0] = x
+        for step in range(199):
+            history[step + 1] = history[step] * 1.01
+            history[step + 1] += x
+        return history[-1].sum()
+
+    nd.grad(f)(X)
+    gradient, peak = peak_memory(lambda: nd.grad(f)(np.ones(2000)))
+    np.testing.assert_allclose(gradient, (1.01**200 - 1) / 0.01)
+    assert peak < 20 * 200 * 2000 * 8
+
+
+def test_the_tape_keeps_only_what_the_rules_read(stats):
+    def f(x):
+        y = np.tanh((2 * x + 1) / 3 - x[::-1])
+        return y.sum() if y.max() > 0 else -y.sum()
+
+    x = np.linspace(0, 1, 5000)
+    gradient = nd.grad(f)(x)
+    assert stats.buffers_allocated <= 6
+    slope = 1 - np.tanh((2 * x + 1) / 3 - x[::-1]) ** 2
+    np.testing.assert_allclose(gradient, 2 / 3 * slope - slope[::-1], atol=1e-14)
+
+
+def test_nd4j_methods_are_traced():
+    def f(x):
+        return x.mul(x).rsub(1).addi(x.gt(0.7).mul(x)).sum() + x.norm1() + x.amax()
+
+    np.testing.assert_allclose(nd.grad(f)(nd.array(X)), [0, 0, -1])
 
 
 def test_a_long_chain_of_views_needs_no_recursion():

@@ -75,7 +75,7 @@ CALLS = [
     lambda m: (np.linalg.cholesky(m + 3 * np.eye(3)), np.linalg.eigvalsh(m), np.linalg.eigh(m).eigenvectors ** 2),
     lambda a, t: [factor**2 for x in (a, a.T, a[:, :3], t) for factor in np.linalg.svd(x, full_matrices=False)],
     lambda a: (np.linalg.pinv(a), np.linalg.pinv(a.T), np.linalg.svd(a, compute_uv=False), np.linalg.matrix_norm(a)),
-    lambda t: [np.linalg.norm(t, order, (2, 0), keepdims) for order, keepdims in ((2, True), (-2, False), ("nuc", True))],
+    lambda t: [np.linalg.norm(t, order, (2, 0), keep) for order, keep in ((2, True), (-2, False), ("nuc", True))],
     lambda t, v: (np.linalg.trace(t), np.linalg.diagonal(t), np.diagflat(v), np.ediff1d(t), np.resize(v, (2, 3))),
     lambda v, w: (np.vander(v, 3), *np.modf(3 * v), np.nancumsum(v), np.choose([0, 1, 1, 0], [v, w])),
     lambda v, a: (np.compress([1, 0, 1], a, 0), np.partition(v, 2)[2], np.array([[v[0], 1], [2, v[1]]], like=v)),

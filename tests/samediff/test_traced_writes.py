@@ -144,7 +144,8 @@ def a_buffer_that_is_reused(x):
     [
         *(in_place_operators, scalars_are_replaced, write_into_a_view, write_under_a_view, overlapping_update),
         *(masks_and_indices, copies_stay_apart, fill_a_new_array, out_arguments, functions_that_write),
-        *(functions_that_put, reads_between_writes, an_array_without_axes, views_from_functions, a_buffer_that_is_reused),
+        *(functions_that_put, reads_between_writes, an_array_without_axes, views_from_functions),
+        a_buffer_that_is_reused,
     ],
 )
 def test_writes_mean_what_they_do_in_numpy(function, queued, request):
@@ -158,7 +159,7 @@ def random_program(seed, x):
     for _ in range(10):
         a, b = (names[rng.integers(len(names))] for _ in range(2))
         start = int(rng.integers(len(a)))
-        match rng.integers(7):
+        match rng.integers(9):
             case 0:
                 names.append(a[start :: int(rng.choice([1, -1, 2]))])
             case 1:
@@ -173,10 +174,14 @@ def random_program(seed, x):
                 a[start] = b.mean() ** 2
             case 6:
                 a[start:] += np.sin(a[::-1][start:])
+            case 7:
+                x[start % 3] = x[2 - start % 3] * x[0, start % 4]
+            case 8:
+                x[1, start % 4] *= x[2, 1]
     return names
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(40))
 def test_random_programs_of_views_and_writes(seed):
     loss = weighted_loss(lambda x: random_program(seed, x))
     check_gradients(loss, [X], lambda x: loss(x.copy()))
@@ -191,6 +196,37 @@ def test_an_operand_of_an_nd_function_may_change_afterwards(engine):
 
     value, gradient = nd.value_and_grad(f)(np.ones(4))
     assert (value, gradient.tolist()) == (24, [6] * 4)
+
+
+@pytest.mark.parametrize("kind", [np.array, nd.array, lambda a: nd.asarray(a.copy())], ids=["numpy", "own", "wrapped"])
+@pytest.mark.parametrize("product", [np.matmul, lambda a, x: (a * x).sum(1)], ids=["matmul", "multiply"])
+def test_another_argument_may_be_changed_after_its_use(kind, product):
+    def f(x, a):
+        first = product(a, x)
+        a *= 2
+        second = product(a, x)
+        np.asarray(a)[:] = 0
+        return first.sum() + second.sum()
+
+    matrix = np.random.default_rng(0).normal(size=(150, 150))
+    np.testing.assert_allclose(nd.grad(f)(np.ones(150), given := kind(matrix)), 3 * matrix.sum(0))
+    assert not given.any()
+
+
+@pytest.mark.parametrize("kind", [np.array, nd.array])
+def test_one_array_may_be_two_arguments(kind):
+    def f(x, y):
+        squares = x * x
+        y += 1
+        return squares.sum()
+
+    both = kind(X)
+    np.testing.assert_allclose(nd.grad(f)(both, both), 2 * X)
+
+
+def test_a_traced_value_cannot_be_added_into_an_ndarray_of_ours():
+    with pytest.raises(nd.LostGradientError, match="plain array"):
+        nd.grad(lambda x: nd.zeros(x.shape).__iadd__(x))(X)
 
 
 @pytest.mark.parametrize("take", [lambda x: x[:, :2].reshape(-1), np.diagonal, lambda x: np.einsum("ij->ji", x)])

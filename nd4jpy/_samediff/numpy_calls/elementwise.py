@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._ndarray import adopt
 from ...ops._operands import V, as_operand
 from ...ops._symbol import functions as f
 from ..composite import CompositeOp
@@ -140,7 +141,7 @@ class SciPyFunction(CompositeOp, name="scipy_function"):
         if function not in _DERIVATIVES:
             raise ValueError(f"there is no special function named {function!r}")
         special, x = importlib.import_module("scipy.special"), np.asarray(x)
-        return special.polygamma(order, x) if function == "polygamma" else getattr(special, function)(x)
+        return adopt(special.polygamma(order, x) if function == "polygamma" else getattr(special, function)(x))
 
     def infer(self, x: Any, **properties: Any) -> Any:
         """The shape of x."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._ndarray import adopt
 from ...ops._operands import V
 from ...ops._symbol import functions as f
 from ..composite import CompositeOp
@@ -25,7 +26,7 @@ def _lower_half(gradient: V) -> V:
 
 
 def _over_gaps(numerators: V, values: V) -> V:
-    """numerators[i, j] / (values[j] - values[i]), and 0 on the diagonal or where nothing depends on a repeated value."""
+    """numerators[i, j] / (values[j] - values[i]), but 0 on the diagonal and for 0 / 0."""
     gaps = values[..., None, :] - values[..., None]
     unused = np.eye(sizes(values)[-1], dtype=bool) | ((gaps == 0) & (numerators == 0))
     return f().where(unused, 0, numerators / f().where(unused, 1, gaps))
@@ -76,8 +77,8 @@ _RULES: dict[str, tuple[Callable[..., Any], Callable[..., list[V]]]] = {
     "solve": (np.linalg.solve, _solve_rule),
     "inv": (np.linalg.inv, lambda a, z, g: [-_turned(z) @ g @ _turned(z)]),
     "pinv": (np.linalg.pinv, _pinv_rule),
-    "det": (np.linalg.det, lambda a, z, g: [(g * z)[..., None, None] * _turned(inv(a))]),
-    "log_det": (lambda a: np.linalg.slogdet(a)[1], lambda a, z, g: [g[..., None, None] * _turned(inv(a))]),
+    "det": (np.linalg.det, lambda a, z, g: [(g * z)[..., None, None] * _turned(np.linalg.inv(a))]),
+    "log_det": (lambda a: np.linalg.slogdet(a)[1], lambda a, z, g: [g[..., None, None] * _turned(np.linalg.inv(a))]),
     "det_sign": (lambda a: np.linalg.slogdet(a)[0], lambda a, z, g: [None]),
     "cholesky": (np.linalg.cholesky, _cholesky_rule),
     "eigh": (np.linalg.eigh, _eigh_rule),
@@ -91,7 +92,8 @@ class LinearAlgebra(CompositeOp, name="linear_algebra"):
 
     def compute(self, *matrices: Any, function: str) -> Any:
         """Call NumPy."""
-        return _RULES[function][0](*map(np.asarray, matrices))
+        found = _RULES[function][0](*map(np.asarray, matrices))
+        return [*map(adopt, found)] if isinstance(found, tuple) else adopt(found)
 
     def do_diff(self, grads: list[V]) -> list[V]:
         """The function's rule."""
@@ -111,7 +113,11 @@ def solve(a: Any, b: Any) -> V:
     return LinearAlgebra.of(operand(a), b, function="solve")
 
 
-inv = implements("linalg.inv")(lambda a: LinearAlgebra.of(a, function="inv"))
+@implements("linalg.inv")
+def inv(a: V) -> V:
+    return LinearAlgebra.of(a, function="inv")
+
+
 implements("linalg.pinv")(lambda a: LinearAlgebra.of(a, function="pinv"))
 implements("linalg.det")(lambda a: LinearAlgebra.of(a, function="det"))
 implements("linalg.cholesky")(lambda a: LinearAlgebra.of(a, function="cholesky"))

@@ -22,7 +22,6 @@ implements("outer", "linalg.outer")(lambda a, b: ravel(a)[:, None] * ravel(b))
 implements("vdot")(lambda a, b: f().matmul(ravel(a), ravel(b)))
 implements("matvec")(lambda a, b: f().matmul(a, operand(b)[..., None])[..., 0])
 implements("vecmat")(lambda a, b: f().matmul(operand(a)[..., None, :], b)[..., 0, :])
-implements("linalg.multi_dot")(lambda arrays: functools.reduce(dot, arrays))
 
 
 @implements("vecdot", "linalg.vecdot")
@@ -39,6 +38,9 @@ def dot(a: Any, b: Any) -> V:
     if not rank(a) or not rank(b):
         return a * b
     return f().matmul(a, b) if rank(b) <= 2 else tensordot(a, b, (-1, -2))
+
+
+implements("linalg.multi_dot")(lambda arrays: functools.reduce(dot, arrays))
 
 
 @implements("inner")

@@ -199,6 +199,14 @@ def _scan(combine: Callable[[V, V], V], a: V, axis: int = 0) -> V:
     return a
 
 
+def _records(better: np.ufunc, a: V, axis: int = 0) -> V:
+    """Running extremes, gathered from where each was last reached."""
+    contents = values(a)
+    steps = np.arange(contents.shape[axis]).reshape(-1, *[1] * (a.ndim - 1 - axis % a.ndim))
+    reached = (contents == better.accumulate(contents, axis)) | (contents != contents)
+    return np.take_along_axis(a, np.maximum.accumulate(reached * steps, axis), axis)
+
+
 @implements("cumprod")
 def cumprod(a: V, axis: int | None = None, dtype: Any = None) -> V:
     if dtype is None and dtype_of(a).kind in "biu":
@@ -209,8 +217,9 @@ def cumprod(a: V, axis: int | None = None, dtype: Any = None) -> V:
 implements("nancumsum")(lambda a, axis=None, dtype=None: cumsum(_masked(a, ~np.isnan(a), 0), axis, dtype))
 implements("add.accumulate")(lambda a, axis=0, dtype=None: cumsum(a, axis, dtype))
 implements("multiply.accumulate")(lambda a, axis=0, dtype=None: cumprod(a, axis, dtype))
-for _ufunc in (np.maximum, np.minimum, np.logaddexp):
-    implements(f"{_ufunc.__name__}.accumulate")(functools.partial(_scan, _ufunc))
+implements("logaddexp.accumulate")(functools.partial(_scan, np.logaddexp))
+implements("maximum.accumulate")(functools.partial(_records, np.maximum))
+implements("minimum.accumulate")(functools.partial(_records, np.minimum))
 
 
 @implements("diff")

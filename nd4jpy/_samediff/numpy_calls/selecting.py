@@ -93,7 +93,6 @@ def trace(a: V, offset: int = 0, axis1: int = 0, axis2: int = 1) -> V:
 
 implements("linalg.diagonal")(lambda x, *, offset=0: diagonal(x, offset, -2, -1))
 implements("linalg.trace")(lambda x, *, offset=0: trace(x, offset, -2, -1))
-implements("diagflat")(lambda v, k=0: diag(ravel(v), k))
 
 
 @implements("diag")
@@ -106,14 +105,21 @@ def diag(v: V, k: int = 0) -> V:
     return f().where(np.eye(sizes(padded)[0], k=k, dtype=bool), padded[:, None], f().zeros_like(padded))
 
 
+implements("diagflat")(lambda v, k=0: diag(ravel(v), k))
+
+
+def _below(m: V, k: int) -> np.ndarray:
+    return np.tri(sizes(m)[-2:][0], sizes(m)[-1], k, bool)
+
+
 @implements("tril")
 def tril(m: V, k: int = 0) -> V:
-    return f().where(np.tri(*sizes(m)[-2:], k=k, dtype=bool), m, f().zeros_like(m))  # type: ignore[misc]
+    return f().where(_below(m, k), m, f().zeros_like(m))
 
 
 @implements("triu")
 def triu(m: V, k: int = 0) -> V:
-    return f().where(np.tri(*sizes(m)[-2:], k=k - 1, dtype=bool), f().zeros_like(m), m)  # type: ignore[misc]
+    return f().where(_below(m, k - 1), f().zeros_like(m), m)
 
 
 @implements("bincount")
