@@ -21,8 +21,8 @@ Axes: TypeAlias = "int | Sequence[int] | None"
 
 _LITERALS = frozenset({bool, int, float, complex})
 _EMPTY = "the op is empty: give it x first"
-# By the id of an ndarray, which its NDArray keeps alive.
-_wrappers: weakref.WeakValueDictionary[int, NDArray] = weakref.WeakValueDictionary()
+# By an ndarray's address and outline. Its NDArray keeps the memory alive, though not always the ndarray and its id.
+_wrappers: weakref.WeakValueDictionary[tuple[Any, ...], NDArray] = weakref.WeakValueDictionary()
 
 
 def is_literal(value: object) -> bool:
@@ -44,9 +44,11 @@ def held_operand(value: Any) -> V:
     """`as_operand` for an op object. Ops given the same ndarray hold the same NDArray, so they compare and fuse."""
     if type(value) is not np.ndarray:
         return as_operand(value)
-    wrapper = _wrappers.get(id(value))
-    if wrapper is None or _outline(wrapper) != _outline(value):
-        wrapper = _wrappers[id(value)] = as_operand(value)
+    outline = _outline(value)
+    key = value.__array_interface__["data"][0], outline
+    wrapper = _wrappers.get(key)
+    if wrapper is None or _outline(wrapper) != outline:
+        wrapper = _wrappers[key] = as_operand(value)
     return wrapper
 
 

@@ -61,6 +61,12 @@ def test_ops_on_one_numpy_array_share_it_until_it_changes():
     assert ops.Exp(x).exec().shape == (3, 2)
 
 
+def test_passing_views_of_an_ndarray_are_told_apart():
+    rows = nd.arange(40.0).reshape(20, 2).numpy()
+    held = [ops.Sum(rows[i]) for i in range(20)]
+    assert [op.exec().item() for op in held] == rows.sum(1).tolist()
+
+
 def test_the_result_of_a_whole_reduction_is_an_ordinary_array(x):
     op = ops.Sum(x)
     total = op.exec()
