@@ -1,7 +1,8 @@
 cimport cython
 
+from nd4jpy._executioner.layout cimport Layout
 from nd4jpy._executioner.stages cimport Stage
-from nd4jpy._executioner.tiles cimport Program
+from nd4jpy._executioner.tiles cimport Operand, Program
 
 
 @cython.final
@@ -17,5 +18,16 @@ cdef class Workspace:
     cdef Py_ssize_t reserve(self, Py_ssize_t size) noexcept
 
 
+@cython.final
+@cython.no_gc
+cdef class Binding:
+    # Where an operand lies in a storage, which gives it an address each time that the plan is run.
+    cdef Operand* operand
+    cdef int storage                    # its number in the batch, and later its place in the plan
+    cdef Py_ssize_t offset
+    cdef Layout layout                  # owns the operand's shape and strides
+    cdef bint overrun                   # chains read it in place
+    cdef bint cached                    # not streamed around the cache
+
+
 cdef int assemble(Stage stage, Program* program, Workspace workspace) except -1
-cdef int bind(Workspace workspace) except -1

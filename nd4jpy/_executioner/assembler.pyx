@@ -11,15 +11,16 @@ from nd4jpy import _kernels
 
 from nd4jpy._executioner.controls cimport tune
 from nd4jpy._executioner.grouping cimport gcd, result_count
-from nd4jpy._executioner.layout cimport FLOAT16, FLOAT32, FLOAT64, Layout, itemsize_of
+from nd4jpy._executioner.layout cimport BOOL, FLOAT16, FLOAT32, FLOAT64, Layout, itemsize_of
 from nd4jpy._executioner.nodes cimport (
-    COPY, KERNEL, UFUNC, Constant, Loop, Reducer, cast_loop, copy_loop,
+    ARITHMETIC, COMPARISON, COPY, KERNEL, LOGIC, SELECTION, UFUNC, Constant, Loop, Reducer, cast_loop, chain_loop,
+    copy_loop,
 )
 from nd4jpy._executioner.stages cimport Access, Stage, Task
-from nd4jpy._executioner.storage cimport Storage, bytes_of
+from nd4jpy._executioner.storage cimport bytes_of
 from nd4jpy._executioner.tiles cimport (
-    CACHE_LINE, DIRECT, FILL, FOLD, GATHER, MAX_TILE, PERIODIC, RUN_CHAIN, RUN_KERNEL, RUN_UFUNC, SCATTER,
-    STRIDED, UNIFORM, Instruction, Opcode, Operand, Program, Reach, Reduction, Slot, mover_for, round_up,
+    CACHE_LINE, DIRECT, FILL, FOLD, GATHER, MAX_TILE, PERIODIC, REPEATED, RUN_CHAIN, RUN_KERNEL, RUN_UFUNC, SCATTER,
+    STRIDED, UNIFORM, Gathered, Instruction, Opcode, Operand, Program, Reach, Reduction, Slot, mover_for, round_up,
 )
 from nd4jpy._kernels cimport abi
 
@@ -38,9 +39,6 @@ cdef Py_ssize_t register_bytes = MAX_TILE_BYTES + chain_bytes + SKEW
 @cython.final
 @cython.no_gc
 cdef class Workspace:
-    def __cinit__(self):
-        self.registers, self.bindings = [], []
-
     def __dealloc__(self):
         cdef void* allocation
         while self.allocations != NULL:
@@ -64,26 +62,12 @@ cdef class Workspace:
 @cython.no_gc
 @cython.freelist(16)
 cdef class Binding:
-    """An operand whose address is not known until its storage has memory."""
-    cdef Operand* operand
-    cdef Storage storage
-    cdef Layout layout          # owns the operand's shape and strides
-    cdef Py_ssize_t offset
-    cdef bint overrun
-
-
-cdef int bind(Workspace workspace) except -1:
-    cdef Binding binding
-    for binding in workspace.bindings:
-        if not binding.operand.row_bytes:
-            binding.operand.base = binding.storage.data + binding.offset
-            if binding.overrun:
-                binding.operand.limit = binding.storage.data + binding.storage.layout.high
-    return 0
+    pass
 
 
 include "values.pxi"
 include "tiling.pxi"
+include "chains.pxi"
 include "emitter.pxi"
 
 

@@ -9,11 +9,14 @@ class Tuning:
     parallel_work: int
     stream_bytes: int
     prefetch_bytes: int
+    prefetch_burst: int
+    max_planned_ops: int
     max_queued_ops: int
     max_retained_bytes: int
 
 class Counters:
     passes: int
+    plans: int
     buffers_allocated: int
     fallbacks: int
     def reset(self) -> None: ...

@@ -16,9 +16,12 @@ cdef class Tuning:
         self.wide_columns = 8192            # axis-0 reductions this wide split by columns instead of rows
         self.parallel_work = 200_000        # elements times cost below which waking threads does not pay
         self.stream_bytes = 12 << 20        # larger results are stored around the cache
-        self.prefetch_bytes = 1 << 20       # larger operands are fetched a tile ahead
+        self.prefetch_bytes = 1 << 20       # larger operands are prefetched
+        self.prefetch_burst = 1024          # bytes at a time
+        self.experiment = 1
         self.max_queued_ops = 2048
         self.max_retained_bytes = 128 << 20  # of arrays that only the queue still holds
+        self.max_planned_ops = 16384        # in all the batches of the plan cache
 
 
 @cython.final
@@ -26,7 +29,7 @@ cdef class Counters:
     """Totals since the last reset, over all threads."""
 
     def reset(self):
-        self.passes = self.buffers_allocated = self.fallbacks = 0
+        self.passes = self.plans = self.buffers_allocated = self.fallbacks = 0
 
 
 tune = Tuning()

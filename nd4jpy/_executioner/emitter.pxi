@@ -1,34 +1,4 @@
-# Part of assembler.pyx: instructions, chain steps and registers for a list of values.
-
-cdef abi.StepCode paired(int first, int second) noexcept:
-    """The step that does two steps in one dispatch, or END if there is none."""
-    if first == abi.LOAD:
-        if second == abi.ADD:
-            return abi.LOAD_ADD
-        if second == abi.SUBTRACT:
-            return abi.LOAD_SUBTRACT
-        if second == abi.MULTIPLY:
-            return abi.LOAD_MULTIPLY
-        if second == abi.MULTIPLY_SCALAR:
-            return abi.LOAD_MULTIPLY_SCALAR
-    elif second == abi.ADD:
-        if first == abi.MULTIPLY:
-            return abi.MULTIPLY_ADD
-        if first == abi.MULTIPLY_SCALAR:
-            return abi.MULTIPLY_SCALAR_ADD
-        if first == abi.ADD:
-            return abi.ADD_ADD
-    elif second == abi.ADD_SCALAR:
-        if first == abi.MULTIPLY:
-            return abi.MULTIPLY_ADD_SCALAR
-        if first == abi.MULTIPLY_SCALAR:
-            return abi.MULTIPLY_SCALAR_ADD_SCALAR
-    return abi.END
-
-
-cdef inline bint chains(Value value) noexcept:
-    return value.source == COMPUTED and (<Loop>value.origin).step != abi.END
-
+# Part of assembler.pyx: instructions and registers for a list of values.
 
 @cython.final
 @cython.no_gc
@@ -36,7 +6,7 @@ cdef class Emitter:
     cdef Program* program
     cdef Workspace workspace
     cdef abi.Step* next_step
-    cdef abi.Step* chain        # the open chain's first step, or NULL
+    cdef Instruction* chain     # the open chain, or NULL
     cdef Value running          # what the open chain holds in its vector registers
     cdef list free_slots
     cdef int registers_taken
@@ -52,7 +22,7 @@ cdef class Emitter:
         program.operands = <Operand*>workspace.allocate((len(stage.loads) + stores) * sizeof(Operand))
         program.reductions = <Reduction*>workspace.allocate(stores * sizeof(Reduction))
         program.slots = <Slot*>workspace.allocate((2 * count + stores + 1) * sizeof(Slot))
-        self.next_step = <abi.Step*>workspace.allocate((5 * len(work) + 1) * sizeof(abi.Step))
+        self.next_step = <abi.Step*>workspace.allocate(2 * len(work) * sizeof(abi.Step))
         self.new_slot(-1)  # slot 0 means none
 
         for value in values:
@@ -60,10 +30,11 @@ cdef class Emitter:
                 self.open(value)
             if value.stores is not None:
                 self.plan_stores(value)
+        work = absorb_products(work)
         for i in range(len(work)):
             value = <Value>work[i]
             following = <Value>work[i + 1] if i + 1 < len(work) else None
-            if chains(value):
+            if value.chained:
                 if self.running is None or self.running.code != value.code:
                     self.start_chain(work, i)
                 self.emit_steps(value, following)
@@ -75,7 +46,6 @@ cdef class Emitter:
             self.emit_transfer(SCATTER, self.tile_of(value), self.new_operand(access))
         self.end_chain()
         program.pointers_at = workspace.reserve(program.slot_count * sizeof(char*))
-        self.plan_prefetching()
         return 0
 
     # ---- slots and operands
@@ -109,7 +79,7 @@ cdef class Emitter:
                 self.free_slots.append(argument.slot)
         return 0
 
-    cdef Operand* new_operand(self, Access access) except NULL:
+    cdef Operand* new_operand(self, Access access, bint cached=True) except NULL:
         cdef Operand* operand = &self.program.operands[self.program.operand_count]
         cdef Layout layout = access.layout
         cdef Binding binding = Binding.__new__(Binding)
@@ -120,13 +90,13 @@ cdef class Emitter:
         if access.usage.local_at >= 0:
             operand.base = <char*>(access.usage.local_at + access.offset)
             operand.row_bytes = bytes_of(access.usage.storage) // (self.program.size // self.program.row_size)
-        binding.operand, binding.storage = operand, access.usage.storage
+        binding.operand, binding.storage, binding.cached = operand, access.usage.storage.number, cached
         binding.offset, binding.layout = access.offset, layout
         self.workspace.bindings.append(binding)
         return operand
 
-    cdef int slot_in_array(self, Access access, Reach reach) except -1:
-        cdef Operand* operand = self.new_operand(access)
+    cdef int slot_in_array(self, Access access, Reach reach, bint cached=True) except -1:
+        cdef Operand* operand = self.new_operand(access, cached)
         operand.reach, operand.slot = reach, self.new_slot(-1)
         return operand.slot
 
@@ -134,6 +104,7 @@ cdef class Emitter:
         cdef Slot* target = &self.program.slots[slot]
         target.itemsize = itemsize_of(value.code)
         target.move = mover_for(target.itemsize)
+        target.number = (<Constant>value.origin).number
         memcpy(target.constant, (<Constant>value.origin).bits, sizeof(target.constant))
         return slot
 
@@ -146,15 +117,13 @@ cdef class Emitter:
             value.scalar_slot = self.constant_slot(value, self.new_slot(-1))
             return 0
         access = <Access>value.origin
-        reach = reach_of(access.layout, self.program)
+        reach = reach_of(access, self.program)
         if reach == UNIFORM:
             value.scalar_slot = self.slot_in_array(access, reach)
         elif reach == DIRECT:
             value.slot = self.slot_in_array(access, reach)
             operand = &self.program.operands[self.program.operand_count - 1]
-            operand.prefetched = (not operand.row_bytes and access.layout.strides[0] != 0
-                                  and access.layout.high - access.layout.low >= tune.prefetch_bytes)
-            if value.code == FLOAT32 or value.code == FLOAT64:
+            if is_float(value.code):
                 (<Binding>self.workspace.bindings[len(self.workspace.bindings) - 1]).overrun = True
                 operand.spare_at = self.workspace.reserve(register_bytes)
         return 0
@@ -174,11 +143,12 @@ cdef class Emitter:
             instruction.function = <void*>mover_for(itemsize_of(value.code))
         else:
             operand = self.new_operand(<Access>value.origin)
-            if reach_of((<Access>value.origin).layout, self.program) == PERIODIC:
-                operand.reach, operand.spare_at = PERIODIC, self.workspace.reserve(sizeof(Py_ssize_t))
-                value.slot = self.own_register()
-            else:
+            operand.reach = reach_of(<Access>value.origin, self.program)
+            if operand.reach == STRIDED:
                 self.take_register(value)
+            else:
+                operand.spare_at = self.workspace.reserve(sizeof(Gathered))
+                value.slot = self.own_register()
             self.emit_transfer(GATHER, value.slot, operand)
         return value.slot
 
@@ -186,11 +156,10 @@ cdef class Emitter:
         """Leaves in `value.stores` the one array, if any, that the value can be computed straight into."""
         cdef Access access, direct = None
         cdef Value old
-        cdef bint possible = value.source == COMPUTED and (chains(value) or value.last_use < 0
-                                                           and len(value.stores) == 1)
+        cdef bint possible = value.chained or value.source == COMPUTED and value.last_use < 0 and len(value.stores) == 1
         for access in value.stores:
             old = <Value>access.value
-            if (possible and direct is None and reach_of(access.layout, self.program) == DIRECT
+            if (possible and direct is None and reach_of(access, self.program) == DIRECT
                     and (old is None or old.last_use <= value.index)):
                 direct = access
             else:
@@ -199,22 +168,13 @@ cdef class Emitter:
         value.stores = None if direct is None else [direct]
         return 0
 
-    cdef void plan_prefetching(self) noexcept:
-        cdef Program* program = self.program
-        cdef Py_ssize_t size
-        cdef int i
-        for i in range(program.operand_count if program.instruction_count > 1 else 0):
-            if program.operands[i].prefetched:
-                size = round_up(program.tile * program.operands[i].itemsize // program.instruction_count, CACHE_LINE)
-                program.prefetch_bytes = max(program.prefetch_bytes, size)
-
     # ---- instructions
 
     cdef Instruction* new_instruction(self, Opcode opcode, int count) noexcept:
         self.end_chain()
         cdef Instruction* instruction = &self.program.instructions[self.program.instruction_count]
         self.program.instruction_count += 1
-        instruction.opcode, instruction.count = opcode, count
+        instruction.opcode, instruction.count, instruction.cost = opcode, count, 1
         return instruction
 
     cdef void emit_transfer(self, Opcode opcode, int slot, Operand* operand) noexcept:
@@ -241,7 +201,7 @@ cdef class Emitter:
         instruction = self.new_instruction(RUN_KERNEL if loop.kind == KERNEL else RUN_UFUNC, last + 1)
         memcpy(instruction.slots, planned.slots, sizeof(planned.slots))
         memcpy(instruction.steps, planned.steps, sizeof(planned.steps))
-        instruction.function, instruction.data = loop.function, loop.data
+        instruction.function, instruction.data, instruction.cost = loop.function, loop.data, max(loop.cost, 1)
         if loop.kind == COPY:
             instruction.function = <void*>copy_tile
         return 0
@@ -250,14 +210,17 @@ cdef class Emitter:
         cdef Task task = <Task>value.origin
         cdef Reducer reducer = <Reducer>task.node.action
         cdef Reduction* reduction = &self.program.reductions[self.program.reduction_count]
-        cdef int slot = self.tile_of(<Value>value.arguments[0])
+        cdef Value argument = <Value>value.arguments[0]
+        cdef Reducer folder = reducer if argument.code == reducer.code else reducer.counter
+        cdef int slot = self.tile_of(argument)
         cdef Instruction* instruction = self.new_instruction(FOLD, 2)
         self.program.reduction_count += 1
         instruction.slots[0], instruction.data = slot, reduction
         if reducer.scans:
             instruction.slots[1] = self.take_register(value)
         reduction.out, reduction.count = self.new_operand(task.totals), result_count(task.totals.layout)
-        reduction.whole_rows, reduction.rows, reduction.columns = reducer.whole_rows, reducer.rows, reducer.columns
+        reduction.whole_rows, reduction.rows, reduction.columns = folder.whole_rows, folder.rows, folder.columns
+        reduction.merge, reduction.input_size = reducer.columns, itemsize_of(argument.code)
         reduction.compensated, reduction.indexed = reducer.compensated, reducer.indexed
         reduction.ordered = reducer.ordered
         reduction.itemsize, reduction.divisor = itemsize_of(value.code), task.node.divisor
@@ -269,68 +232,73 @@ cdef class Emitter:
 
     cdef void end_chain(self) noexcept:
         if self.chain != NULL:
-            self.next_step += 1  # left zeroed, which is END
+            (self.next_step - 1).ending |= abi.LAST
             self.chain, self.running = NULL, None
 
-    cdef void add_step(self, int code, int slot) noexcept:
-        cdef abi.Step* previous = self.next_step - 1
-        cdef abi.StepCode pair = abi.END if self.next_step == self.chain else paired(previous.code, code)
-        if pair != abi.END:
-            previous.code, previous.b = pair, slot
+    cdef void add_step(self, int source, int code, int a, int b) noexcept:
+        cdef abi.Step* step = self.next_step
+        cdef abi.Step* previous = step - 1
+        cdef int pair = -1
+        if step != self.chain.data and not (source or previous.keep or previous.ending):
+            pair = combined(chain_pairs, previous.code, code)
+        if pair >= 0:
+            previous.code, previous.b = pair, a
         else:
-            self.next_step.code, self.next_step.a = code, slot
+            step.source, step.code, step.a, step.b = source, code, a, b
             self.next_step += 1
 
     cdef int start_chain(self, list work, Py_ssize_t start) except -1:
         """Gathers all that the coming run of ops reads, so that nothing has to interrupt it."""
         cdef Value value, argument
-        cdef int code = (<Value>work[start]).code
+        cdef int cost = 0, code = (<Value>work[start]).code
         cdef Py_ssize_t i
         for i in range(start, len(work)):
             value = <Value>work[i]
-            if not chains(value) or value.code != code:
+            if not value.chained or value.code != code:
                 break
+            cost += (<Loop>value.origin).cost
             for argument in value.arguments:
                 if argument.source == LOADED and not argument.scalar_slot:
                     self.tile_of(argument)
-        cdef Instruction* instruction = self.new_instruction(RUN_CHAIN, 0)
-        instruction.function = chain_float32 if code == FLOAT32 else chain_float64
-        instruction.data = self.chain = self.next_step
+        self.chain = self.new_instruction(RUN_CHAIN, 0)
+        self.chain.function = chain_float32 if code == FLOAT32 else chain_float64
+        self.chain.data, self.chain.cost = self.next_step, max(cost, 1)
         return 0
 
     cdef int emit_steps(self, Value value, Value following) except -1:
-        cdef Value first = <Value>value.arguments[0]
-        cdef Value second = <Value>value.arguments[1] if len(value.arguments) == 2 else None
-        cdef int code = (<Loop>value.origin).step
-        cdef bint commutes = code == abi.ADD or code == abi.MULTIPLY
-        cdef bint continues = following is not None and chains(following) and following.code == value.code
-        if second is not None and first is not self.running and (
-                second is self.running or first.scalar_slot and not second.scalar_slot):
-            first, second = second, first
-            code += 0 if commutes else 2
-        if first is not self.running:
-            self.add_step(abi.LOAD_SCALAR if first.scalar_slot else abi.LOAD, first.scalar_slot or first.slot)
-        if second is None:
-            self.add_step(code, 0)
-        elif second is first and code == abi.MULTIPLY:
-            self.add_step(abi.SQUARE, 0)
-        else:
-            self.add_step(code + (second.scalar_slot != 0), second.scalar_slot or second.slot)
+        cdef tuple arguments = value.arguments
+        cdef unsigned char* steps = (<Loop>value.origin).steps
+        cdef Value first = <Value>arguments[0]
+        cdef Value a = <Value>arguments[1] if len(arguments) > 1 else None
+        cdef Value b = <Value>arguments[2] if len(arguments) > 2 else None
+        cdef int source = 0, code = steps[0]
+        if b is not None:
+            code = value.product_step or steps[is_scalar(a) + 2 * is_scalar(b)]
+        elif is_square(value):
+            code, a = SQUARE, None
+        elif a is not None and first is not self.running and (
+                a is self.running or is_scalar(first) and not is_scalar(a)):
+            first, a = a, first
+            code = steps[2 + is_scalar(a)]
+        elif a is not None:
+            code = steps[is_scalar(a)]
+        if first is not self.running and is_scalar(first):
+            self.add_step(0, FILL_STEP, first.scalar_slot, 0)
+        elif first is not self.running:
+            source = first.slot
+        self.add_step(source, code, operand_slot(a), operand_slot(b))
         self.running = value
         self.release_arguments(value)
 
+        cdef abi.Step* step = self.next_step - 1
+        cdef bint streamed
         if value.stores is not None:
-            self.add_step(abi.STREAM if streams(<Access>value.stores[0]) else abi.STORE_EXACT,
-                          self.slot_in_array(<Access>value.stores[0], DIRECT))
-        if value.last_use >= 0 and not (continues and value.last_use == following.index and reads_once(following)):
-            self.add_step(abi.STORE, self.take_register(value))
+            streamed = streams(<Access>value.stores[0])
+            step.ending = abi.WRITE | abi.STREAM * streamed
+            step.target = self.slot_in_array(<Access>value.stores[0], DIRECT, not streamed)
+        if value.last_use >= 0 and not only_runs_into(value, following):
+            step.keep = self.take_register(value)
         return 0
-
-
-cdef bint reads_once(Value value) noexcept:
-    """Whether the running value alone is enough for the op, even if it is both operands."""
-    return (len(value.arguments) == 1 or value.arguments[0] is not value.arguments[1]
-            or (<Loop>value.origin).step == abi.MULTIPLY)
 
 
 cdef bint streams(Access access) noexcept:

@@ -35,7 +35,7 @@ cdef void fold(Reduction* reduction, Frame* frame, Py_ssize_t position, Py_ssize
     cdef char* totals
     if reduction.sharing == WHOLE_ROWS:
         totals, rows = address_of(out, frame, position), n // length
-        call_fold(reduction.whole_rows, tile, totals, totals, rows, rows, length, 0)
+        reduction.whole_rows(tile, totals, totals, rows, rows, length, 0)
         divide_results(reduction, totals, rows)
         return
     if reduction.sharing == OWNED:
@@ -48,12 +48,11 @@ cdef void fold(Reduction* reduction, Frame* frame, Py_ssize_t position, Py_ssize
         index = (offset_of(out, position) - first_result) // out.itemsize
         extra = extras + index * extra_size if running == NULL else running + done
         if out.strides[last] == 0:
-            call_fold(reduction.rows, tile + done, totals + index * reduction.itemsize, extra,
-                      rows, rows, width, position % length)
+            reduction.rows(tile + done, totals + index * reduction.itemsize, extra, rows, rows, width, position % length)
         else:
-            call_fold(reduction.columns, tile + done, totals + index * reduction.itemsize, extra,
-                      width, rows, width, position // length % out.shape[last - 1] if last else 0)
-        done += rows * width * reduction.itemsize
+            reduction.columns(tile + done, totals + index * reduction.itemsize, extra,
+                              width, rows, width, position // length % out.shape[last - 1] if last else 0)
+        done += rows * width * reduction.input_size
         position += rows * width
         n -= rows * width
 
@@ -108,7 +107,7 @@ cdef void merge_reduction(Reduction* reduction, Py_ssize_t chunks) noexcept nogi
     for chunk in range(chunks):
         partial = partial_totals(reduction, chunk)
         settle_totals(reduction, partial, n)
-        call_fold(reduction.columns, partial, merged, extras, n, 1, n, chunk)
+        reduction.merge(partial, merged, extras, n, 1, n, chunk)
     if reduction.indexed:  # so far each position is the number of the winning chunk
         for i in range(n):
             winners[i] = (<int64_t*>extras_of(reduction, partial_totals(reduction, winners[i])))[i]

@@ -2,12 +2,20 @@ cimport cython
 
 from nd4jpy._executioner.layout cimport Layout
 from nd4jpy._executioner.storage cimport View
-from nd4jpy._kernels.abi cimport MAX_OPERANDS
+from nd4jpy._kernels.abi cimport MAX_OPERANDS, Fold
 
 cpdef enum LoopKind:
     COPY        # the input itself, once cast
     KERNEL      # one of our typed-memoryview loops
     UFUNC       # a ufunc's own inner loop
+
+# What a chain can do with a loop. It holds booleans as masks, as wide as its floats.
+cdef enum Role:
+    UNCHAINED
+    ARITHMETIC  # floats to a float
+    COMPARISON  # floats to a boolean
+    LOGIC       # booleans to a boolean
+    SELECTION   # a boolean and two floats to a float
 
 cdef enum NodeKind:
     MAP
@@ -25,10 +33,12 @@ cdef class Loop:
     cdef readonly LoopKind kind
     cdef readonly int arity, cost, output
     cdef int inputs[<int>MAX_OPERANDS]
-    cdef int step                       # its StepCode if it can join a chain, else END
+    cdef Role role
+    cdef unsigned char steps[4]         # its codes in a chain, by the form of its operands
     cdef bint widened                   # float16, computed in float32
     cdef void* function
     cdef void* data
+    cdef object owner                   # of `data`, if that belongs to one call
     cdef readonly object dtype          # of the result
 
 
@@ -40,9 +50,8 @@ cdef class Reducer:
     cdef readonly dict numbers
     cdef readonly int code
     cdef bint compensated, indexed, ordered, scans
-    cdef void* whole_rows
-    cdef void* rows
-    cdef void* columns
+    cdef Fold whole_rows, rows, columns
+    cdef Reducer counter                # for a sum: the same sum, straight from booleans
     cdef char identity[8]
 
 
@@ -51,6 +60,7 @@ cdef class Reducer:
 cdef class Constant:
     cdef int code
     cdef unsigned long long bits[2]
+    cdef int number                     # within the batch being planned; equal constants usually share one
 
 
 @cython.final
@@ -71,3 +81,4 @@ cdef class Node:
 cdef Node make_node(NodeKind kind, object action, str name, tuple inputs, View out, Layout space)
 cdef Loop cast_loop(int source, int target)
 cdef Loop copy_loop(int code)
+cdef Loop chain_loop(str name)

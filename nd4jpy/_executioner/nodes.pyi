@@ -26,6 +26,7 @@ class Loop:
         cost: int = 1,
         widened: bool = False,
         ufunc_name: str | None = None,
+        owner: object = None,
     ) -> None: ...
 
 class Reducer:

@@ -7,32 +7,47 @@ import numpy as np
 
 from nd4jpy import _kernels
 
-from nd4jpy._executioner.layout cimport FLOAT32, FLOAT64, TYPE_COUNT, Layout, dtype_of, type_code
+from nd4jpy._executioner.layout cimport BOOL, FLOAT32, FLOAT64, TYPE_COUNT, Layout, dtype_of, type_code
 from nd4jpy._executioner.storage cimport View
 from nd4jpy._kernels cimport abi
 
-cdef dict chain_steps = {
-    "add": abi.ADD, "subtract": abi.SUBTRACT, "multiply": abi.MULTIPLY, "divide": abi.DIVIDE,
-    "maximum": abi.MAXIMUM, "minimum": abi.MINIMUM,
-    "negative": abi.NEGATE, "absolute": abi.ABSOLUTE, "sqrt": abi.SQRT, "square": abi.SQUARE,
-}
+_tile_loops = _kernels.load("tile_loops")
+cdef dict chain_codes = _tile_loops.chain_codes
+_ROLES = dict.fromkeys(("less", "less_equal", "greater", "greater_equal", "equal", "not_equal", "isnan"), COMPARISON)
+_ROLES.update(logical_and=LOGIC, logical_or=LOGIC, logical_not=LOGIC, where=SELECTION)
+_ON_BOOLEANS = {"bitwise_and": "logical_and", "bitwise_or": "logical_or", "invert": "logical_not"}
 
 
 @cython.final
 @cython.no_gc
 cdef class Loop:
     def __init__(self, str name, dict numbers, LoopKind kind, inputs, output, size_t function=0, size_t data=0,
-                 int cost=1, bint widened=False, ufunc_name=None):
+                 int cost=1, bint widened=False, ufunc_name=None, owner=None):
         if not 0 < len(inputs) < abi.MAX_OPERANDS:
             raise ValueError(f"{name} has {len(inputs)} inputs; a loop takes 1 to {abi.MAX_OPERANDS - 1}")
         self.name, self.numbers, self.kind, self.cost, self.widened = name, numbers, kind, cost, widened
-        self.function, self.data = <void*>function, <void*>data
+        self.function, self.data, self.owner = <void*>function, <void*>data, owner
         self.dtype, self.output, self.arity = output, type_code(output), len(inputs)
         for index, dtype in enumerate(inputs):
             self.inputs[index] = type_code(dtype)
-        self.step = abi.END
-        if widened or self.inputs[0] == self.output and self.output in (FLOAT32, FLOAT64):
-            self.step = chain_steps.get(ufunc_name, abi.END)
+        join_chains(self, "where" if name == "where" else _ON_BOOLEANS.get(ufunc_name, ufunc_name))
+
+
+cdef int join_chains(Loop loop, name) except -1:
+    cdef int code = FLOAT32 if loop.widened else loop.inputs[loop.arity - 1]
+    cdef Role role = _ROLES.get(name, ARITHMETIC)
+    if name in chain_codes and (code == BOOL if role == LOGIC else code == FLOAT32 or code == FLOAT64):
+        loop.role = role
+        memcpy(loop.steps, <char*>chain_codes[name], sizeof(loop.steps))
+    return 0
+
+
+cdef Loop chain_loop(str name):
+    """An op that only ever runs inside a chain."""
+    cdef Loop loop = Loop.__new__(Loop)
+    loop.name, loop.role = name, ARITHMETIC
+    memcpy(loop.steps, <char*>chain_codes[name], sizeof(loop.steps))
+    return loop
 
 
 @cython.final
@@ -41,9 +56,11 @@ cdef class Reducer:
     def __init__(self, str name, str family, int op_num, dtype, addresses, identity):
         cdef bytes raw = np.array(identity, dtype).tobytes()
         self.name, self.numbers, self.code = name, {family: op_num}, type_code(dtype)
-        self.whole_rows = <void*><size_t>addresses[0]
-        self.rows = <void*><size_t>addresses[1]
-        self.columns = <void*><size_t>addresses[2]
+        self.whole_rows = <abi.Fold><size_t>addresses[0]
+        self.rows = <abi.Fold><size_t>addresses[1]
+        self.columns = <abi.Fold><size_t>addresses[2]
+        if name == "sum":
+            self.counter = Reducer("count", family, op_num, dtype, _tile_loops.folds["reduce", 1002, dtype.name], 0)
         self.compensated = name == "sum" and dtype.kind == "f"
         self.scans = family == "transform"
         self.ordered = self.scans or name == "prod" and dtype.kind == "f"

@@ -3,8 +3,6 @@
 Two ops can share a stage when their loops are equally long and all that they have in common is accessed
 identically. A temporary whose inputs stay unchanged *floats*: it is computed in the stage that wants it, and again
 in another if that is cheaper than storing it. Every other op goes to the earliest stage that it may.
-
-Planning costs less than queueing did, so there is no plan cache, and new shapes cost nothing extra.
 """
 cimport cython
 

@@ -24,6 +24,7 @@ cdef class Storage:
     cdef Progress queue                 # of the latest op on it; only one queue has ops on it at a time
     cdef Py_ssize_t last_use, last_write
     cdef object failure                 # why its contents were lost, if they were
+    cdef Py_ssize_t number              # within the batch that was last planned
     cdef object usage                   # the planner's notes, None outside planning
 
 

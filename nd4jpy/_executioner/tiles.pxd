@@ -4,19 +4,24 @@
 # at a time. A stage is a flat loop, run tile by tile by a small register machine. Chunks and tiles depend on the
 # shapes alone, so results do not depend on the number of threads.
 #
-# The Pass object owns every struct here. Each thread has a scratch area of its own; fields named `*_at` are
+# The Plan object owns every struct here. Each thread has a scratch area of its own; fields named `*_at` are
 # offsets into it.
-from nd4jpy._kernels.abi cimport MAX_OPERANDS, Mover, Step
+from nd4jpy._kernels.abi cimport MAX_OPERANDS, Fold, Mover
 
 cdef enum:
     MAX_TILE = 1024             # elements; the reduction kernels' scratch relies on it
     CACHE_LINE = 64
+    MAX_FEEDS = 12
 
 cdef enum Reach:
     DIRECT                      # every tile is contiguous in the array itself
     UNIFORM                     # every tile sees a single element
     STRIDED                     # tiles are gathered or scattered
     PERIODIC                    # gathered, and kept for as long as tiles start at the same phase
+    REPEATED                    # likewise, for as long as they also repeat the same row
+
+cdef struct Gathered:           # what the register of a PERIODIC or REPEATED operand holds
+    Py_ssize_t position, length
 
 cdef struct Operand:
     char* base                  # the first element; for a block-local one, its offset in the scratch
@@ -25,11 +30,10 @@ cdef struct Operand:
     Py_ssize_t itemsize
     Py_ssize_t* shape
     Py_ssize_t* strides
-    Py_ssize_t spare_at         # DIRECT: room for a last tile that chains may overrun. PERIODIC: the kept phase
+    Py_ssize_t spare_at         # DIRECT: room for a last tile that chains may overrun. Else: a Gathered
     Mover move
     int ndim, slot
     Reach reach
-    bint prefetched
 
 cdef enum Sharing:
     WHOLE_ROWS                  # tiles hold whole rows, so results go straight out
@@ -39,10 +43,10 @@ cdef enum Sharing:
 cdef struct Reduction:
     Operand* out                # has stride 0 along the reduced axes
     Sharing sharing
-    void* whole_rows
-    void* rows
-    void* columns
-    Py_ssize_t itemsize         # of the input and the totals
+    Fold whole_rows, rows, columns
+    Fold merge                  # folds sets of totals, as columns
+    Py_ssize_t input_size       # bytes an element
+    Py_ssize_t itemsize         # of the totals
     Py_ssize_t count            # totals in one set: a block's if OWNED, all if PARTIAL
     Py_ssize_t totals_at
     char* partials              # one set of totals per chunk
@@ -53,7 +57,7 @@ cdef struct Reduction:
 cdef enum Opcode:
     RUN_KERNEL
     RUN_UFUNC
-    RUN_CHAIN
+    RUN_CHAIN                   # those so far can be run a piece at a time
     GATHER
     SCATTER
     FILL
@@ -66,24 +70,31 @@ cdef struct Instruction:
     Py_ssize_t steps[<int>MAX_OPERANDS]     # bytes between elements; 0 for a single number
     void* function
     void* data                              # the ufunc's data, the Steps, the Operand or the Reduction
+    int cost                                # an element, in additions
+    Py_ssize_t piece                        # elements between prefetches; 0 for no prefetching
+    double progress                         # the part of a row's whole work that one element is
 
 cdef struct Slot:
     # Where a slot points before any tile: at a constant, or at a register, which a constant may fill.
     Py_ssize_t register_at                  # -1 for none
     Py_ssize_t itemsize                     # non-zero if there is a constant
     unsigned long long constant[2]
+    int number                              # the constant's, in the batch; negative if it is the planner's own
     Mover move
 
 cdef struct Program:
     Py_ssize_t size, row_size
     Py_ssize_t tile, period                 # tiles never cross a multiple of `period`
     Py_ssize_t pointers_at
-    Py_ssize_t prefetch_bytes               # of each prefetched operand, before each instruction
     Operand* operands
     Instruction* instructions
     Reduction* reductions
     Slot* slots
     int operand_count, instruction_count, reduction_count, slot_count
+
+cdef struct Feed:                           # an array that the pass goes through evenly, and so can prefetch
+    Operand* operand
+    double row_bytes
 
 cdef struct Lane:
     Py_ssize_t next, end                    # chunks; a thread empties its own lane and then helps the others
@@ -96,6 +107,9 @@ cdef struct Schedule:
     # If `columns` is set there is one stage, reducing (groups, depth, width) over depth, and a chunk is
     # `columns` columns of one group.
     Py_ssize_t columns, depth, width
+    Feed feeds[<int>MAX_FEEDS]
+    int feed_count
+    double lead                             # rows by which prefetching runs ahead
     char* scratch
     Py_ssize_t scratch_bytes
     Lane* lanes

@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 from nd4jpy import _kernels
 
 from nd4jpy._executioner.thread_pool cimport atomic_add, atomic_read, atomic_write, seconds_now
-from nd4jpy._kernels.abi cimport MAX_OPERANDS, Chain, Mover, Step, call_fold, call_loop
+from nd4jpy._kernels.abi cimport MAX_OPERANDS, Chain, Kernel, Mover, Step
 
 cdef extern from * nogil:
     """
@@ -15,17 +15,20 @@ cdef extern from * nogil:
     #else
     #define nd_finish_streaming()
     #endif
-    #define nd_prefetch(p) __builtin_prefetch(p, 0, 2)
+    #define nd_prefetch(p) __builtin_prefetch((const void*)(p), 0, 2)
     """
     void finish_streaming "nd_finish_streaming"()
-    void prefetch "nd_prefetch"(const char* address)
+    void prefetch "nd_prefetch"(size_t address)
 
 ctypedef void (*UfuncLoop)(char** operands, Py_ssize_t* n, Py_ssize_t* steps, void* data) noexcept nogil
 
 cdef struct Frame:              # what one thread is working on
+    Schedule* schedule
     char* scratch
     Py_ssize_t chunk, first_row
     Py_ssize_t first_position   # where the block starts in the current stage's loop
+    double horizon              # the row that prefetching has reached
+    size_t fetched[<int>MAX_FEEDS]
 
 cdef Mover movers[17]
 cdef Py_ssize_t overrun = _kernels.load("tile_loops").chain_block_bytes
@@ -86,13 +89,17 @@ cdef void transfer(Operand* operand, Frame* frame, Py_ssize_t position, Py_ssize
 
 cdef void gather(Program* program, Operand* operand, Frame* frame, Py_ssize_t position, Py_ssize_t n,
                  char* tile) noexcept nogil:
-    cdef Py_ssize_t* kept
-    if operand.reach == PERIODIC:
-        kept = <Py_ssize_t*>(frame.scratch + operand.spare_at)
-        position %= program.size // operand.shape[0]
-        if kept[0] == position:
+    cdef Gathered* kept = <Gathered*>(frame.scratch + operand.spare_at)
+    cdef Py_ssize_t width = operand.shape[operand.ndim - 1]
+    if operand.reach != STRIDED:
+        # Go back to the first position that has the same elements.
+        if operand.reach == PERIODIC:
+            position, n = position % (program.size // operand.shape[0]), program.tile
+        else:
+            position -= position % (operand.shape[operand.ndim - 2] * width) // width * width
+        if kept.position == position and kept.length >= n:
             return
-        kept[0], n = position, program.tile
+        kept.position, kept.length = position, n
     transfer(operand, frame, position, n, tile, True)
 
 
@@ -113,28 +120,57 @@ cdef inline void point_at_tile(Program* program, Frame* frame, char** pointers, 
             pointers[operand.slot] = address
 
 
-cdef inline void fetch_ahead(Program* program, char** pointers, Py_ssize_t n, int part) noexcept nogil:
-    # A share of the next tile before each instruction, so that memory stays busy while we compute.
-    cdef Operand* operand
-    cdef Py_ssize_t offset, end, size
+cdef inline size_t horizon_in(Feed* feed, Frame* frame) noexcept nogil:
+    return (<size_t>feed.operand.base + <Py_ssize_t>(frame.horizon * feed.row_bytes)) & ~<size_t>(CACHE_LINE - 1)
+
+
+cdef inline void fetch_ahead(Frame* frame, double rows) noexcept nogil:
+    cdef Schedule* schedule = frame.schedule
+    cdef size_t address, end
     cdef int i
-    for i in range(program.operand_count):
-        operand = &program.operands[i]
-        if operand.prefetched:
-            size = n * operand.itemsize
-            offset = size + part * program.prefetch_bytes
-            end = min(offset + program.prefetch_bytes, 2 * size)
-            while offset < end:
-                prefetch(pointers[operand.slot] + offset)
-                offset += CACHE_LINE
+    frame.horizon += rows
+    for i in range(schedule.feed_count):
+        address, end = frame.fetched[i], horizon_in(&schedule.feeds[i], frame)
+        frame.fetched[i] = end
+        while address < end:
+            prefetch(address)
+            address += CACHE_LINE
+
+
+cdef inline void compute(Instruction* instruction, char** pointers, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
+    cdef char* arguments[<int>MAX_OPERANDS]
+    cdef Py_ssize_t n = end - start
+    cdef int k
+    if instruction.opcode == RUN_CHAIN:
+        (<Chain>instruction.function)(<Step*>instruction.data, pointers, start, end)
+        return
+    for k in range(instruction.count):
+        arguments[k] = pointers[instruction.slots[k]] + start * instruction.steps[k]
+    if instruction.opcode == RUN_KERNEL:
+        (<Kernel>instruction.function)(arguments, n)
+    else:
+        (<UfuncLoop>instruction.function)(arguments, &n, instruction.steps, instruction.data)
+
+
+cdef inline void move_or_fold(Program* program, Instruction* instruction, Frame* frame, char** pointers,
+                              Py_ssize_t position, Py_ssize_t n) noexcept nogil:
+    cdef char* tile = pointers[instruction.slots[0]]
+    cdef char* other = pointers[instruction.slots[1]]
+    if instruction.opcode == FOLD:
+        fold(<Reduction*>instruction.data, frame, position, n, tile, other)
+    elif instruction.opcode == GATHER:
+        gather(program, <Operand*>instruction.data, frame, position, n, tile)
+    elif instruction.opcode == SCATTER:
+        transfer(<Operand*>instruction.data, frame, position, n, tile, False)
+    else:
+        (<Mover>instruction.function)(other, 0, instruction.steps[1], tile, 0, 0, 1, n)
 
 
 cdef void run_range(Program* program, Frame* frame, Py_ssize_t position, Py_ssize_t end) noexcept nogil:
     cdef char** pointers = <char**>(frame.scratch + program.pointers_at)
-    cdef char* arguments[<int>MAX_OPERANDS]
     cdef Instruction* instruction
-    cdef Py_ssize_t n, boundary = round_up(position + 1, program.period)
-    cdef int i, k
+    cdef Py_ssize_t n, done, stop, boundary = round_up(position + 1, program.period)
+    cdef int i
     while position < end:
         if position == boundary:
             boundary += program.period
@@ -142,24 +178,17 @@ cdef void run_range(Program* program, Frame* frame, Py_ssize_t position, Py_ssiz
         point_at_tile(program, frame, pointers, position, n)
         for i in range(program.instruction_count):
             instruction = &program.instructions[i]
-            if program.prefetch_bytes:
-                fetch_ahead(program, pointers, n, i)
-            for k in range(instruction.count):
-                arguments[k] = pointers[instruction.slots[k]]
-            if instruction.opcode == RUN_CHAIN:
-                (<Chain>instruction.function)(<Step*>instruction.data, pointers, n)
-            elif instruction.opcode == RUN_KERNEL:
-                call_loop(instruction.function, instruction.count, arguments, n)
-            elif instruction.opcode == RUN_UFUNC:
-                (<UfuncLoop>instruction.function)(arguments, &n, instruction.steps, instruction.data)
-            elif instruction.opcode == GATHER:
-                gather(program, <Operand*>instruction.data, frame, position, n, arguments[0])
-            elif instruction.opcode == SCATTER:
-                transfer(<Operand*>instruction.data, frame, position, n, arguments[0], False)
-            elif instruction.opcode == FILL:
-                (<Mover>instruction.function)(arguments[1], 0, instruction.steps[1], arguments[0], 0, 0, 1, n)
-            else:
-                fold(<Reduction*>instruction.data, frame, position, n, arguments[0], arguments[1])
+            done = 0
+            while done < n:
+                stop = n
+                if instruction.piece:
+                    stop = min(n, done + instruction.piece)
+                    fetch_ahead(frame, (stop - done) * instruction.progress)
+                if instruction.opcode <= RUN_CHAIN:
+                    compute(instruction, pointers, done, stop)
+                else:
+                    move_or_fold(program, instruction, frame, pointers, position, n)
+                done = stop
         position += n
 
 
@@ -201,6 +230,9 @@ cdef void run_chunk(Schedule* schedule, Frame* frame) noexcept nogil:
                 start_totals(&program.reductions[i], partial_totals(&program.reductions[i], frame.chunk))
     frame.first_row = frame.chunk * schedule.chunk_rows
     end = min(frame.first_row + schedule.chunk_rows, schedule.rows)
+    frame.horizon = frame.first_row + schedule.lead
+    for i in range(schedule.feed_count):
+        frame.fetched[i] = horizon_in(&schedule.feeds[i], frame)
     while frame.first_row < end:
         rows = min(schedule.block_rows, end - frame.first_row)
         for stage in range(schedule.program_count):
@@ -219,15 +251,17 @@ cdef void prepare_scratch(Program* program, char* scratch) noexcept nogil:
         if slot.register_at >= 0 and slot.itemsize:
             slot.move(pointers[i], 0, slot.itemsize, <char*>slot.constant, 0, 0, 1, program.tile)
     for i in range(program.operand_count):
-        if program.operands[i].reach == PERIODIC:
-            (<Py_ssize_t*>(scratch + program.operands[i].spare_at))[0] = -1
+        if program.operands[i].reach == PERIODIC or program.operands[i].reach == REPEATED:
+            (<Gathered*>(scratch + program.operands[i].spare_at)).length = 0
 
 
 cdef void run_chunks(void* argument, int thread) noexcept nogil:
     cdef Schedule* schedule = <Schedule*>argument
-    cdef Frame frame = Frame(schedule.scratch + thread * schedule.scratch_bytes, 0, 0, 0)
+    cdef Frame frame
     cdef Lane* lane
     cdef int i
+    memset(&frame, 0, sizeof(frame))
+    frame.schedule, frame.scratch = schedule, schedule.scratch + thread * schedule.scratch_bytes
     for i in range(schedule.program_count):
         prepare_scratch(&schedule.programs[i], frame.scratch)
     for i in range(schedule.threads):

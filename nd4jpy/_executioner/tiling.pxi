@@ -53,7 +53,8 @@ cdef int choose_tiles(Program* program, Stage stage, list values) except -1:
     return 0
 
 
-cdef Reach reach_of(Layout layout, Program* program) noexcept:
+cdef Reach reach_of(Access access, Program* program) noexcept:
+    cdef Layout layout = access.layout
     cdef int last = layout.ndim - 1
     if layout.shape[last] % program.period == 0:
         if layout.strides[last] == layout.itemsize:
@@ -62,4 +63,7 @@ cdef Reach reach_of(Layout layout, Program* program) noexcept:
             return UNIFORM
     if last > 0 and layout.strides[0] == 0 and layout.size // layout.shape[0] <= program.tile:
         return PERIODIC
+    if (last > 1 and layout.strides[last - 1] == 0 and access.usage.last_write < 0
+            and layout.shape[last - 1] * layout.shape[last] % program.period == 0):
+        return REPEATED
     return STRIDED

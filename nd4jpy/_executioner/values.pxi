@@ -15,7 +15,10 @@ cdef class Value:
     cdef object origin          # its Access, Constant, Loop or Task, by source
     cdef tuple arguments
     cdef int code
+    cdef bint chained           # computed in a chain; a boolean op then gives a mask, and `code` is a float's
+    cdef int product_step       # the chain step, if it has taken over a product as its last two arguments
     cdef int index
+    cdef int uses
     cdef int last_use           # index of its last reader; AT_END if it is copied out once the tile is done
     cdef list stores            # the accesses whose final value it is, or None
     cdef int slot               # of its tile; 0 while it has none
@@ -25,6 +28,13 @@ cdef class Value:
 
 cdef enum:
     AT_END = 1 << 30
+    MASK_DEPTH = 4              # deeper logic would keep the floats of too many old comparisons alive
+
+cdef Loop chained_copy = chain_loop("copy"), chained_and = chain_loop("logical_and")
+
+
+cdef inline bint is_float(int code) noexcept:
+    return code == FLOAT32 or code == FLOAT64
 
 
 @cython.final
@@ -37,27 +47,43 @@ cdef class Numbering:
     cdef Value add(self, Source source, object origin, tuple arguments, int code):
         cdef Value value = Value.__new__(Value)
         value.source, value.origin, value.arguments, value.code = source, origin, arguments, code
-        value.index, value.last_use = len(self.values), -1
+        value.last_use = -1
         self.values.append(value)
         return value
 
     cdef Value constant(self, Constant constant):
-        key = constant.bits[0] ^ constant.bits[1]
-        cdef Value value = <Value>self.known.get(key)
-        if (value is None or value.code != constant.code
-                or (<Constant>value.origin).bits[0] != constant.bits[0]):
-            value = self.known[key] = self.add(CONSTANT, constant, (), constant.code)
+        cdef Value value = <Value>self.known.get(constant.number)
+        if value is None:
+            value = self.known[constant.number] = self.add(CONSTANT, constant, (), constant.code)
         return value
 
-    cdef Value compute(self, Loop loop, tuple arguments, int code):
-        key = (loop, arguments)
+    cdef Value compute(self, Loop loop, tuple arguments, int code, bint chained=False):
+        key = (loop, arguments, chained)
         cdef Value value = <Value>self.known.get(key)
         if value is None:
             value = self.known[key] = self.add(COMPUTED, loop, arguments, code)
+            value.chained = chained
         return value
 
+    cdef Value mask(self, Value value, int code, int depth):
+        """A boolean as a mask for floats of one type, or None unless it comes from comparing such floats."""
+        if value.source != COMPUTED or depth > MASK_DEPTH or not is_float(code):
+            return None
+        cdef Loop loop = <Loop>value.origin
+        if loop.role == COMPARISON and (<Value>value.arguments[0]).code == code:
+            return self.compute(loop, value.arguments, code, True)
+        if loop.role != LOGIC:
+            return None
+        masks = tuple([self.mask(<Value>argument, code, depth + 1) for argument in value.arguments])
+        return None if None in masks else self.compute(loop, masks, code, True)
+
     cdef Value convert(self, Value value, int code):
-        return value if value.code == code else self.compute(cast_loop(value.code, code), (value,), code)
+        if value.code == code:
+            return value
+        cdef Value mask = self.mask(value, code, 0) if value.code == BOOL else None
+        if mask is not None:
+            return self.compute(chained_and, (mask, self.constant(one(code))), code, True)
+        return self.compute(cast_loop(value.code, code), (value,), code)
 
     cdef Value read(self, operand, int code):
         if type(operand) is Constant:
@@ -70,18 +96,41 @@ cdef class Numbering:
     cdef Value apply(self, Task task):
         cdef Loop loop = <Loop>task.node.action
         cdef list arguments = []
-        cdef Value value
+        cdef Value value, mask
         cdef int i
         for i in range(loop.arity):
             value = self.read(task.inputs[i], loop.inputs[i])
             arguments.append(self.convert(value, FLOAT32) if loop.widened else value)
+        if loop.role == SELECTION:
+            mask = self.mask(<Value>arguments[0], loop.output, 0)
+            if mask is not None:
+                return self.compute(loop, (mask, arguments[1], arguments[2]), loop.output, True)
         if loop.kind != COPY:
             value = self.compute(loop, tuple(arguments),
-                                 FLOAT32 if loop.widened and loop.output == FLOAT16 else loop.output)
+                                 FLOAT32 if loop.widened and loop.output == FLOAT16 else loop.output,
+                                 loop.role == ARITHMETIC)
             return self.convert(value, loop.output)
         if value.source == LOADED and value.origin in self.stage.stores:  # the original is about to change
             return self.compute(copy_loop(value.code), (value,), value.code)
         return value
+
+    cdef Value fold(self, Task task):
+        cdef Reducer reducer = <Reducer>task.node.action
+        cdef Value value = self.read(task.inputs[0], reducer.code)
+        if reducer.counter is not None and value.source == COMPUTED and len(value.arguments) == 1 \
+                and (<Value>value.arguments[0]).code == BOOL and value.origin is cast_loop(BOOL, value.code):
+            value = <Value>value.arguments[0]
+        return self.add(FOLDED, task, (value,), reducer.code)
+
+
+cdef Constant one(int code):
+    cdef Constant constant = Constant.__new__(Constant)
+    constant.code, constant.number = code, -code
+    if code == FLOAT32:
+        (<float*>constant.bits)[0] = 1
+    else:
+        (<double*>constant.bits)[0] = 1
+    return constant
 
 
 cdef list number_values(Stage stage):
@@ -89,32 +138,59 @@ cdef list number_values(Stage stage):
     cdef Numbering numbering = Numbering.__new__(Numbering)
     cdef Task task
     cdef Access access
-    cdef Value value, argument
-    cdef int code
+    cdef Value value
     numbering.values, numbering.known, numbering.stage = [], {}, stage
     for access in stage.loads:
         access.value = None
     for task in stage.tasks:
         task.out.value = None
     for task in stage.tasks:
-        if task.totals is not None:
-            code = (<Reducer>task.node.action).code
-            task.out.value = numbering.add(FOLDED, task, (numbering.read(task.inputs[0], code),), code)
-        else:
-            task.out.value = numbering.convert(numbering.apply(task), task.out.layout.code)
+        task.out.value = (numbering.convert(numbering.apply(task), task.out.layout.code) if task.totals is None
+                          else numbering.fold(task))
     for access in stage.stores:
         if not access.reduced:
             value = <Value>access.value
+            if value.source != COMPUTED and is_float(value.code) and streams(access):  # only a chain can stream
+                value = numbering.compute(chained_copy, (value,), value.code, True)
             value.stores = [access] if value.stores is None else value.stores + [access]
         access.value = None
+    return in_running_order(numbering.values)
 
-    cdef list live = []
-    for value in reversed(numbering.values):
-        if value.last_use >= 0 or value.stores is not None or value.source == FOLDED:
-            live.append(value)
+
+cdef inline bint is_live(Value value) noexcept:
+    return value.uses > 0 or value.stores is not None or value.source == FOLDED
+
+
+cdef bint can_wait(Value value) except -1:
+    """Whether it is better computed just before its only reader, where it needs no register meanwhile."""
+    cdef Value argument
+    if not value.chained or value.uses != 1 or value.stores is not None:
+        return False
+    for argument in value.arguments:
+        if argument.source != LOADED and argument.source != CONSTANT:
+            return False
+    return True
+
+
+cdef list in_running_order(list values):
+    cdef Value value, argument
+    cdef list ordered = []
+    for value in reversed(values):
+        if is_live(value):
             for argument in value.arguments:
-                argument.last_use = max(argument.last_use, value.index)
-            if value.source == LOADED:
-                (<Access>value.origin).value = value
-    live.reverse()
-    return live
+                argument.uses += 1
+    for value in values:
+        if is_live(value) and not can_wait(value):
+            for argument in value.arguments:
+                if can_wait(argument):
+                    ordered.append(argument)
+            ordered.append(value)
+    cdef int index = 0
+    for value in ordered:
+        value.index = index
+        index += 1
+        for argument in value.arguments:
+            argument.last_use = value.index
+        if value.source == LOADED:
+            (<Access>value.origin).value = value
+    return ordered

@@ -1,68 +1,36 @@
 # What the executioner and the kernels agree on. Kernels own no memory and never fail.
 
 cdef extern from "abi.h" nogil:
-    # `count` operands, the output last, of `n` elements each.
-    void call_loop "nd_call_loop"(void* loop, int count, char** operands, Py_ssize_t n) noexcept
-    # `x` is a rows x width block. `extra` holds a sum's compensation or an index reduction's positions,
-    # which count from `first`.
-    void call_fold "nd_call_fold"(void* fold, char* x, char* total, char* extra, Py_ssize_t totals,
-                                  Py_ssize_t rows, Py_ssize_t width, Py_ssize_t first) noexcept
+    void enter_loop "nd_enter_loop"(...) noexcept
+    void enter_fold "nd_enter_fold"(...) noexcept
 
 cdef enum:
     MAX_OPERANDS = 7
 
-# A chain keeps one running value, `v`, in vector registers. `a` and `b` are the step's slots: tiles, or
-# single numbers where the name says SCALAR. Each SCALAR step follows its tile twin, and each REVERSE pair
-# follows its forward pair, so that the assembler can reach them by adding 1 and 2.
-cdef enum StepCode:
-    END
-    LOAD
-    LOAD_SCALAR
-    STORE            # to a register, which is padded to whole blocks
-    STORE_EXACT      # to an array, so never past the tile's end
-    STREAM           # as STORE_EXACT, but around the cache
-    NEGATE
-    ABSOLUTE
-    SQRT
-    SQUARE
-    ADD
-    ADD_SCALAR
-    MULTIPLY
-    MULTIPLY_SCALAR
-    SUBTRACT
-    SUBTRACT_SCALAR
-    REVERSE_SUBTRACT
-    REVERSE_SUBTRACT_SCALAR
-    DIVIDE
-    DIVIDE_SCALAR
-    REVERSE_DIVIDE
-    REVERSE_DIVIDE_SCALAR
-    MAXIMUM
-    MAXIMUM_SCALAR
-    REVERSE_MAXIMUM
-    REVERSE_MAXIMUM_SCALAR
-    MINIMUM
-    MINIMUM_SCALAR
-    REVERSE_MINIMUM
-    REVERSE_MINIMUM_SCALAR
-    # Two steps in one dispatch. Each still rounds on its own.
-    LOAD_ADD
-    LOAD_SUBTRACT
-    LOAD_MULTIPLY
-    LOAD_MULTIPLY_SCALAR
-    MULTIPLY_ADD
-    MULTIPLY_ADD_SCALAR
-    MULTIPLY_SCALAR_ADD
-    MULTIPLY_SCALAR_ADD_SCALAR
-    ADD_ADD
+# An elementwise loop on contiguous operands of `n` elements each, the output last.
+ctypedef void (*Kernel)(char** operands, Py_ssize_t n) noexcept nogil
 
-cdef struct Step:
-    int code
-    int a
-    int b
+# Reduces `x`, a rows x width block, into `totals` totals. `extra` holds a sum's compensation or an index
+# reduction's positions, which count from `first`.
+ctypedef void (*Fold)(char* x, char* total, char* extra, Py_ssize_t totals,
+                      Py_ssize_t rows, Py_ssize_t width, Py_ssize_t first) noexcept nogil
 
-# Reads whole blocks, so up to one block past `n` elements of every tile must be readable.
-ctypedef void (*Chain)(const Step* steps, char** slots, Py_ssize_t n) noexcept nogil
+# A chain keeps one running value in vector registers. Each step may load it, then computes, then may store it.
+cdef enum Ending:
+    WRITE = 1           # to the array in `target`, so never past the end
+    STREAM = 2          # with WRITE: around the cache
+    LAST = 4
+
+cdef struct Step:       # all but `code` and `ending` are slots, where 0 means none
+    int source          # the tile to load first
+    int code            # see chain.pxi
+    int a, b            # its operands: tiles or single numbers
+    int keep            # the register, padded to whole blocks, to store the result in
+    int ending
+    int target
+
+# Runs elements `start` to `end` of the tiles in whole blocks, so one block past `end` must be readable.
+ctypedef void (*Chain)(const Step* steps, char** slots, Py_ssize_t start, Py_ssize_t end) noexcept nogil
 
 # Copies a rows x columns block. Strides are in bytes.
 ctypedef void (*Mover)(char* target, Py_ssize_t target_row, Py_ssize_t target_column,

@@ -8,8 +8,8 @@ import numpy as np
 class Formula:
     """One elementwise formula and its loop for each dtype.
 
-    A loop is `void loop(const T[::1] x, ..., R[::1] z) noexcept nogil` with `arity` inputs; R is T, or a byte for
-    a predicate. It reads only `data` and `shape[0]` of its memoryviews, and `z` may be exactly one of the inputs.
+    A loop is a `Kernel` of abi.pxd with `arity` inputs. Its output has their type, or is a byte for a predicate,
+    and may be exactly one of the inputs.
     """
 
     __slots__ = ("arity", "costly", "loops", "name", "numbers", "predicate")

@@ -34,7 +34,15 @@
 #  define ND_PICK(T, X, name, holds, a, b) nd_select_##T((nd_mask_##T)(holds), a, b)
 #endif
 
+#if ND_VECTOR_BYTES == 32
+#  define ND_CHOOSE(T, X, mask, a, b) _mm256_blendv_##X(b, a, mask)
+#else
+#  define ND_CHOOSE(T, X, mask, a, b) nd_select_##T((nd_mask_##T)mask, a, b)
+#endif
+
 #define ND_INLINE static inline __attribute__((always_inline))
+#define ND_BINARY(T, name, result) \
+    ND_INLINE nd_vector_##T nd_##name##_##T(nd_vector_##T a, nd_vector_##T b) { return (nd_vector_##T)(result); }
 
 #define ND_VECTOR(T, C, I, X, A) \
     typedef C nd_vector_##T __attribute__((vector_size(ND_VECTOR_BYTES))); \
@@ -49,11 +57,22 @@
         return (nd_vector_##T)((nd_mask_##T)v & ~(nd_mask_##T)nd_splat_##T(-0.0)); } \
     ND_INLINE nd_vector_##T nd_select_##T(nd_mask_##T m, nd_vector_##T a, nd_vector_##T b) { \
         return (nd_vector_##T)((m & (nd_mask_##T)a) | (~m & (nd_mask_##T)b)); } \
+    /* A mask is a vector whose lanes have all of their bits set, or none. */ \
+    ND_BINARY(T, less, a < b) \
+    ND_BINARY(T, less_equal, a <= b) \
+    ND_BINARY(T, equal, a == b) \
+    ND_BINARY(T, not_equal, a != b) \
+    ND_BINARY(T, both, (nd_mask_##T)a & (nd_mask_##T)b) \
+    ND_BINARY(T, either, (nd_mask_##T)a | (nd_mask_##T)b) \
+    ND_INLINE nd_vector_##T nd_invert_##T(nd_vector_##T mask) { return (nd_vector_##T)~(nd_mask_##T)mask; } \
+    ND_INLINE nd_vector_##T nd_choose_##T(nd_vector_##T mask, nd_vector_##T a, nd_vector_##T b) { \
+        return ND_CHOOSE(T, X, mask, a, b); } \
+    /* These give b if either is NaN. */ \
+    ND_BINARY(T, raw_maximum, ND_PICK(T, X, max, a > b, a, b)) \
+    ND_BINARY(T, raw_minimum, ND_PICK(T, X, min, a < b, a, b)) \
     /* As NumPy: a NaN on either side wins, and a tie gives b. */ \
-    ND_INLINE nd_vector_##T nd_maximum_##T(nd_vector_##T a, nd_vector_##T b) { \
-        return nd_select_##T((nd_mask_##T)(a != a), a, ND_PICK(T, X, max, a > b, a, b)); } \
-    ND_INLINE nd_vector_##T nd_minimum_##T(nd_vector_##T a, nd_vector_##T b) { \
-        return nd_select_##T((nd_mask_##T)(a != a), a, ND_PICK(T, X, min, a < b, a, b)); } \
+    ND_BINARY(T, maximum, nd_select_##T((nd_mask_##T)(a != a), a, nd_raw_maximum_##T(a, b))) \
+    ND_BINARY(T, minimum, nd_select_##T((nd_mask_##T)(a != a), a, nd_raw_minimum_##T(a, b))) \
     /* Lane i of the result is lane i ^ distance of v; `distance` must be a constant. */ \
     ND_INLINE nd_vector_##T nd_swap_lanes_##T(nd_vector_##T v, int distance) { \
         nd_vector_##T swapped; \

@@ -34,7 +34,7 @@ from nd4jpy._executioner.storage cimport (
     may_overlap, use_pending, view_of_ndarray, write_pending,
 )
 from nd4jpy._executioner.tiles cimport mover_for
-from nd4jpy._kernels.abi cimport MAX_OPERANDS, call_loop
+from nd4jpy._kernels.abi cimport MAX_OPERANDS, Kernel
 
 cdef extern from "Python.h":
     Py_ssize_t Py_REFCNT(object)

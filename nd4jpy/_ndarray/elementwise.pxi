@@ -202,7 +202,7 @@ cdef int run_directly(Loop loop, Operands operands, View target) except -1:
             mover_for(size)(pointers[i], 0, size, <char*>(<Constant>item).bits, 0, 0, 1, tile)
     while left:
         size = min(left, tile)
-        call_loop(loop.function, loop.arity + 1, pointers, size)
+        (<Kernel>loop.function)(pointers, size)
         left -= size
         for i in range(loop.arity + 1):
             pointers[i] += size * advance[i]

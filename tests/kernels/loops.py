@@ -1,4 +1,4 @@
-"""Calls compiled loops directly, as the executioner does: by address, with hand-built memoryview slices."""
+"""Calls compiled loops directly, as the executioner does: by address."""
 
 import ctypes
 import functools
@@ -7,19 +7,8 @@ import numpy as np
 
 from nd4jpy import _kernels
 
-_MAX_DIMS = 8
 _GUARD_BYTES = 256
 _GUARD = 0xA5
-
-
-class _Slice(ctypes.Structure):
-    _fields_ = [
-        ("memview", ctypes.c_void_p),
-        ("data", ctypes.c_void_p),
-        ("shape", ctypes.c_ssize_t * _MAX_DIMS),
-        ("strides", ctypes.c_ssize_t * _MAX_DIMS),
-        ("suboffsets", ctypes.c_ssize_t * _MAX_DIMS),
-    ]
 
 
 @functools.cache
@@ -38,8 +27,8 @@ def find_formula(level, name_or_key):
 def call_into(address, *arrays):
     """Run a loop on contiguous 1-d arrays of one length; the last is the output."""
     assert all(array.flags.c_contiguous and array.shape == (arrays[-1].size,) for array in arrays)
-    slices = [_Slice(None, array.ctypes.data, array.shape, (array.itemsize,)) for array in arrays]
-    ctypes.CFUNCTYPE(None, *[_Slice] * len(slices))(address)(*slices)
+    operands = (ctypes.c_void_p * len(arrays))(*(array.ctypes.data for array in arrays))
+    ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_ssize_t)(address)(operands, arrays[-1].size)
 
 
 def call(address, result_dtype, *inputs):

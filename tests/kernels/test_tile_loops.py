@@ -1,5 +1,6 @@
 """Chains, reductions and strided copies. They run at the level in use, and again at each of the others."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -14,24 +15,57 @@ from nd4jpy import _kernels
 LENGTHS = [1, 2, 3, 4, 7, 8, 9, 31, 63, 64, 65, 127, 129, 1023, 1025, 2100]
 REAL = ["bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float32", "float64"]
 SPECIAL = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-42, 1e-320, 1.0, -3.5]
+ARITHMETIC = [np.add, np.subtract, np.multiply, np.divide, np.maximum, np.minimum]
+COMPARISONS = [np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal]
 
 
-def chain(a, b):
-    steps = [a + b, a - b, 2 - a, a / b, 3 / a, a / 3, -a, abs(a), np.sqrt(a), a * a, a * b + b, a * 2 + 1,
-             (a + 1) * b + 2, (a + 1) * 3 + b, (a - 1) * b + a, a + b + a + b, b - (a + 1), b / (a + 1), (a + 1) - (a + 1)]
-    for extreme in (np.maximum, np.minimum):
-        steps += [extreme(a, b), extreme(b, a + 1), extreme(a, 0.5), extreme(0.5, a), extreme(a, np.nan)]
-    return steps
+def forms(ops, other):
+    """Each op with the running value on either side of an array, a number and itself."""
+    for op, operand in itertools.product(ops, (other, 1.0, np.nan)):
+        yield lambda v, op=op, operand=operand: op(v, operand)
+        yield lambda v, op=op, operand=operand: op(operand, v)
+    for op in ops:
+        yield lambda v, op=op: op(v, v)
+
+
+def chains(b, c):
+    """Functions of one array that between them use every step."""
+    yield from (np.negative, np.abs, np.sqrt, np.square, np.copy, lambda v: np.where(np.isnan(v), 0.5, v))
+    for first, second in itertools.product(forms(ARITHMETIC[:3], b), [*forms(ARITHMETIC, c), np.square]):
+        yield lambda v, first=first, second=second: second(first(v))
+    for op, factor in itertools.product(ARITHMETIC, (c, b, 3.0)):
+        yield lambda v, op=op, factor=factor: op(-v, b * factor)
+        yield lambda v, op=op, factor=factor: op(factor * b, -v)
+    for test in forms(COMPARISONS, b):
+        for chosen, other in itertools.product((c, 2.0), (b, np.float32(3))):
+            yield lambda v, test=test, chosen=chosen, other=other: np.where(test(v), chosen, other)
+        yield lambda v, test=test: np.where(test(v) & (c > 0) | ~(b < c), v * 2, -v)
+        yield lambda v, test=test: test(v) * c
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_chains_give_numpys_bits(dtype, stats):
     rng = np.random.default_rng(0)
+    values = np.r_[SPECIAL, rng.normal(size=9)].astype(dtype)
+    for length in (1, 7, 63, 129, 1025):
+        a, b, c = (rng.choice(values, length) for _ in range(3))
+        queued = chains(nd.array(b), nd.array(c))
+        for number, (ours, numpys) in enumerate(zip(queued, chains(b, c), strict=True)):
+            before = stats.passes
+            assert_same(ours(nd.array(a)).numpy(), numpys(a), exact=True)
+            assert stats.passes > before, number
+    assert stats.fallbacks == 0
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.float32, np.float64])
+def test_booleans_are_counted(dtype, stats):
+    rng = np.random.default_rng(2)
     for length in LENGTHS:
-        a, b = (rng.choice(np.r_[SPECIAL, rng.normal(size=30)], length).astype(dtype) for _ in range(2))
-        assert_same(nd.fuse(chain)(a, b), chain(a, b), exact=True)
-    assert (stats.passes, stats.fallbacks) == (len(LENGTHS), 0)
+        flags = rng.integers(0, 3, (5, length), np.uint8).view(bool)  # any byte but 0 is true
+        for axis in (None, 0, 1):
+            assert_same(nd.fuse(np.sum)(flags, axis, dtype), np.sum(flags != 0, axis, dtype), exact=True)
+    assert stats.fallbacks == 0
 
 
 @pytest.mark.parametrize("dtype", REAL)

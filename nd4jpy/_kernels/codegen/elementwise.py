@@ -15,6 +15,8 @@ _MODULE = '''\
 from libc cimport math as libm
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
+from nd4jpy._kernels.abi cimport enter_loop
+
 {includes}
 
 cdef void* loops[{count}]

@@ -14,6 +14,10 @@ from .formulas import TRANSCENDENTAL, FormulaError, Translator, called_functions
 PLAIN_INDEX = "simd_index"
 UNROLLED_INDEX = "unrolled_index"
 
+_ENTRY = """\
+cdef void enter_{name}(char** operands, Py_ssize_t n) noexcept nogil:
+    enter_loop({name}, {count}, operands, n)"""
+
 
 def _for_each(inputs: Sequence[str], statement: str, index: str) -> list[str]:
     loads = [f"    v{k} = x{k}[{index}]" for k in range(len(inputs)) if re.search(rf"\bv{k}\b", statement)]
@@ -42,9 +46,12 @@ class LoopLibrary:
             name = re.sub(r"\W", "_", f"loop_{label}")
             local_variables = [f"cdef {ctype} v{k}" for k, ctype in enumerate(inputs)]
             lines = [f"cdef Py_ssize_t {PLAIN_INDEX}, {UNROLLED_INDEX}", *local_variables, *body]
-            self.files[file].append("\n    ".join([f"cdef void {name}({parameters}) noexcept nogil:", *lines]))
+            self.files[file] += [
+                "\n    ".join([f"cdef inline void {name}({parameters}) noexcept nogil:", *lines]),
+                _ENTRY.format(name=name, count=len(inputs) + 1),
+            ]
             self._positions[key] = len(self.names)
-            self.names.append(name)
+            self.names.append(f"enter_{name}")
         return self._positions[key]
 
 

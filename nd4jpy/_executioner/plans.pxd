@@ -1,0 +1,29 @@
+cimport cython
+
+from nd4jpy._executioner.assembler cimport Workspace
+from nd4jpy._executioner.grouping cimport Group
+from nd4jpy._executioner.tiles cimport Schedule
+
+
+@cython.final
+@cython.no_gc
+cdef class Plan:
+    # A meta op: one sweep over memory, or one whole-array call. It names ops, storages and constants by their
+    # numbers in the batch, so it holds no user data and serves any batch of the same structure.
+    cdef list nodes, reads, writes
+    cdef Workspace workspace        # None for a whole-array call; its bindings index `reads + writes`
+    cdef Schedule schedule
+    cdef Py_ssize_t work
+    cdef bint serial                # its chunks must run in order
+    cdef bint in_use                # a Pass has put its addresses and constants in
+    cdef object report              # while explaining
+
+    cdef int compile(self, Group group, int threads) except -1
+    cdef void split_rows(self, Group group) noexcept
+    cdef bint split_columns(self, int threads) except -1
+    cdef void share_reductions(self) noexcept
+    cdef int choose_feeds(self) except -1
+    cdef void pace_feeds(self) noexcept
+
+
+cdef list make_plans(list nodes, int threads, bint reporting)

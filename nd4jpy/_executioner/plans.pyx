@@ -1,0 +1,269 @@
+"""Turns a batch of ops into plans, and decides how each is shared out in chunks and what it prefetches."""
+cimport cython
+
+from nd4jpy import _kernels
+
+from nd4jpy._executioner.assembler cimport Binding, Workspace, assemble
+from nd4jpy._executioner.controls cimport tune
+from nd4jpy._executioner.grouping cimport Group, fits_in_rows, gcd, group_stages
+from nd4jpy._executioner.layout cimport Layout, magnitude
+from nd4jpy._executioner.nodes cimport MAP, Loop
+from nd4jpy._executioner.stages cimport Access, Batch, Stage, Task, Usage
+from nd4jpy._executioner.storage cimport bytes_of
+from nd4jpy._executioner.tiles cimport (
+    CACHE_LINE, MAX_FEEDS, OWNED, PARTIAL, RUN_CHAIN, WHOLE_ROWS, Feed, Instruction, Operand, Program, Reduction,
+    Schedule, round_up, totals_bytes,
+)
+
+cdef enum:
+    OVERRUN_BYTES = 1024        # more than a chain reads past a tile
+    LEAD_BYTES = 2048           # covers memory's latency
+
+cdef Py_ssize_t chain_block = _kernels.load("tile_loops").chain_block_bytes // 4
+
+
+cdef list make_plans(list nodes, int threads, bint reporting):
+    cdef Batch batch = Batch.__new__(Batch)
+    cdef list plans = []
+    cdef Group group
+    cdef Plan plan
+    try:
+        batch.plan(nodes)
+        for group in group_stages(batch.stages):
+            plan = Plan.__new__(Plan)
+            plan.compile(group, threads)
+            if reporting:
+                plan.report = describe(group)
+            plans.append(plan)
+    finally:
+        batch.close()
+    return plans
+
+
+cdef bint block_local(Usage usage, Py_ssize_t rows) except -1:
+    """Whether a temporary is made and used up within each block of one pass."""
+    cdef Access access
+    if usage.kept or usage.storage.data != NULL or usage.first_pass != usage.last_pass or not usage.loaded:
+        return False
+    for access in usage.accesses:
+        if not fits_in_rows(access, rows):
+            return False
+    return True
+
+
+cdef inline Py_ssize_t divide_up(Py_ssize_t a, Py_ssize_t b) noexcept:
+    return (a + b - 1) // b
+
+
+cdef inline bint owns_results(Operand* out, Py_ssize_t rows) noexcept:
+    return out.strides[0] != 0 and out.shape[0] % rows == 0
+
+
+cdef bint advances_evenly(Layout layout) noexcept:
+    """Whether a walk goes forward through memory and touches most of its cache lines."""
+    cdef Py_ssize_t stride = layout.strides[0]
+    cdef Py_ssize_t row = layout.high - layout.low - (layout.shape[0] - 1) * stride
+    return stride > 0 and (stride <= CACHE_LINE and row <= CACHE_LINE or (
+        stride <= 2 * row and row <= 2 * stride and magnitude(layout.strides[layout.ndim - 1]) <= CACHE_LINE))
+
+
+@cython.final
+@cython.no_gc
+cdef class Plan:
+    cdef int compile(self, Group group, int threads) except -1:
+        cdef Schedule* schedule = &self.schedule
+        cdef Stage stage = <Stage>group.stages[0]
+        cdef Access access
+        cdef Usage usage
+        cdef Task task
+        cdef Program* program
+        cdef Binding binding
+        self.nodes, self.reads, self.writes = [], [], []
+        if stage.size < 0:
+            task = <Task>stage.tasks[0]
+            self.nodes, self.writes = [task.index], [task.out.usage.storage.number]
+            self.reads = [access.usage.storage.number for access in stage.loads]
+            return 0
+        self.workspace = Workspace.__new__(Workspace)
+        self.workspace.registers, self.workspace.bindings = [], []
+        schedule.programs = <Program*>self.workspace.allocate(len(group.stages) * sizeof(Program))
+        schedule.rows = group.rows
+        # A limit for now: split_rows may shorten blocks so that they end where tiles do.
+        schedule.block_rows = min(group.rows, max(1, (tune.block_size if len(group.stages) > 1 else tune.chunk_size)
+                                                  // (group.largest // group.rows)))
+        for stage in group.stages:
+            for access in stage.stores:
+                usage = access.usage
+                if usage.local_at < 0 and block_local(usage, group.rows):
+                    usage.local_at = self.workspace.reserve(
+                        bytes_of(usage.storage) // group.rows * schedule.block_rows + OVERRUN_BYTES)
+                if usage.local_at < 0:
+                    self.writes.append(usage.storage.number)
+            self.reads += [access.usage.storage.number for access in stage.loads if access.usage.local_at < 0]
+            program = &schedule.programs[schedule.program_count]
+            schedule.program_count += 1
+            program.row_size = stage.size // group.rows
+            assemble(stage, program, self.workspace)
+            self.work += stage.size * (len(stage.loads) + len(stage.stores))
+            for task in stage.tasks:
+                self.nodes.append(task.index)
+                self.work += stage.size * ((<Loop>task.node.action).cost if task.node.kind == MAP else 1)
+        if not self.split_columns(threads):
+            self.split_rows(group)
+            # A lone instruction goes through memory evenly by itself.
+            if schedule.program_count > 1 or schedule.programs[0].instruction_count > tune.experiment:
+                self.choose_feeds()
+        if schedule.feed_count:
+            self.pace_feeds()
+        self.share_reductions()
+        places = {number: place for place, number in enumerate(self.reads + self.writes)}
+        for binding in self.workspace.bindings:
+            binding.storage = -1 if binding.operand.row_bytes else places[binding.storage]
+        return 0
+
+    cdef bint split_columns(self, int threads) except -1:
+        """A stage that only reduces wide rows onto each other is shared out by columns, with no partial totals."""
+        cdef Schedule* schedule = &self.schedule
+        cdef Program* program = schedule.programs
+        cdef Operand* out
+        cdef int i
+        cdef bint ordered = False
+        if schedule.program_count > 1 or program.reduction_count == 0:
+            return False
+        for i in range(program.reduction_count):
+            out = program.reductions[i].out
+            if not 2 <= out.ndim <= 3 or out.strides[out.ndim - 1] == 0:
+                return False
+            if i and (out.shape[out.ndim - 2] != schedule.depth or out.shape[out.ndim - 1] != schedule.width):
+                return False
+            schedule.depth, schedule.width = out.shape[out.ndim - 2], out.shape[out.ndim - 1]
+            ordered |= program.reductions[i].ordered
+        if schedule.width >= tune.wide_columns:
+            schedule.columns = round_up(max(tune.wide_columns // 4, 1), program.tile)
+        elif ordered and schedule.width >= max(tune.wide_columns // 16, tune.min_run):  # or it would be serial
+            schedule.columns = round_up(divide_up(schedule.width, threads), CACHE_LINE)
+        else:
+            return False
+        schedule.chunks = (program.size // (schedule.depth * schedule.width)
+                           * divide_up(schedule.width, schedule.columns))
+        return True
+
+    cdef void split_rows(self, Group group) noexcept:
+        cdef Schedule* schedule = &self.schedule
+        cdef Py_ssize_t row_size = group.largest // group.rows
+        cdef Py_ssize_t unit, depth, most_chunks = schedule.rows
+        cdef Program* program
+        cdef Reduction* reduction
+        cdef int stage, i
+        for stage in range(schedule.program_count):
+            program = &schedule.programs[stage]
+            if program.size == group.largest:
+                unit = program.period if program.period <= schedule.block_rows * row_size else program.tile
+            for i in range(program.reduction_count):
+                reduction = &program.reductions[i]
+                if not owns_results(reduction.out, schedule.rows):
+                    # Merging the chunks' totals is serial, so keep it a small part of the work.
+                    depth = program.size // reduction.count
+                    most_chunks = min(most_chunks, max(depth // 128, min(depth // 8, 8), 1))
+                    self.serial |= reduction.ordered
+        unit //= gcd(unit, row_size)
+        if unit <= schedule.block_rows:
+            schedule.block_rows -= schedule.block_rows % unit
+        schedule.chunk_rows = max(schedule.block_rows * max(1, tune.chunk_size // (schedule.block_rows * row_size)),
+                                  round_up(divide_up(schedule.rows, most_chunks), schedule.block_rows))
+        schedule.chunks = divide_up(schedule.rows, schedule.chunk_rows)
+
+    cdef void share_reductions(self) noexcept:
+        cdef Schedule* schedule = &self.schedule
+        cdef Program* program
+        cdef Reduction* reduction
+        cdef Operand* out
+        cdef int stage, i
+        for stage in range(schedule.program_count):
+            program = &schedule.programs[stage]
+            for i in range(program.reduction_count):
+                reduction = &program.reductions[i]
+                out = reduction.out
+                if schedule.columns:
+                    reduction.sharing, reduction.count = OWNED, schedule.columns
+                elif not owns_results(out, schedule.rows):
+                    reduction.sharing = PARTIAL
+                elif (reduction.whole_rows != NULL and out.ndim == 2 and program.period % out.shape[1] == 0
+                      and program.tile % out.shape[1] == 0):
+                    reduction.sharing = WHOLE_ROWS
+                else:
+                    reduction.sharing = OWNED
+                    reduction.count = reduction.count // schedule.rows * schedule.block_rows
+                if reduction.sharing == OWNED:
+                    reduction.totals_at = self.workspace.reserve(totals_bytes(reduction))
+
+    cdef int choose_feeds(self) except -1:
+        """Of several views that trail each other through one array, as a stencil's do, only the first is fetched."""
+        cdef Schedule* schedule = &self.schedule
+        cdef list chosen = []
+        cdef Binding binding, other
+        cdef Py_ssize_t span, i
+        for binding in self.workspace.bindings:
+            span = binding.layout.shape[0] * binding.layout.strides[0]
+            if (span < tune.prefetch_bytes or binding.operand.row_bytes or not binding.cached
+                    or not advances_evenly(binding.layout)):
+                continue
+            for i in range(len(chosen)):
+                other = <Binding>chosen[i]
+                if other.storage == binding.storage and magnitude(other.offset - binding.offset) < span // 64:
+                    chosen[i] = binding if binding.offset > other.offset else other
+                    break
+            else:
+                chosen.append(binding)
+        for binding in chosen[:MAX_FEEDS]:
+            schedule.feeds[schedule.feed_count] = Feed(
+                binding.operand, <double>(binding.layout.shape[0] * binding.layout.strides[0]) / schedule.rows)
+            schedule.feed_count += 1
+        return 0
+
+    cdef void pace_feeds(self) noexcept:
+        """Spreads the prefetches evenly over the work, so that memory is busy while we compute. Bursts would stall."""
+        cdef Schedule* schedule = &self.schedule
+        cdef Program* program = schedule.programs
+        cdef Instruction* instruction
+        cdef double row_cost = 0, row_bytes = 0
+        cdef int stage, i
+        for i in range(schedule.feed_count):
+            row_bytes += schedule.feeds[i].row_bytes
+        schedule.lead = schedule.block_rows if schedule.program_count > 1 else <double>program.tile / program.row_size
+        schedule.lead += LEAD_BYTES * schedule.feed_count / row_bytes
+        for stage in range(schedule.program_count):
+            program = &schedule.programs[stage]
+            for i in range(program.instruction_count):
+                row_cost += <double>program.instructions[i].cost * program.row_size
+        for stage in range(schedule.program_count):
+            program = &schedule.programs[stage]
+            for i in range(program.instruction_count):
+                instruction = &program.instructions[i]
+                instruction.progress, instruction.piece = instruction.cost / row_cost, program.tile
+                if instruction.opcode <= RUN_CHAIN:
+                    instruction.piece = round_up(
+                        1 + <Py_ssize_t>min(tune.prefetch_burst / (instruction.progress * row_bytes), program.tile),
+                        chain_block)
+
+
+cdef tuple describe(Group group):
+    """(stages, bytes read, bytes written, cut, name and origin of the op cut at); a stage is (size, op names)."""
+    cdef Stage stage, first = <Stage>group.stages[0]
+    cdef Task task
+    cdef Access access
+    cdef Layout layout
+    cdef list stages = []
+    cdef list moved = [{}, {}]
+    cdef int writing
+    for stage in group.stages:
+        stages.append(((<Task>stage.tasks[0]).node.space.size,
+                       [task.node.name for task in stage.tasks]))
+        for writing in range(2):
+            for access in stage.stores if writing else stage.loads:
+                layout = access.layout
+                if access.usage.local_at < 0 and (writing or access.usage not in moved[1]):
+                    touched = min(layout.high - layout.low, layout.size * layout.itemsize)
+                    moved[writing][access.usage] = min(moved[writing].get(access.usage, 0) + touched,
+                                                       bytes_of(access.usage.storage))
+    return stages, sum(moved[0].values()), sum(moved[1].values()), first.cut, first.cut_at.name, first.cut_at.origin
