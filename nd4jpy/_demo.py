@@ -51,7 +51,7 @@ def _cases(size: int) -> dict[str, tuple[Callable[..., Any], Callable[[], list[n
     rng = np.random.default_rng(0)
     side = max(3, int(size**0.5))
     return {
-        "option pricing": (put_price, lambda: [rng.uniform(*span, size) for span in ((20, 60), (20, 60), (0.1, 3))]),
+        "option pricing": (put_price, lambda: [*rng.uniform(20, 60, (2, size)), rng.uniform(0.1, 3, size)]),
         "image filter": (sobel_edges, lambda: [rng.random((side, side), np.float32)]),
         "softmax": (softmax, lambda: [rng.standard_normal((side, side), np.float32)]),
         "logistic loss": (logistic_loss, lambda: [rng.standard_normal(size), rng.choice([-1.0, 1.0], size)]),

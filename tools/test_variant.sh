@@ -34,6 +34,7 @@ clang() {
 
 # Compiled against the installed NumPy and run on the oldest, as a wheel would be.
 oldest-numpy() {
+    [ ! -d "$checkout/build" ] || cp -a "$checkout"/build/cpython-* "$work/cache"
     build
     [ -d "$work/packages" ] || install_packages "$(sed -n 's/^dependencies = \["numpy>=\(.*\)"\]/numpy==\1/p' pyproject.toml)"
     PYTHONPATH+=":$work/packages"

@@ -33,7 +33,8 @@ def holds_pandas(values: Iterable[Any], depth: int = 2) -> bool:
 
 def names_pandas(function: Any) -> bool:
     """Whether the function, or one from its own package that it names, names pandas or something of pandas'."""
-    waiting, seen = [function], set()
+    waiting = [function]
+    seen: set[int] = set()
     while waiting and len(seen) < _MAX_FUNCTIONS:
         value = waiting.pop()
         if id(value) in seen:
