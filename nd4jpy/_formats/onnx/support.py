@@ -240,4 +240,6 @@ def summary_of(model: Model) -> ModelSummary:
     survey.graph(nodes, names)
     opsets = ", ".join(f"{domain!r} {version}" if domain else str(version) for domain, version in model.opsets.items())
     inputs = [info_of(value) for value in model.inputs]
-    return ModelSummary(f"ONNX model, opset {opsets}", inputs, outputs, Counter(map(operator_of, nodes)), survey.missing)
+    return ModelSummary(
+        f"ONNX model, opset {opsets}", inputs, outputs, Counter(map(operator_of, nodes)), survey.missing
+    )

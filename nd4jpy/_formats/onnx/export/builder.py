@@ -86,7 +86,9 @@ class Builder:
         while names and not names[-1]:
             names.pop()
         given = {name: value for name, value in attributes.items() if value is not None and not _is_empty(value)}
-        self.graph.node.append(onnx.helper.make_node(operator, names, [z.name for z in outputs], outputs[0].name, **given))
+        self.graph.node.append(
+            onnx.helper.make_node(operator, names, [z.name for z in outputs], outputs[0].name, **given)
+        )
         return outputs
 
     def node(self, operator: str, *inputs: Any, dtype: Any = None, **attributes: Any) -> Value:

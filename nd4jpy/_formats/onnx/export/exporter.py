@@ -16,7 +16,7 @@ from ....ops._op import Op
 from ...model_graph import refuse_unsupported
 from ..dtypes import CODES
 from .builder import IR_VERSION, OPSET, Builder, NoCounterpart, Value
-from .formulas import formula_of
+from .formulas import Formula, formula_of
 from .nodes import writer_of
 
 # Protobuf holds no message of 2 GiB, and the nodes need some room too.
@@ -35,7 +35,7 @@ class Exporter:
         self._sd = sd
         self._builder = Builder(self._model.graph, sd._by_name)
         self._values: dict[SDVariable, Value] = {}
-        self._expanding: list[type[Op]] = []
+        self._expanding: list[type[Op] | None] = []
 
     def model(self, outputs: dict[str, SDVariable]) -> onnx.ModelProto:
         """The model that computes `outputs`, under those names."""
@@ -93,16 +93,20 @@ class Exporter:
         inputs = [self._values[each] if isinstance(each, SDVariable) else each for each in op.args]
         if not is_repeatable(op):
             raise NoCounterpart
-        writer = writer_of(op)
-        results: Any = self._expand(op, inputs) if writer is None else writer(self._builder, op, *inputs)
+        results: Any
+        if any(isinstance(each, SDVariable) and each.dtype is None for each in op.args):  # their tensors have one
+            results = self._expand(lambda *operands: type(op)(*operands, **op.properties).outputs, op, inputs, None)
+        elif (writer := writer_of(op)) is not None:
+            results = writer(self._builder, op, *inputs)
+        elif (formula := formula_of(op)) is not None and type(op) not in self._expanding:
+            results = self._expand(formula, op, inputs, type(op))
+        else:
+            raise NoCounterpart
         for z, result in zip(op.outputs, results if isinstance(results, list) else [results], strict=True):
             self._values[z] = result if z.dtype is None else self._builder.cast(result, z.dtype)
 
-    def _expand(self, op: Op, inputs: list[Any]) -> list[Value]:
-        """Record the op's formula in a graph of its own, and write that graph's ops."""
-        formula = formula_of(op)
-        if formula is None or type(op) in self._expanding:
-            raise NoCounterpart
+    def _expand(self, formula: Formula, op: Op, inputs: list[Any], replaced: type[Op] | None) -> list[Value]:
+        """Record a formula of the op's inputs in a graph of its own, and write that. It may not need `replaced`."""
         scratch, operands = SameDiff(), list(inputs)
         for position, value in enumerate(inputs):
             if isinstance(value, Value):
@@ -117,7 +121,7 @@ class Exporter:
         for variable in _sources(scratch, ops, results):
             if not variable.is_placeholder:
                 self._values[variable] = self._builder.constant(variable.value)
-        self._expanding.append(type(op))
+        self._expanding.append(replaced)
         try:
             for inner in ops:
                 self._write(inner)

@@ -18,7 +18,7 @@ from ...._samediff.losses import ClassMask
 from ....ops import _functions as f
 from ....ops._custom.pooling import AveragePool, SumPool
 from ....ops._elementwise import BroadcastOp, ElementwiseOp, ScalarOp
-from ....ops._operands import V, is_known, is_literal, shape_of
+from ....ops._operands import V, is_known, is_literal, result_dtype, shape_of
 from ....ops._reduction import ReductionOp
 from ....ops._registry import by_ufunc
 
@@ -89,6 +89,10 @@ def _asinh(x: V) -> V:
     return f.sign(x) * f.where(size > 1e9, f.log(size) + math.log(2), moderate)
 
 
+def _second(x: V, y: V) -> V:
+    return f.where(f.zeros_like(x), x, y)
+
+
 def _softplus(x: V) -> V:
     return f.maximum(x, 0) + f.log1p(f.exp(-abs(x)))
 
@@ -103,7 +107,7 @@ _ELEMENTWISE: dict[Any, Formula] = {
     np.isfinite: lambda x: ~(f.isinf(x) | f.isnan(x)),
     np.signbit: _signbit,
     np.copysign: lambda x, y: f.where(f.signbit(y), -1, 1).astype(x.dtype) * abs(x),
-    np.trunc: lambda x: f.sign(x) * f.floor(abs(x)),
+    np.trunc: lambda x: f.sign(x) * f.floor(abs(x)) if x.dtype.kind == "f" else x,
     np.log1p: _log1p,
     np.expm1: _expm1,
     np.log2: lambda x: f.log(x) / math.log(2),
@@ -130,6 +134,8 @@ _ELEMENTWISE: dict[Any, Formula] = {
     ops.RectifiedLinear: f.maximum,
     ops.ZerosLike: lambda x: f.broadcast_like(np.zeros((), x.dtype), x),
     ops.Ones: lambda x: f.broadcast_like(np.ones((), x.dtype), x),
+    ops.Set: _second,
+    ops.CopyOp: _second,
     ops.Clip: lambda x, low, high: f.minimum(f.maximum(x, low), high),
 }
 IN_FLOAT64: dict[Any, Formula] = {
@@ -152,12 +158,9 @@ IN_FLOAT64: dict[Any, Formula] = {
 }
 
 
-def loop_dtype(op: Any) -> np.dtype:
+def loop_dtype(op: Any) -> Any:
     """The one dtype in which an elementwise op takes its operands."""
-    if op.ufunc is not None and not op.predicate:
-        return op.z.dtype
-    given = np.result_type(*(each if is_literal(each) else each.dtype for each in op.args))
-    return given if op.predicate else op.z.dtype
+    return result_dtype(*op.args) if op.predicate else op.z.dtype
 
 
 def _elementwise(op: Any) -> Formula | None:
@@ -166,9 +169,13 @@ def _elementwise(op: Any) -> Formula | None:
         return lambda x: op.formula.apply(x, op.properties["scalar"])
     if isinstance(op, BroadcastOp):
         return lambda x, y: op.formula.apply(x, y if op.dimensions is None else f.align(y, x, op.dimensions))
+    if hasattr(op, "reverses"):
+        return lambda x, y: op.reverses.apply(y, x)
     if op.ufunc is not None and by_ufunc[op.ufunc] is not cls:
         return op.ufunc
     dtype = loop_dtype(op)
+    if op.predicate and dtype.kind == "b":  # a test may subtract
+        dtype = np.dtype(np.int32)
     known = IN_FLOAT64.get(cls) if dtype == np.float64 else None
     formula = known or _ELEMENTWISE.get(op.ufunc or cls) or getattr(cls, "compose", getattr(cls, "reference", None))
     if formula is None:

@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 
 from .... import ops
+from ...._samediff.numpy_calls import NumPyCall
 from ....ops import _layout
 from ....ops._custom.convolution import Convolution, ConvolutionGradient
 from ....ops._custom.indexing import GetItem, ScatterAdd, SetItem
@@ -42,10 +43,10 @@ def _writes(*classes: Any) -> Callable[[Writer], Writer]:
 def writer_of(op: Any) -> Writer | None:
     """The function that writes `op`, or None if it needs a formula."""
     cls = type(op)
-    if isinstance(op, ElementwiseOp) and op.z.dtype is None:
-        raise NoCounterpart("on a value of unknown dtype")
+    if cls is NumPyCall and op.properties["function"] == "np.einsum":
+        return _einsum
     if cls is ops.TruncateDiv and op.z.dtype.kind != "f":
-        return functools.partial(_elementwise, operator="Div")
+        return functools.partial(_division, operator="Div")
     if cls in _writers:
         return _writers[cls]
     if isinstance(op, ElementwiseOp) and _is_its_operator(op):
@@ -81,7 +82,16 @@ def _elementwise(b: Builder, op: Any, *inputs: Any, operator: str, **attributes:
     return b.node(operator, *operands, dtype=bool if is_test else working, **attributes)
 
 
-_writes(ops.FModOp)(functools.partial(_elementwise, operator="Mod", fmod=1))
+def _division(b: Builder, op: Any, x: Any, y: Any, **operator: Any) -> Value:
+    """An integer divided by zero gives 0 here, but is an error in ONNX. It is written as 0 / 1."""
+    if op.z.dtype.kind != "f" and (isinstance(y, Value) or not y):
+        x, y, zero, one = (b.cast(each, widened(op.z.dtype)) for each in (x, y, 0, 1))
+        is_zero = b.cast(b.node("Equal", y, zero, dtype=bool), y.dtype)
+        x, y = b.node("Mul", x, b.node("Sub", one, is_zero)), b.node("Add", y, is_zero)
+    return _elementwise(b, op, x, y, **operator)
+
+
+_writes(ops.FModOp)(functools.partial(_division, operator="Mod", fmod=1))
 _writes(ops.Cast, ops.Identity, ops.OldIdentity, ops.StopGradient)(lambda b, op, x: x)
 
 
@@ -176,9 +186,13 @@ _writes(ops.ShapeOf)(lambda b, op, x: b.shape(x))
 _writes(ops.Reshape)(lambda b, op, x, shape=None: b.reshape(x, _listed(b, [max(n, -1) for n in op.shape], shape)))
 _writes(ops.BroadcastTo)(lambda b, op, x, shape=None: b.node("Expand", x, _listed(b, op.shape, shape)))
 _writes(ops.ExpandDims)(lambda b, op, x, axes=None: b.node("Unsqueeze", x, _listed(b, op.axes, axes)))
-_writes(ops.Squeeze)(lambda b, op, x, axes=None: b.node("Squeeze", x, b.vector(axes or op.axes) if axes or op.axes else None))
+_writes(ops.Squeeze)(
+    lambda b, op, x, axes=None: b.node("Squeeze", x, b.vector(axes or op.axes) if axes or op.axes else None)
+)
 _writes(ops.Concat)(lambda b, op, *parts: b.node("Concat", *(b.cast(x, op.z.dtype) for x in parts), axis=op.axis))
-_writes(ops.Gather)(lambda b, op, x, at=None: b.node("Gather", x, b.cast(op.indices if at is None else at, INT64), axis=op.axis))
+_writes(ops.Gather)(
+    lambda b, op, x, at=None: b.node("Gather", x, b.cast(op.indices if at is None else at, INT64), axis=op.axis)
+)
 _writes(GetItem)(indexing.get_item)
 _writes(SetItem)(functools.partial(indexing.update, reduction="none"))
 _writes(ScatterAdd)(functools.partial(indexing.update, reduction="add"))
@@ -278,6 +292,17 @@ def _matmul(b: Builder, op: Any, *inputs: Value) -> Value:
     return b.node("MatMul", *operands)
 
 
+def _einsum(b: Builder, op: Any, *inputs: Value) -> Value:
+    """A call that was put off because a size is not known."""
+    (equation, *listed), _ = op.properties["arguments"]
+    remaining = iter(inputs)
+    operands = [b.constant(each) if np.ndim(each) else next(remaining, None) for each in listed]
+    if not isinstance(equation, str) or None in operands:
+        raise NoCounterpart("with these arguments")
+    dtype = np.result_type(*(each.dtype for each in operands if each))
+    return b.cast(b.node("Einsum", *(b.cast(each, widened(dtype)) for each in operands), equation=equation), dtype)
+
+
 def _geometry(op: Any, sweeps: list[Any]) -> dict[str, Any]:
     """The window's attributes. Padding is spelled out if it can be, as onnxruntime's own ignores dilations."""
     if sweeps and None not in sweeps:
@@ -354,7 +379,8 @@ def _deferred(b: Builder, op: Any, *inputs: Value) -> list[Value]:
     operands = dict(zip(op.properties["names"], inputs, strict=True))
     for name, formal in zip(rule.inputs, schema.inputs, strict=False):
         if name in settings:
-            operands[name] = _as_input(b, op, schema, formal, settings[name])
+            value = np.ravel(settings[name]) if operator == "TopK" else settings[name]  # once a plain number
+            operands[name] = _as_input(b, op, schema, formal, value)
     # The other attributes that opsets differ in concern only types that a graph cannot hold.
     attributes = {name: value for name, value in settings.items() if name in schema.attributes}
     if isinstance(attributes.get("value"), np.ndarray):

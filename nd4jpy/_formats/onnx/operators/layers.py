@@ -85,7 +85,9 @@ def transposed_convolution(
     full = (np.array(lengths) - 1) * strides + (np.array(kernel) - 1) * dilations + 1
     extra = np.array(output_padding or [0] * len(kernel))
     if output_shape or isinstance(_geometry(auto_pad)["padding"], str):
-        excess = full + extra - (np.array(output_shape[-len(kernel) :]) if output_shape else np.multiply(lengths, strides))
+        excess = (
+            full + extra - (np.array(output_shape[-len(kernel) :]) if output_shape else np.multiply(lengths, strides))
+        )
         before = np.maximum(excess // 2 if auto_pad == "SAME_UPPER" else excess - excess // 2, 0)
         after = excess - before
     else:
@@ -167,7 +169,9 @@ def group_normalization(x: V, scale: V, bias: V, *, epsilon: float, num_groups: 
         raise ValueError(f"{shape[1]} channels do not make {num_groups} equal groups")
     groups = f.reshape(x, (shape[0], num_groups, shape[1] // num_groups, math.prod(shape[2:])))
     factors = (num_groups, 1 if legacy else -1, 1)  # at first, a whole group shared its scale and bias
-    return f.reshape(_standardised(groups, (2, 3), epsilon) * f.reshape(scale, factors) + f.reshape(bias, factors), shape)
+    return f.reshape(
+        _standardised(groups, (2, 3), epsilon) * f.reshape(scale, factors) + f.reshape(bias, factors), shape
+    )
 
 
 def _trailing_axes(x: V, axis: int) -> tuple[int, ...]:

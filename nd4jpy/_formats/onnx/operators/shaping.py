@@ -15,11 +15,18 @@ from ....ops._operands import V, is_known, is_literal
 from ..dtypes import dtype_numbered
 from .table import choice, imports, integers, single, size_of
 
-_CONSTANT_DTYPES = {"value_float": np.float32, "value_floats": np.float32, "value_int": np.int64, "value_ints": np.int64}
+_CONSTANT_DTYPES = {
+    "value_float": np.float32,
+    "value_floats": np.float32,
+    "value_int": np.int64,
+    "value_ints": np.int64,
+}
 
 imports("Concat")(lambda *inputs, axis: f.concat(inputs, axis))
 imports("Unsqueeze", known="axes")(lambda data, axes: f.expand_dims(data, integers(axes)))
-imports("Squeeze", known="axes")(lambda data, axes=None: f.squeeze(data, None if axes in (None, []) else integers(axes)))
+imports("Squeeze", known="axes")(
+    lambda data, axes=None: f.squeeze(data, None if axes in (None, []) else integers(axes))
+)
 
 
 @imports("Constant")

@@ -70,7 +70,9 @@ class DeferredNode(CompositeOp, name="onnx.deferred"):
         if operator not in rules:
             raise ValueError(f"there is no rule for the ONNX operator {operator!r}")
         rule = rules[operator]
-        operands = {name: values(x).tolist() if name in rule.known else x for name, x in zip(names, inputs, strict=True)}
+        operands = {
+            name: values(x).tolist() if name in rule.known else x for name, x in zip(names, inputs, strict=True)
+        }
         return converted(rule.call(operands, settings), dtypes)
 
     def infer(self, *inputs: Any, **properties: Any) -> Sequence[tuple[Shape, Any]]:
