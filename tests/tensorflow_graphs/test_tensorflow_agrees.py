@@ -1,5 +1,7 @@
 """The examples and the importer against TensorFlow itself, where that happens to be installed."""
 
+import inspect
+
 import numpy as np
 import pytest
 from graph_defs import assert_matches
@@ -15,16 +17,17 @@ registry = pytest.importorskip("tensorflow.python.framework.op_def_registry")
 def test_example(example):
     inputs, operands = list(map(tf.constant, example.inputs)), {}
     arguments = registry.get(example.op).input_arg
-    for place, argument in enumerate(arguments):
+    function = getattr(tf.raw_ops, example.op)
+    for place, (name, argument) in enumerate(zip(inspect.signature(function).parameters, arguments, strict=False)):
         if argument.number_attr or argument.type_list_attr:
-            operands[argument.name] = [inputs.pop(0) for _ in range(len(inputs) - len(arguments) + place + 1)]
+            operands[name] = [inputs.pop(0) for _ in range(len(inputs) - len(arguments) + place + 1)]
         else:
-            operands[argument.name] = inputs.pop(0)
+            operands[name] = inputs.pop(0)
     attributes = {
         key.replace("squeeze_dims", "axis"): value for key, value in example.attributes.items() if key not in ("N", "U")
     }
     try:
-        found = getattr(tf.raw_ops, example.op)(**operands, **attributes)
+        found = function(**operands, **attributes)
     except tf.errors.OpError as error:
         if not str(attributes.get("data_format")).startswith("NC"):
             raise
