@@ -4,11 +4,11 @@ A user case takes a rough number of elements and returns a function with fresh, 
 Some of the functions write into their arguments.
 """
 
-from . import data_analysis, signals, simulation
+from . import data_analysis, earth, learning, media, signals, simulation
 
 USER_CASES = {
     name.removeprefix("case_"): case
-    for module in (data_analysis, signals, simulation)
+    for module in (data_analysis, earth, learning, media, signals, simulation)
     for name, case in vars(module).items()
     if name.startswith("case_")
 }

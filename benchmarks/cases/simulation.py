@@ -86,3 +86,91 @@ def case_julia_set(n: int) -> Case:
 
     height, width = grid_shape(n // 6)
     return f, (np.linspace(-1.6, 1.6, width), np.linspace(-1.2, 1.2, height), -0.8 + 0.156j, 10)
+
+
+def case_shallow_water(n: int) -> Case:
+    """Fluids: a Lax-Friedrichs step of the shallow-water equations on a ring."""
+
+    def step(q: Array, flux: Array, ratio: float) -> Array:
+        return 0.5 * (np.roll(q, 1) + np.roll(q, -1)) - 0.5 * ratio * (np.roll(flux, -1) - np.roll(flux, 1))
+
+    def f(h: Array, hu: Array) -> tuple[Array, ...]:
+        ratio = 0.9 / np.max(np.abs(hu / h) + np.sqrt(9.81 * h))
+        return step(h, hu, ratio), step(hu, hu**2 / h + 0.5 * 9.81 * h**2, ratio)
+
+    rng = np.random.default_rng(43)
+    return f, (rng.uniform(1, 2, n // 2 + 2), rng.normal(0, 0.3, n // 2 + 2))
+
+
+def case_lorenz_ensemble(n: int) -> Case:
+    """Dynamics: a Runge-Kutta step for an ensemble of Lorenz systems."""
+
+    def slope(state: Array) -> Array:
+        x, y, z = state
+        return np.stack([10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z])
+
+    def f(state: Array, dt: float) -> Array:
+        k1 = slope(state)
+        k2 = slope(state + dt / 2 * k1)
+        k3 = slope(state + dt / 2 * k2)
+        return state + dt / 6 * (k1 + 2 * k2 + 2 * k3 + slope(state + dt * k3))
+
+    return f, (np.random.default_rng(44).normal(0, 8, (3, n // 3 + 1)), 0.01)
+
+
+def case_ising_sweep(n: int) -> Case:
+    """Statistical physics: a Metropolis update of one colour of a chessboard of spins."""
+
+    def f(spins: Array, colour: Array, chance: Array, beta: float) -> Array:
+        field = np.roll(spins, 1, 0) + np.roll(spins, -1, 0) + np.roll(spins, 1, 1) + np.roll(spins, -1, 1)
+        flip = colour & (chance < np.exp(-2 * beta * spins * field))
+        spins[flip] = -spins[flip]
+        return spins.mean()
+
+    rng = np.random.default_rng(45)
+    shape = grid_shape(n * 2 // 3)
+    return f, (rng.choice(np.array([-1, 1], np.int8), shape), np.indices(shape).sum(0) % 2 == 0, rng.random(shape), 0.4)
+
+
+def case_neuron_step(n: int) -> Case:
+    """Neuroscience: steps of a population of spiking neurons."""
+
+    def f(v: Array, u: Array, current: Array, reset: Array) -> int:
+        spikes = 0
+        for _ in range(3):
+            v += 0.5 * (0.04 * v**2 + 5 * v + 140 - u + current)
+            u += 0.5 * 0.02 * (0.2 * v - u)
+            fired = v >= 30
+            v[fired] = reset[fired]
+            u[fired] += 8
+            spikes += np.count_nonzero(fired)
+        return spikes
+
+    rng = np.random.default_rng(46)
+    return f, tuple(rng.uniform(*span, n // 3 + 1) for span in ((-70, 0), (-15, -10), (0, 15), (-65, -50)))
+
+
+def case_split_step_wave(n: int) -> Case:
+    """Quantum mechanics: the potential half of a split step, and the wave's norm and current."""
+
+    def f(psi: Array, potential: Array, dt: float, dx: float) -> tuple[Array, ...]:
+        psi = psi * np.exp(-1j * dt * (potential + 0.5 * np.abs(psi) ** 2))
+        psi /= np.sqrt(np.vdot(psi, psi).real * dx)
+        return psi, np.imag(psi.conj() * np.gradient(psi, dx))
+
+    x = np.linspace(-5, 5, n // 3 + 3)
+    return f, (np.exp(-(x**2) + 4j * x), x**2 / 2, 0.01, x[1] - x[0])
+
+
+def case_collider_kinematics(n: int) -> Case:
+    """Particle physics: the invariant mass of pairs of particles that pass some cuts."""
+
+    def f(pt: Array, eta: Array, phi: Array) -> tuple[Array, ...]:
+        gap = (phi[0] - phi[1] + np.pi) % (2 * np.pi) - np.pi
+        mass = np.sqrt(2 * pt[0] * pt[1] * (np.cosh(eta[0] - eta[1]) - np.cos(gap)))
+        passed = (pt.min(axis=0) > 20) & np.all(np.abs(eta) < 2.4, axis=0) & (np.hypot(eta[0] - eta[1], gap) > 0.4)
+        return mass[passed], (pt * np.sinh(eta)).sum(axis=0)
+
+    rng = np.random.default_rng(47)
+    shape = (2, n // 4 + 9)
+    return f, (rng.exponential(40, shape), rng.normal(0, 1.5, shape), rng.uniform(-np.pi, np.pi, shape))
