@@ -62,6 +62,11 @@ def erf_exponent(a: Real) -> Real:
     return -mp.log(mp.erfc(a)) / a - 1
 
 
+def excess(scaled_tail: Callable[[Real], Real], pivot: int) -> Callable[[Real], Real]:
+    """The P for which scaled_tail(a) = 1 + u P(2 u - 1), where u = a / (a + pivot)."""
+    return lambda x: (scaled_tail(pivot * (1 + x) / (1 - x)) - 1) * 2 / (1 + x)
+
+
 # fmt: off
 FITS = [
     Fit("exp_tail", "exp(x) = 1 + x + x**2 P(x)",
@@ -85,6 +90,18 @@ FITS = [
     Fit("cos_tail", "cos(r) = 1 + r**2 P(r**2)",
         of_root(lambda r: (mp.cos(r) - 1) / r**2), lambda x: x,
         Width(4, 0, 0.69), Width(7, 0, 0.62)),
+    Fit("tan_tail", "tan(r) = r + r**3 P(r**2)",
+        of_root(lambda r: (mp.tan(r) - r) / r**3), lambda x: x,
+        Width(7, 0, 0.69), Width(14, 0, 0.62)),
+    Fit("sinh_tail", "sinh(a) = a + a**3 P(a**2)",
+        of_root(lambda a: (mp.sinh(a) - a) / a**3), lambda x: x,
+        Width(4, 0, 1), Width(7, 0, 1)),
+    Fit("erfc_excess", "(1 + 2 a) exp(a**2) erfc(a) = 1 + u P(2 u - 1), where u = a / (a + 3)",
+        excess(lambda a: (1 + 2 * a) * mp.exp(a * a) * mp.erfc(a), 3), lambda x: (x + 1) / 2,
+        Width(10, -1, 0.55), Width(22, -1, 0.81)),
+    Fit("ndtr_excess", "2 (1 + a) exp(a**2 / 2) ndtr(-a) = 1 + u P(2 u - 1), where u = a / (a + 4)",
+        excess(lambda a: 2 * (1 + a) * mp.exp(a * a / 2) * mp.ncdf(-a), 4), lambda x: (x + 1) / 2,
+        Width(10, -1, 0.57), Width(22, -1, 0.82)),
     Fit("asin_tail", "asin(s) = s + s**3 P(s**2)",
         of_root(lambda s: (mp.asin(s) - s) / s**3), lambda x: x,
         Width(5, 0, 0.25), Width(12, 0, 0.25)),

@@ -13,7 +13,9 @@ from types import ModuleType
 
 from .tables import Formula, Tables
 
-__all__ = ["Formula", "Tables", "available_levels", "by_ufunc", "casts", "formulas", "level", "load", "selects"]
+__all__ = [
+    "Formula", "Tables", "available_levels", "by_ufunc", "casts", "complexes", "formulas", "level", "load", "selects",
+]  # fmt: skip
 
 _LEVELS = ("baseline", "avx2", "avx512", "neon")
 _NOT_BUILT = "nd4jpy's kernels are not built for this Python and CPU: run `pip install .` or `make build` in the clone"
@@ -64,4 +66,5 @@ _tables = Tables(load("elementwise"))
 formulas = _tables.formulas
 by_ufunc = _tables.by_ufunc
 casts = _tables.casts
+complexes = _tables.complexes
 selects = _tables.selects

@@ -32,6 +32,10 @@ def _numbered(text: str) -> list[tuple[str, int]]:
     return [(name, int(number)) for name, number in (item.split(":") for item in text.split())]
 
 
+def _by_two_words(table: str, addresses: list[int]) -> dict[tuple[str, str], int]:
+    return {(first, second): addresses[int(place)] for first, second, place in map(str.split, table.splitlines())}
+
+
 class Tables:
     """What a compiled `elementwise` module holds."""
 
@@ -48,10 +52,8 @@ class Tables:
             for ufunc in ufuncs.split():
                 # A declaration may use an alias, such as np.abs for np.absolute.
                 self.by_ufunc.setdefault(getattr(vars(np).get(ufunc), "__name__", ufunc), formula)
-        self.casts: dict[tuple[str, str], int] = {
-            (source, target): addresses[int(position)]
-            for source, target, position in map(str.split, module.cast_table.splitlines())
-        }
+        self.casts = _by_two_words(module.cast_table, addresses)  # source and target dtype
+        self.complexes = _by_two_words(module.complex_table, addresses)  # name and complex dtype
         self.selects: dict[int, int] = {
             int(size): addresses[int(position)] for size, position in map(str.split, module.select_table.splitlines())
         }

@@ -17,11 +17,13 @@ _HALF, _SINGLE = np.dtype(np.float16), np.dtype(np.float32)
 
 # Relative to an addition. They decide what is recomputed rather than stored, and when threads pay.
 _DIVISION_COST, _FUNCTION_COST, _BORROWED_COST = 3, 12, 30
-_DIVISIONS = frozenset({"divide", "sqrt", "reciprocal", "floor_divide", "remainder"})
+_DIVISIONS = frozenset({"divide", "sqrt", "reciprocal", "floor_divide", "remainder", "fmod"})
+# On ARM the compiler fuses the products in NumPy's complex division, so only that loop has its bits.
+_COMPLEX_UFUNCS = ("exp",) if _kernels.level == "neon" else ("exp", "divide")
 
 # SciPy's that are known to be thread-safe and never to call Python, and the kernels that equal some of them.
-_SCIPY_KERNELS = {"erf": ("transform", 78), "expit": ("transform", 10)}
-_SCIPY_UFUNCS = (*_SCIPY_KERNELS, "erfc", "logit", "log_expit", "ndtr", "gammaln", "xlogy", "xlog1py", "entr")
+_SCIPY_KERNELS = {"erf": 78, "erfc": 90, "expit": 10, "ndtr": 1100}  # opNums of transforms
+_SCIPY_UFUNCS = (*_SCIPY_KERNELS, "logit", "log_expit", "gammaln", "xlogy", "xlog1py", "entr")
 
 _REDUCTIONS = {
     "sum": ("reduce", 1), "max": ("reduce", 3), "min": ("reduce", 4), "prod": ("reduce", 8),
@@ -55,11 +57,13 @@ def resolve_loop(ufunc: np.ufunc, kinds: list[int], dtype: np.dtype[Any] | None)
     if _is_numpys(ufunc):
         formula = _kernels.by_ufunc.get(name)
     else:
-        formula = _kernels.formulas.get(_SCIPY_KERNELS.get(name, ("", 0)))
+        formula = _kernels.formulas.get(("transform", _SCIPY_KERNELS.get(name, -1)))
     if formula is not None and len(set(inputs)) == 1 and output == (np.bool_ if formula.predicate else inputs[0]):
         loop = formula_loop(formula, inputs[0], name)
         if loop is not None:
             return loop
+    if output.kind == "c" and name in _COMPLEX_UFUNCS:
+        return complex_loop(name, output)
     addresses = inner_loop(ufunc, (*inputs, output))
     if addresses is None or (name == "power" and output.kind == "i"):  # that one raises through Python
         return None
@@ -79,6 +83,17 @@ def formula_loop(formula: _kernels.Formula, dtype: np.dtype[Any], ufunc_name: st
     output = np.dtype(np.bool_) if formula.predicate else dtype
     return Loop(ufunc_name or formula.name, formula.numbers, LoopKind.KERNEL, [dtype] * formula.arity, output,
                 address, cost=cost, widened=dtype == _HALF, ufunc_name=ufunc_name)  # fmt: skip
+
+
+@cache
+def complex_loop(name: str, dtype: np.dtype[Any]) -> Loop:
+    """`real`, `imag`, `complex` (from two parts), `divide` or `exp`, for one complex dtype."""
+    part = np.finfo(dtype).dtype
+    inputs = {"complex": [part, part], "divide": [dtype, dtype]}.get(name, [dtype])
+    cost = {"divide": _FUNCTION_COST, "exp": _BORROWED_COST}.get(name, 1)
+    numbers = _kernels.by_ufunc[name].numbers if name in _kernels.by_ufunc else {}
+    output = part if name in ("real", "imag") else dtype
+    return Loop(name, numbers, LoopKind.KERNEL, inputs, output, _kernels.complexes[name, dtype.name], cost=cost)
 
 
 @cache

@@ -110,7 +110,7 @@ class Set(PairwiseOp, num=16, name="set"):
     dtype_rule = ANY
 
     @classmethod
-    def _evaluate(cls, operands: tuple[V, ...], extras: tuple[Any, ...] = ()) -> NDArray:
+    def _evaluate(cls, operands: tuple[V, ...], extras: tuple[Any, ...] = ()) -> Any:
         x, y = as_array(operands[0]), operands[-1]
         shape: Any = broadcast_shapes(x.shape, shape_of(y))
         dtype = cls._dtype(operands, extras)
@@ -379,6 +379,8 @@ class CopySign(PairwiseOp, num=1010, name="copysign"):
 class Heaviside(PairwiseOp, num=1011, name="heaviside"):
     """0 for negative x, y for x = 0, and 1 for positive x."""
 
+    kernel = "y if x == 0 else x if x != x else x > 0"
+    dtype_rule = FLOATING
     ufunc = np.heaviside
 
     def _grad_x(self, grad: V) -> V:

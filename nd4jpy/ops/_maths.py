@@ -196,6 +196,8 @@ class RSqrt(TransformOp, num=76, name="rsqrt", tf="Rsqrt"):
 class Cbrt(TransformOp, num=1004, name="cbrt"):
     """The cube root."""
 
+    kernel = "cbrt(x)"
+    dtype_rule = FLOATING
     ufunc = np.cbrt
     function = "cbrt"
 
@@ -284,6 +286,8 @@ class Exp(TransformOp, num=3, name="exp", onnx="Exp", tf="Exp"):
 class Exp2(TransformOp, num=1005, name="exp2"):
     """2 to the power x."""
 
+    kernel = "exp2(x)"
+    dtype_rule = FLOATING
     ufunc = np.exp2
     function = "exp2"
 
@@ -291,7 +295,7 @@ class Exp2(TransformOp, num=1005, name="exp2"):
         return grad * (self.z * math.log(2))
 
 
-class Expm1(TransformOp, num=91, name="expm1", tf="Expm1"):
+class Expm1(TransformOp, num=91, name="expm1", onnx="Expm1", tf="Expm1"):
     """exp(x) - 1, accurate near 0."""
 
     kernel = "expm1(x)"
@@ -339,7 +343,7 @@ class Log10(TransformOp, num=1007, name="log10"):
         return grad / (self.x * math.log(10))
 
 
-class Log1p(TransformOp, num=77, name="log1p", tf="Log1p"):
+class Log1p(TransformOp, num=77, name="log1p", onnx="Log1p", tf="Log1p"):
     """log(1 + x), accurate near 0."""
 
     kernel = "log1p(x)"
@@ -387,3 +391,14 @@ class Erfc(TransformOp, num=90, name="erfc", tf="Erfc"):
 
     def _grad(self, grad: V) -> V:
         return grad * (-2 / math.sqrt(math.pi) * self.f.exp(-self.x * self.x))
+
+
+class NormalCdf(TransformOp, num=1100, name="ndtr"):
+    """The chance that a standard normal variable is below x, as `scipy.special.ndtr`."""
+
+    kernel = "ndtr(x)"
+    dtype_rule = FLOATING
+    reference = staticmethod(np.vectorize(lambda x: math.erfc(-x / math.sqrt(2)) / 2, otypes=[float]))
+
+    def _grad(self, grad: V) -> V:
+        return grad * (self.f.exp(-0.5 * self.x * self.x) / math.sqrt(2 * math.pi))

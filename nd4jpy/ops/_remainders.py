@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._arithmetic import ReversedOp
-from ._elementwise import FLOATING, INTEGER, NUMERIC, PairwiseOp
+from ._elementwise import FLOATING, NUMERIC, PairwiseOp
 from ._operands import V, is_literal
 
 
@@ -16,7 +16,7 @@ class FloorDivide(PairwiseOp, num=1005, name="floor_divide"):
     """Python's x // y: the floor of the exact quotient."""
 
     kernel = "floor_divide(x, y)"
-    dtype_rule = INTEGER
+    dtype_rule = NUMERIC
     ufunc = np.floor_divide
     piecewise_constant = True
     function = "floor_divide"
@@ -57,7 +57,7 @@ class FloorModOp(ModuloOp, num=21, name="floormod", tf="FloorMod"):
     """Python's x % y: a non-zero result has the sign of y."""
 
     kernel = "floor_mod(x, y)"
-    dtype_rule = INTEGER
+    dtype_rule = NUMERIC
     ufunc = np.remainder
     function = "remainder"
 
@@ -76,7 +76,7 @@ class FModOp(ModuloOp, num=60, name="fmod", onnx="Mod", tf="TruncateMod", import
     """C's fmod: the result has the sign of x. In ONNX it is Mod with fmod=1."""
 
     kernel = "trunc_mod(x, y)"
-    dtype_rule = INTEGER
+    dtype_rule = NUMERIC
     ufunc = np.fmod
     function = "fmod"
 

@@ -37,6 +37,8 @@ class Cos(TransformOp, num=2, name="cos", onnx="Cos", tf="Cos"):
 class Tan(TransformOp, num=65, name="tan", onnx="Tan", tf="Tan"):
     """The tangent of x radians."""
 
+    kernel = "tan(x)"
+    dtype_rule = FLOATING
     ufunc = np.tan
     function = "tan"
 
@@ -68,6 +70,8 @@ class ASin(TransformOp, num=17, name="asin", onnx="Asin", tf="Asin"):
 class ACos(TransformOp, num=16, name="acos", onnx="Acos", tf="Acos"):
     """The arccosine, in [0, pi]."""
 
+    kernel = "acos(x)"
+    dtype_rule = FLOATING
     ufunc = np.arccos
     function = "acos"
 
@@ -78,6 +82,8 @@ class ACos(TransformOp, num=16, name="acos", onnx="Acos", tf="Acos"):
 class ATan(TransformOp, num=18, name="atan", onnx="Atan", tf="Atan"):
     """The arctangent."""
 
+    kernel = "atan(x)"
+    dtype_rule = FLOATING
     ufunc = np.arctan
     function = "atan"
 
@@ -88,6 +94,8 @@ class ATan(TransformOp, num=18, name="atan", onnx="Atan", tf="Atan"):
 class Deg2Rad(TransformOp, num=1008, name="deg2rad"):
     """x degrees in radians."""
 
+    kernel = "x * (pi / 180)"
+    dtype_rule = FLOATING
     ufunc = np.deg2rad
 
     def _grad(self, grad: V) -> V:
@@ -97,6 +105,8 @@ class Deg2Rad(TransformOp, num=1008, name="deg2rad"):
 class Rad2Deg(TransformOp, num=1009, name="rad2deg"):
     """x radians in degrees."""
 
+    kernel = "x * (180 / pi)"
+    dtype_rule = FLOATING
     ufunc = np.rad2deg
 
     def _grad(self, grad: V) -> V:
@@ -106,6 +116,8 @@ class Rad2Deg(TransformOp, num=1009, name="rad2deg"):
 class Radians(TransformOp, num=1010, name="radians"):
     """The same as `Deg2Rad`."""
 
+    kernel = "x * (pi / 180)"
+    dtype_rule = FLOATING
     ufunc = np.radians
     _grad = Deg2Rad._grad
 
@@ -113,6 +125,8 @@ class Radians(TransformOp, num=1010, name="radians"):
 class Degrees(TransformOp, num=1011, name="degrees"):
     """The same as `Rad2Deg`."""
 
+    kernel = "x * (180 / pi)"
+    dtype_rule = FLOATING
     ufunc = np.degrees
     _grad = Rad2Deg._grad
 
@@ -120,6 +134,8 @@ class Degrees(TransformOp, num=1011, name="degrees"):
 class Sinh(TransformOp, num=63, name="sinh", onnx="Sinh", tf="Sinh"):
     """The hyperbolic sine."""
 
+    kernel = "sinh(x)"
+    dtype_rule = FLOATING
     ufunc = np.sinh
     function = "sinh"
 
@@ -130,6 +146,8 @@ class Sinh(TransformOp, num=63, name="sinh", onnx="Sinh", tf="Sinh"):
 class Cosh(TransformOp, num=64, name="cosh", onnx="Cosh", tf="Cosh"):
     """The hyperbolic cosine."""
 
+    kernel = "cosh(x)"
+    dtype_rule = FLOATING
     ufunc = np.cosh
     function = "cosh"
 
@@ -167,6 +185,8 @@ class TanhDerivative(TransformOp, num=23, name="_tanhderivative"):
 class ASinh(TransformOp, num=84, name="asinh", onnx="Asinh", tf="Asinh"):
     """The inverse hyperbolic sine."""
 
+    kernel = "asinh(x)"
+    dtype_rule = FLOATING
     ufunc = np.arcsinh
     function = "asinh"
 
@@ -188,6 +208,8 @@ class ASinhDerivative(TransformOp, num=85, name="asinh_derivative"):
 class ACosh(TransformOp, num=82, name="acosh", onnx="Acosh", tf="Acosh"):
     """The inverse hyperbolic cosine, for x >= 1."""
 
+    kernel = "acosh(x)"
+    dtype_rule = FLOATING
     ufunc = np.arccosh
     function = "acosh"
 
@@ -209,6 +231,8 @@ class ACoshDerivative(TransformOp, num=83, name="acosh_derivative"):
 class ATanh(TransformOp, num=93, name="atanh", onnx="Atanh", tf="Atanh"):
     """The inverse hyperbolic tangent, for |x| < 1."""
 
+    kernel = "atanh(x)"
+    dtype_rule = FLOATING
     ufunc = np.arctanh
     function = "atanh"
 

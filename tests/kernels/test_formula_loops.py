@@ -74,7 +74,7 @@ def test_position_and_working_in_place_do_not_change_a_result(level, key):
 def test_tables_hold_every_declared_formula_under_its_number(level):
     for op in ops.all_ops():
         owner = getattr(op, "formula", None) or op
-        if getattr(owner, "kernel", None):
+        if isinstance(getattr(owner, "kernel", None), (str, dict)):
             formula = find_formula(level, (op.family, op.op_num))
             assert formula is find_formula(level, (owner.family, owner.op_num))
             assert (formula.name, formula.predicate) == (owner.op_name, owner.predicate)

@@ -5,11 +5,13 @@ Run this file as a script, with a sample size, to print the worst errors for doc
 
 import functools
 import itertools
+import math
 import sys
 
 import numpy as np
 import pytest
 from loops import run_loop
+from samples import assert_identical
 
 from nd4jpy._kernels import available_levels
 
@@ -30,20 +32,44 @@ def erf(x):
     return x * total * np.exp(-x * x) / np.sqrt(np.arctan(x.dtype.type(1)))
 
 
+def erfc(x, scale=1):
+    """erfc(x * sqrt(scale)). Far out it is a continued fraction, with the square in the exponent kept exact."""
+    a = np.minimum(abs(x), 60)
+    high = np.floor(a * 2**16) / 2**16
+    b = fraction = a * np.sqrt(x.dtype.type(scale))
+    for k in range(400, 0, -1):
+        fraction = b + k / 2 / np.maximum(fraction, 0.5)
+    decay = np.exp(-scale * high * high) * np.exp(-scale * (a - high) * (a + high))
+    tail = np.where(b < 1, 1 - erf(b), decay / fraction / np.sqrt(4 * np.arctan(x.dtype.type(1))))
+    return np.where(x < 0, 2 - tail, tail)
+
+
 REFERENCES = {
     "exp": np.exp,
+    "exp2": np.exp2,
     "expm1": np.expm1,
     "sigmoid": lambda x: np.exp(np.minimum(x, 0)) / (1 + np.exp(-abs(x))),
     "softplus": lambda x: np.logaddexp(0, x),
     "tanh": np.tanh,
     "erf": erf,
+    "erfc": erfc,
+    "ndtr": lambda x: erfc(-x, 0.5) / 2,
     "log": np.log,
     "log2": np.log2,
     "log10": np.log10,
     "log1p": np.log1p,
     "sin": np.sin,
     "cos": np.cos,
+    "tan": np.tan,
     "arcsin": np.arcsin,
+    "arccos": np.arccos,
+    "arctan": np.arctan,
+    "sinh": np.sinh,
+    "cosh": np.cosh,
+    "arcsinh": np.arcsinh,
+    "arccosh": np.arccosh,
+    "arctanh": np.arctanh,
+    "cbrt": np.cbrt,
     "arctan2": np.arctan2,
     "hypot": np.hypot,
     "power": np.power,
@@ -88,7 +114,9 @@ def unary_samples(name, dtype, size, rng):
     yield rng.uniform(0, 2, size // 10) * float(info.tiny)
     seams = [0.5, 1, 2, 0.5**0.5, 2**0.5, 2**0.5 - 1, 1 - 0.5**0.5, *(np.arange(1, 8) * np.log(2) / 4)]
     yield neighbours([*seams, *np.negative(seams), *thresholds, thresholds[2] - np.log(2), info.max], dtype, 100)
-    if name in ("sin", "cos"):
+    if name in ("erfc", "ndtr"):
+        yield rng.uniform(-40, 40, size)
+    if name in ("sin", "cos", "tan"):
         for limit in (1e2, 1e4, 1e6, 1e7, 1e13, 1e16):
             quarter_turns = np.rint(rng.uniform(-1, 1, size // 10) * limit * 0.63).astype(np.longdouble)
             yield rng.uniform(-limit, limit, size)
@@ -193,6 +221,13 @@ def test_special_values_are_right_without_others_beside_them(level, dtype, name)
         ("cos", [0, 1e-9, 2 * np.pi], 1),
         ("cos", [np.pi], -1),
         ("arcsin", [1], np.pi / 2),
+        ("arccos", [1], 0),
+        ("arccos", [-1], np.pi),
+        ("arctan", [1], np.pi / 4),
+        ("cosh", [0, 1e-9], 1),
+        ("arccosh", [1], 0),
+        ("erfc", [0], 1),
+        ("ndtr", [0], 0.5),
     ],
 )
 def test_landmark_values_are_exact(level, dtype, name, inputs, result):
@@ -219,6 +254,31 @@ def test_axes_diagonals_and_whole_hypotenuses_are_exact(level, dtype):
     np.testing.assert_array_equal(
         run(level, "hypot", dtype, [3, -5, 0, 0.1], [4, 12, 0, 0]), np.array([5, 13, 0, 0.1], dtype)
     )
+
+
+def test_whole_powers_of_two_and_roots_of_cubes_are_exact(level, dtype):
+    twos = np.arange(np.finfo(dtype).minexp - np.finfo(dtype).nmant, np.finfo(dtype).maxexp)
+    np.testing.assert_array_equal(run(level, "exp2", dtype, twos), np.ldexp(1.0, twos))
+    roots = np.arange(-256, 257) if dtype == "float32" else np.arange(-200_000, 200_001)
+    np.testing.assert_array_equal(run(level, "cbrt", dtype, roots**3), roots)
+
+
+@pytest.mark.parametrize("name", ["fmod", "remainder", "floor_divide"])
+def test_remainders_have_numpys_bits_next_to_multiples(level, dtype, name):
+    rng = np.random.default_rng(3)
+    info = np.finfo(dtype)
+    for bits, unit in itertools.product((1, 10, info.nmant - 4, info.nmant, info.nmant + 4), (1, info.tiny)):
+        y = (rng.uniform(-9, 9, 3000) * unit).astype(dtype)
+        x, y = neighbours(np.rint(rng.uniform(-1, 1, y.size) * 2.0**bits) / 2 * y, dtype, 1), y.repeat(3)
+        with np.errstate(all="ignore"):
+            assert_identical(run(level, name, dtype, x, y), getattr(np, name)(x, y), x, y)
+
+
+def test_nearest_remainder_is_exact_next_to_ties(level, dtype):
+    rng = np.random.default_rng(4)
+    y = np.concatenate([rng.uniform(-9, 9, 1000), rng.integers(1, 99, 1000)]).astype(dtype)
+    x, y = neighbours(rng.integers(1, 999, y.size) / 2 * y, dtype, 1), y.repeat(3)
+    assert_identical(run(level, ("pairwise", 59), dtype, x, y), np.array(list(map(math.remainder, x, y)), dtype), x, y)
 
 
 def test_representable_powers_are_exact(level, dtype):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from .casts import add_casts, add_selects
+from .complexes import add_complex_loops
 from .declarations import Declaration
 from .dtypes import FORMULA_DTYPES
 from .loops import LoopLibrary, add_formula_loop, is_costly
@@ -33,6 +34,9 @@ cast_table = """\\
 
 select_table = """\\
 {selects}"""
+
+complex_table = """\\
+{complexes}"""
 '''
 
 
@@ -56,7 +60,7 @@ def generate(ops: Iterable[Declaration], includes: Iterable[str], defined: set[s
     for op in ops:
         dtypes = [dtype for dtype in FORMULA_DTYPES if dtype.kind in op.kernels]
         rows.append(_formula_row(op, {dtype.name: add_formula_loop(library, op, dtype, defined) for dtype in dtypes}))
-    casts, selects = add_casts(library), add_selects(library)
+    casts, selects, complexes = add_casts(library), add_selects(library), add_complex_loops(library)
 
     files = {f"generated_{name}.pxi": "\n\n\n".join(loops) + "\n" for name, loops in library.files.items()}
     files["elementwise.pyx"] = _MODULE.format(
@@ -66,5 +70,6 @@ def generate(ops: Iterable[Declaration], includes: Iterable[str], defined: set[s
         formulas="\n".join(rows),
         casts="\n".join(f"{source} {target} {position}" for (source, target), position in casts.items()),
         selects="\n".join(f"{size} {position}" for size, position in selects.items()),
+        complexes="\n".join(f"{name} {dtype} {position}" for (name, dtype), position in complexes.items()),
     )
     return {name: _HEADER + text for name, text in files.items()}

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from .dtypes import UNSIGNED, DType
 
-_LIBM = {"erfc", "remainder", "fmod", "atan2", "hypot"}  # scalar, unless the maths defines them
-TRANSCENDENTAL = _LIBM | {
-    "exp", "expm1", "log", "log2", "log10", "log1p", "tanh", "sigmoid", "softplus", "erf", "sin", "cos", "asin", "pow",
+TRANSCENDENTAL = {
+    "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sigmoid", "softplus", "erf", "erfc", "ndtr", "pow",
+    "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "hypot", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
+    "cbrt",
 }  # fmt: skip
 _PREDICATES = {"signbit", "isnan", "isinf", "isfinite"}
 _CONSTANTS = {"inf": math.inf, "nan": math.nan, "pi": math.pi}
@@ -69,8 +70,6 @@ class Translator(ast.NodeVisitor):
         for candidate in (f"op_{name}_{self.dtype.suffix}", f"{name}_{self.dtype.suffix}"):
             if candidate in self.defined:
                 return candidate
-        if name in _LIBM and self.dtype.kind == "f":
-            return f"libm.{name}{'f' if self.dtype.bits == 32 else ''}"
         raise FormulaError(f"there is no function {name}() for {self.dtype.name}")
 
     def _typed(self, code: str) -> Term:

@@ -13,7 +13,7 @@ from .declarations import read_declarations
 PACKAGE = Path("nd4jpy")
 KERNELS = PACKAGE / "_kernels"
 _PER_LEVEL = ("elementwise", "tile_loops")
-_SCALAR_FUNCTIONS = ("maths/all.pxi", "formula_helpers.pxi", "cast_helpers.pxi")
+_SCALAR_FUNCTIONS = ("maths/all.pxi", "formula_helpers.pxi", "cast_helpers.pxi", "complex_helpers.pxi")
 
 
 @dataclass(frozen=True)

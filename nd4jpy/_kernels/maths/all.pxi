@@ -1,4 +1,4 @@
-# Elementary functions for the generated element loops, as `NAME_f32` and `NAME_f64` (see entry_points.pxi).
+# Elementary functions for the generated element loops, as `NAME_f32` and `NAME_f64` (see entry_points.pxi.tp).
 #
 # Each is straight-line code whose conditionals only choose between values, so that the C compiler can vectorise the
 # calling loop. There are no tables, since gathers cost more than the polynomial terms they would save. The including
@@ -9,5 +9,7 @@ include "polynomials.pxi"
 include "exponentials.pxi"
 include "logarithms.pxi"
 include "trigonometry.pxi"
+include "hyperbolic.pxi"
 include "powers.pxi"
+include "remainders.pxi"
 include "entry_points.pxi"

@@ -34,22 +34,34 @@ cdef inline double exp_limit(real like) noexcept nogil:
     return by_width(like, 176.0, 1418.0)
 
 
-cdef inline real limited_exp(real x) noexcept nogil:
-    """exp(x) for |x| <= exp_limit."""
-    cdef real offset = rounder(x) + <real>2 * exponent_bias(x)
-    cdef real shifted = madd(x, log2_e(x), offset)
-    cdef real r = minus_multiple_of_ln2(x, shifted - offset)
+cdef inline real exp_of_parts(real shifted, real r) noexcept nogil:
+    """2**k exp(r), where `shifted` holds k plus twice the bias."""
     cdef real scale = lower_factor(shifted)
     return madd(r * scale, madd(r, exp_tail(r), <real>1), scale) * upper_factor(shifted)
 
 
+cdef inline real scaled_exp(real x, int doublings) noexcept nogil:
+    """exp(x) * 2**doublings for |x| <= exp_limit."""
+    cdef real offset = rounder(x) + <real>2 * exponent_bias(x) + <real>doublings
+    cdef real shifted = madd(x, log2_e(x), offset)
+    return exp_of_parts(shifted, minus_multiple_of_ln2(x, shifted - offset))
+
+
+cdef inline real real_exp2(real x) noexcept nogil:
+    cdef double limit = by_width(x, 254, 2046)
+    cdef real limited = at_least(at_most(x, limit), -limit)
+    cdef real offset = rounder(x) + <real>2 * exponent_bias(x)
+    cdef real shifted = limited + offset
+    return exp_of_parts(shifted, (limited - (shifted - offset)) * ln2(x))
+
+
 cdef inline real real_exp(real x) noexcept nogil:
-    return limited_exp(at_least(at_most(x, exp_limit(x)), -exp_limit(x)))
+    return scaled_exp(at_least(at_most(x, exp_limit(x)), -exp_limit(x)), 0)
 
 
 cdef inline real decay(real x) noexcept nogil:
     """exp(-|x|)."""
-    return limited_exp(-at_most(magnitude(x), exp_limit(x)))
+    return scaled_exp(-at_most(magnitude(x), exp_limit(x)), 0)
 
 
 cdef inline real real_expm1(real x) noexcept nogil:
@@ -94,3 +106,29 @@ cdef inline real real_erf(real x) noexcept nogil:
     cdef real scale = power_of_two(shifted)
     cdef real reduced = small_expm1(madd(shifted - offset, -ln2(x), exponent))
     return times_sign(madd(-scale, reduced, <real>1 - scale), x)
+
+
+cdef inline real normal_tail(real square, real dropped, real excess, real rise) noexcept nogil:
+    """exp(-square - dropped) (1 + excess) / (1 + rise). The callers' excess is small, and smooth out to infinity."""
+    excess -= madd(dropped, excess, dropped)
+    # The quotient is corrected by its residual, so that neither sum's rounding reaches it.
+    cdef real reciprocal = <real>1 / (<real>1 + rise)
+    cdef real ratio = madd(excess, reciprocal, reciprocal)
+    ratio = madd(madd(ratio, -rise, <real>1) - ratio + excess, reciprocal, ratio)
+    return scaled_exp(-square, 0) * ratio
+
+
+cdef inline real real_erfc(real x) noexcept nogil:
+    cdef real a = at_most(magnitude(x), by_width(x, 13.25, 37.65))
+    cdef real u = a / (a + <real>3)
+    cdef real tail = normal_tail(a * a, square_error(a, a * a), u * erfc_excess(u + u - <real>1), a + a)
+    return <real>2 - tail if x < <real>0 else tail
+
+
+cdef inline real real_ndtr(real x) noexcept nogil:
+    # Going through erfc(x / sqrt(2)) would cost the far tail hundreds of ULP.
+    cdef real a = at_most(magnitude(x), by_width(x, 18.74, 53.25))
+    cdef real u = a / (a + <real>4)
+    cdef real half = <real>0.5
+    cdef real tail = normal_tail(half * (a * a), half * square_error(a, a * a), u * ndtr_excess(u + u - <real>1), a)
+    return madd(tail, -half, <real>1) if x > <real>0 else half * tail

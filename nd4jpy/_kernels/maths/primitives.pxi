@@ -87,11 +87,27 @@ cdef inline real square_root(real x) noexcept nogil:
         return double_sqrt(x)
 
 
-cdef inline bint is_whole(real x) noexcept nogil:
+cdef inline real round_to_even(real x) noexcept nogil:
     if real is float:
-        return float_rint(x) == x
+        return float_rint(x)
     else:
-        return double_rint(x) == x
+        return double_rint(x)
+
+
+cdef inline bint is_whole(real x) noexcept nogil:
+    return round_to_even(x) == x
+
+
+cdef inline real square_error(real a, real square) noexcept nogil:
+    """What rounding dropped from `square`, which is a * a."""
+    cdef real high
+    if HAS_FMA:
+        return madd(a, a, -square)
+    if real is float:
+        high = float_from(float_bits(a) >> 12 << 12)
+    else:
+        high = double_from(double_bits(a) >> 27 << 27)
+    return (high * high - square) + (a - high) * (a + high)
 
 
 cdef inline real at_most(real x, double limit) noexcept nogil:

@@ -1,8 +1,9 @@
-# Angles and lengths. sin and cos write x = k pi / 2 + r with |r| about pi / 4 at most.
+# Angles and lengths. sin, cos and tan write x = k pi / 2 + r with |r| about pi / 4 at most.
 
 cdef extern from "<math.h>":
     double libm_sin "sin"(double x) noexcept nogil
     double libm_cos "cos"(double x) noexcept nogil
+    double libm_tan "tan"(double x) noexcept nogil
 
 
 cdef inline bint is_moderate_angle(real x) noexcept nogil:
@@ -24,43 +25,108 @@ cdef inline real minus_quarter_turns(real x, real k) noexcept nogil:
         return r - k * 9.920935791635221e-10 - k * 5.17018297889025e-19 - k * 2.90385597397936e-28
 
 
+cdef inline real shifted_quarter_turns(real x) noexcept nogil:
+    return madd(x, <real>0.6366197723675814, rounder(x))
+
+
+cdef inline bint is_odd(real shifted) noexcept nogil:
+    if real is float:
+        return <int>(float_bits(shifted) << 31) < 0
+    else:
+        return <long long>(double_bits(shifted) << 63) < 0
+
+
+cdef inline real in_quadrant(real shifted, real sine, real cosine) noexcept nogil:
+    """sin(r + k pi / 2), from sin(r) and cos(r). The low bit of k chooses between them, and the next one the sign."""
+    cdef real chosen = cosine if is_odd(shifted) else sine
+    if real is float:
+        return times_sign(chosen, float_from(float_bits(shifted) << 30))
+    else:
+        return times_sign(chosen, double_from(double_bits(shifted) << 62))
+
+
+cdef inline real small_sin(real r) noexcept nogil:
+    return madd(r, madd(r * r, sin_tail(r * r), <real>0), r)  # adding 0 keeps sin(-0) negative
+
+
+cdef inline real small_cos(real r) noexcept nogil:
+    return madd(r * r, cos_tail(r * r), <real>1)
+
+
 cdef inline real turned_sin(real x, int quarter_turns) noexcept nogil:
     """sin(x + quarter_turns * pi / 2) for a moderate angle."""
     cdef real offset = rounder(x) + <real>quarter_turns
     cdef real shifted = madd(x, <real>0.6366197723675814, offset)
     cdef real r = minus_quarter_turns(x, shifted - offset)
-    cdef real square = r * r
-    cdef real sine = madd(r, madd(square, sin_tail(square), <real>0), r)  # adding 0 keeps sin(-0) negative
-    cdef real cosine = madd(square, cos_tail(square), <real>1)
-    # The quadrant's low bit chooses the series, and the next one the sign.
-    if real is float:
-        return times_sign(cosine if <int>(float_bits(shifted) << 31) < 0 else sine,
-                          float_from(float_bits(shifted) << 30))
-    else:
-        return times_sign(cosine if <long long>(double_bits(shifted) << 63) < 0 else sine,
-                          double_from(double_bits(shifted) << 62))
+    return in_quadrant(shifted, small_sin(r), small_cos(r))
+
+
+cdef inline real sine_and_cosine(real x, real* cosine) noexcept nogil:
+    cdef real shifted = shifted_quarter_turns(x)
+    cdef real r = minus_quarter_turns(x, shifted - rounder(x))
+    cosine[0] = in_quadrant(shifted + <real>1, small_sin(r), small_cos(r))
+    return in_quadrant(shifted, small_sin(r), small_cos(r))
+
+
+cdef inline real moderate_sin(real x) noexcept nogil:
+    return turned_sin(x, 0)
+
+
+cdef inline real moderate_cos(real x) noexcept nogil:
+    return turned_sin(x, 1)
+
+
+cdef inline real moderate_tan(real x) noexcept nogil:
+    cdef real shifted = shifted_quarter_turns(x)
+    cdef real r = minus_quarter_turns(x, shifted - rounder(x))
+    cdef real tangent = madd(r, madd(r * r, tan_tail(r * r), <real>0), r)
+    cdef real cotangent = <real>-1 / tangent
+    return cotangent if is_odd(shifted) else tangent
 
 
 cdef inline real real_sin(real x) noexcept nogil:
-    return turned_sin(x, 0) if is_moderate_angle(x) else <real>libm_sin(x)
+    return moderate_sin(x) if is_moderate_angle(x) else <real>libm_sin(x)
 
 
 cdef inline real real_cos(real x) noexcept nogil:
-    return turned_sin(x, 1) if is_moderate_angle(x) else <real>libm_cos(x)
+    return moderate_cos(x) if is_moderate_angle(x) else <real>libm_cos(x)
 
 
-cdef inline real real_asin(real x) noexcept nogil:
-    # Above 1/2, asin(a) = pi / 2 - 2 asin(sqrt((1 - a) / 2)). Above 1 the root is NaN, as the result must be.
-    # The three tests below agree, but are spelled differently, or GCC would evaluate the series once for each side.
-    cdef real a = magnitude(x)
+cdef inline real real_tan(real x) noexcept nogil:
+    return moderate_tan(x) if is_moderate_angle(x) else <real>libm_tan(x)
+
+
+cdef inline real reflected_asin(real a) noexcept nogil:
+    """asin(a) below 1/2, and acos(a) / 2 = asin(sqrt((1 - a) / 2)) from there. Above 1 the root is NaN."""
+    # The tests here and in the callers agree, but are spelled differently, or GCC would evaluate the series twice.
     cdef real direct = a * a
     cdef real reflected = madd(a, <real>-0.5, <real>0.5)
     cdef real square = direct if direct < reflected else reflected
     cdef real root = square_root(reflected)
     cdef real s = a if a < root else root
-    cdef real angle = madd(s * square, asin_tail(square), s)
+    return madd(s * square, asin_tail(square), s)
+
+
+cdef inline real real_asin(real x) noexcept nogil:
+    cdef real angle = reflected_asin(magnitude(x))
     cdef real complement = madd(angle, <real>-2, <real>1.5707963267948966)
-    return times_sign(angle if a < <real>0.5 else complement, x)
+    return times_sign(angle if magnitude(x) < <real>0.5 else complement, x)
+
+
+cdef inline real real_acos(real x) noexcept nogil:
+    cdef real angle = times_sign(reflected_asin(magnitude(x)), x)
+    cdef real outer = madd(angle, <real>2, <real>3.141592653589793 if x < <real>0 else <real>0)
+    cdef real inner = <real>1.5707963267948966 - angle
+    return inner if magnitude(x) < <real>0.5 else outer
+
+
+cdef inline real real_atan(real x) noexcept nogil:
+    cdef real a = magnitude(x)
+    cdef real inverse = <real>1 / a
+    cdef real slope = inverse if inverse < a else a
+    cdef real angle = madd(slope * (slope * slope), atan_tail(slope * slope), slope)
+    cdef real complement = <real>1.5707963267948966 - angle
+    return times_sign(complement if a > <real>1 else angle, x)
 
 
 cdef inline real real_atan2(real y, real x) noexcept nogil:
