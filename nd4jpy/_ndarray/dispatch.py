@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
+from importlib import import_module
 from typing import Any, TypeVar
 
 from . import core
@@ -10,6 +12,7 @@ from . import core
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _implementations: dict[Callable[..., Any], Callable[..., Any]] = {}
+_WRITERS = frozenset({"copyto", "fill", "fill_diagonal", "nan_to_num", "putmask"})
 
 
 class Declined(Exception):
@@ -48,7 +51,7 @@ def accepted(result: Any) -> Any:
 
 def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """A NumPy function on our arrays: queued if there is an implementation that accepts, else run in NumPy."""
-    implementation = _implementations.get(function)
+    implementation = _implementations.get(function) or _loaded(function)
     if implementation is None:
         return core.run_in_numpy(function, args, kwargs, "it has no fused form")
     return attempt(implementation, function, args, kwargs)
@@ -63,14 +66,36 @@ def attempt(
     except Declined as declined:
         why = declined.why
     except TypeError as error:
-        if error.__traceback__ is None or error.__traceback__.tb_next is not None:
+        if not _is_from_the_call(error):
             raise
         why = "these arguments have no fused form"  # they did not fit the implementation's signature
-    return core.run_in_numpy(function, args, kwargs, why, lazy_scalar=True)
+    # A call that only reads need not wait for queued readers. No function with a fused form takes `out` second.
+    writing = why is not None or len(args) > 2 or function.__name__ in _WRITERS
+    return core.run_in_numpy(function, args, kwargs, why, writing, lazy_scalar=True)
+
+
+def _is_from_the_call(error: TypeError) -> bool:
+    """Whether the error came before any body ran, but for those of wrappers that only pass their arguments on."""
+    entry = error.__traceback__.tb_next if error.__traceback__ else None
+    while entry is not None and entry.tb_frame.f_code.co_name == "forward":
+        entry = entry.tb_next
+    return entry is None
 
 
 def implementation_of(function: Callable[..., Any]) -> Callable[..., Any]:
     """The fused form of a NumPy function; declines if there is none."""
-    if function not in _implementations:
+    implementation = _implementations.get(function) or _loaded(function)
+    if implementation is None:
         raise Declined("it has no fused form")
-    return _implementations[function]
+    return implementation
+
+
+def _loaded(function: Callable[..., Any]) -> Callable[..., Any] | None:
+    _load_forms()
+    return _implementations.get(function)
+
+
+@cache
+def _load_forms() -> None:
+    """The rarer forms are left out of `import nd4jpy`, to keep that quick."""
+    import_module(".forms", __package__)

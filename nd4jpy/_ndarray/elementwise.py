@@ -15,9 +15,11 @@ from .core import Array
 from .dispatch import Declined, accepted, implements, require
 from .loops import formula_loop, select_loop
 from .reductions import deliver
+from .selections import on_selections
 from .ufuncs import assign_where
 
 _ABSENT: Any = object()
+_CLIP_TAKES_KEYWORDS = not np.__version__.startswith("2.0.")
 
 
 def result_dtype(*operands: Any) -> np.dtype[Any]:
@@ -39,14 +41,17 @@ def result_dtype(*operands: Any) -> np.dtype[Any]:
     return dtype
 
 
-@implements(np.where)
-def where(condition: Any, x: Any, y: Any, /) -> Any:
+def _where(condition: Any, x: Any, y: Any, /) -> Any:
     result = accepted(core.apply_loop(select_loop(result_dtype(x, y)), (condition, x, y)))
     return core.as_array(result)  # np.where gives 0-d arrays, not scalars
 
 
-@implements(np.clip)
-def clip(a: Any, a_min: Any = _ABSENT, a_max: Any = _ABSENT, out: Any = None) -> Any:
+def _clip(a: Any, a_min: Any = _ABSENT, a_max: Any = _ABSENT, out: Any = None, *, min: Any = None,
+          max: Any = None) -> Any:  # fmt: skip
+    if a_min is a_max is _ABSENT and _CLIP_TAKES_KEYWORDS:
+        a_min, a_max = min, max
+    elif min is not None or max is not None:
+        raise Declined("the bounds are given twice")
     if a_min is _ABSENT or a_max is _ABSENT or not isinstance(a, Array):
         raise Declined("these arguments have no fused form")
     require(a)
@@ -67,8 +72,7 @@ def clip(a: Any, a_min: Any = _ABSENT, a_max: Any = _ABSENT, out: Any = None) ->
     return np.minimum(np.maximum(a, a_min), a_max, out=out)
 
 
-@implements(np.round, np.around)
-def round_(a: Any, decimals: Any = 0, out: Any = None) -> Any:
+def _round(a: Any, decimals: Any = 0, out: Any = None) -> Any:
     require(a)
     if not isinstance(a, Array) or a.dtype.char not in "fd" or type(decimals) is not int or abs(decimals) > 22:
         raise Declined("only float32 and float64 are rounded, to at most 22 places")
@@ -78,6 +82,11 @@ def round_(a: Any, decimals: Any = 0, out: Any = None) -> Any:
     if not (a._layout.c_contiguous or a._layout.f_contiguous):
         a = a.copy()  # NumPy's result is in C order then
     return deliver(np.rint(a * scale) / scale if decimals > 0 else np.rint(a / scale) * scale, out)
+
+
+where = implements(np.where)(on_selections(_where, 3))
+clip = implements(np.clip)(on_selections(_clip, 3))
+round_ = implements(np.round, np.around)(on_selections(_round, 2))
 
 
 @implements(np.copyto)

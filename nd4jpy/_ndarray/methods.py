@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from . import core, dispatch, elementwise, reductions, shapes, ufuncs
+from . import core, dispatch, reductions, shapes, ufuncs
 from .dispatch import attempt
+from .elementwise import clip, round_
 from .flags import Flags
+from .selections import on_selections
 
 
 def _in_numpy(name: str) -> Callable[..., Any]:
@@ -46,7 +48,11 @@ def _read(name: str) -> Callable[..., Any]:
 
 def _through(function: Callable[..., Any]) -> Callable[..., Any]:
     """The method that is the NumPy function with the array first, for as long as that has a fused form."""
-    return lambda *args, **kwargs: dispatch.implementation_of(function)(*args, **kwargs)
+
+    def forward(*args: Any, **kwargs: Any) -> Any:
+        return dispatch.implementation_of(function)(*args, **kwargs)
+
+    return forward
 
 
 def _view(name: str) -> Callable[..., Any]:
@@ -65,11 +71,15 @@ def _reshape(a: Any, first: Any, /, *rest: Any, order: Any = "C") -> Any:
 
 
 def _clip(a: Any, min: Any = None, max: Any = None, out: Any = None) -> Any:
-    return elementwise.clip(a, min, max, out)
+    return np.clip(a, min, max) if core.any_symbol((type(min), type(max))) and out is None else clip(a, min, max, out)
+
+
+def _dot(a: Any, b: Any, /) -> Any:
+    return np.dot(a, b) if core.any_symbol([type(b)]) else ufuncs.dot(a, b)
 
 
 def _copy(a: Any, order: Any = "C") -> Any:
-    return a if a._scalar else shapes.copy(a, order)
+    return core.as_result(a) if a._scalar else shapes.copy(a, order)
 
 
 def _conjugate(a: Any) -> Any:
@@ -104,14 +114,14 @@ class NumpyMethods(core.Array):
     sum = _method("sum", reductions.sum_)
     var = _method("var", reductions.var)
 
-    astype = _method("astype", shapes.astype)
+    astype = _method("astype", on_selections(shapes.astype, 2))
     clip = _method("clip", _clip)
     conj = _method("conj", _conjugate)
     conjugate = _method("conjugate", _conjugate)
     copy = _method("copy", _copy)
-    dot = _method("dot", ufuncs.dot)
+    dot = _method("dot", _dot)
     fill = _method("fill", _fill)
-    round = _method("round", elementwise.round_)
+    round = _method("round", round_)
 
     diagonal = _method("diagonal", _through(np.diagonal))
     flatten = _method("flatten", shapes.flatten)
@@ -132,10 +142,10 @@ class NumpyMethods(core.Array):
     nonzero = _method("nonzero")
     partition = _method("partition")
     put = _method("put")
-    searchsorted = _method("searchsorted")
+    searchsorted = _method("searchsorted", _through(np.searchsorted))
     setfield = _method("setfield")
     sort = _method("sort")
-    take = _method("take")
+    take = _method("take", _through(np.take))
     to_device = _method("to_device")
     trace = _method("trace")
 

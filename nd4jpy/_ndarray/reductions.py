@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from . import core
+from .complexes import from_parts, parts, squared_size
 from .core import Array
 from .dispatch import Declined, implements, require
 from .loops import reducer
@@ -22,6 +23,8 @@ def checked_axes(a: Any, axis: Any) -> tuple[int, ...]:
     if not isinstance(a, Array):
         raise Declined("the array is a plain one")
     require(a)
+    if a.ndim == 0 and axis is None:
+        return ()
     if a.ndim == 0 or not (axis is None or isinstance(axis, (int, np.integer, tuple))) or isinstance(axis, bool):
         raise Declined("the axis needs NumPy's own checks")
     return tuple(range(a.ndim)) if axis is None else tuple(sorted(normalize_axis_tuple(axis, a.ndim)))
@@ -42,23 +45,24 @@ def _fold(name: str, a: Any, axes: tuple[int, ...], keepdims: Any, dtype: np.dty
     keepdims = keepdims is not np._NoValue and bool(keepdims)  # type: ignore[attr-defined]
     if a.dtype.kind == "c" and dtype.kind != "c":
         raise Declined("a complex array is reduced in a real type")
+    if a.ndim == 0:
+        return _fold(name, core.as_array(a)[None], (0,), False, dtype, divisor)
     kernel = reducer(name, dtype)
     if kernel is not None:
         return core.fold(kernel, a, axes, keepdims, divisor, "mean" if divisor != 1 else None)
     if dtype.kind == "c" and name == "sum":
-        parts = a.astype(dtype, copy=False)[..., None].view(np.finfo(dtype).dtype)
-        total = _fold(name, parts, axes, keepdims, parts.dtype, divisor)
-        if total.strides[-1] == total.itemsize:
-            return core.as_result(total.view(dtype)[..., 0])
-    elif dtype.kind == "b" and name in ("sum", "max", "prod", "min"):
+        halves = parts(a.astype(dtype, copy=False))
+        real, imaginary = (_fold(name, half, axes, keepdims, half.dtype, divisor) for half in halves)
+        return from_parts(real, imaginary, dtype)
+    if dtype.kind == "b" and name in ("sum", "max", "prod", "min"):
         return _fold("any" if name in ("sum", "max") else "all", a, axes, keepdims, dtype)
-    elif dtype.kind in "biu" and dtype != _INT64 and (dtype != _UINT64 or name.endswith(("sum", "prod"))):
+    if dtype.kind in "biu" and dtype != _INT64 and (dtype != _UINT64 or name.endswith(("sum", "prod"))):
         wide = _fold(name, a.astype(dtype, copy=False), axes, keepdims, _INT64)  # wraps to the same low bits
         return wide if name.startswith("arg") else wide.astype(dtype)
-    elif dtype == _HALF and name.endswith(("max", "min")):
+    if dtype == _HALF and name.endswith(("max", "min")):
         wide = _fold(name, a, axes, keepdims, _SINGLE)
         return wide if name.startswith("arg") else wide.astype(dtype)
-    elif dtype == _HALF and name == "sum":
+    if dtype == _HALF and name == "sum":
         return _fold(name, a.astype(dtype, copy=False), axes, keepdims, _SINGLE, divisor).astype(dtype)
     raise Declined(f"there is no {name} kernel for {dtype}")
 
@@ -69,7 +73,7 @@ def _total_dtype(a: Any, dtype: Any) -> np.dtype[Any]:
     return {"b": _INT64, "i": _INT64, "u": _UINT64}.get(a.dtype.kind, a.dtype)
 
 
-def _masked(a: Any, where: Any, neutral: int) -> Any:
+def _masked(a: Any, where: Any, neutral: Any) -> Any:
     if where is True:
         return a
     if getattr(where, "dtype", None) != _BOOL or np.broadcast_shapes(where.shape, a.shape) != a.shape:
@@ -77,12 +81,14 @@ def _masked(a: Any, where: Any, neutral: int) -> Any:
     return np.where(where, a, a.dtype.type(neutral))
 
 
+def _selection(a: Any, axis: Any, keepdims: Any) -> Any:
+    return getattr(a, "_selection", None) if axis is None and keepdims is False else None
+
+
 def _whole(a: Any, axis: Any, keepdims: Any, neutral: int) -> Any:
     """An unresolved `x[mask]` that is reduced to one number, as `x` with a neutral value in the gaps."""
-    selection = getattr(a, "_selection", None)
-    if selection is None or axis is not None or keepdims:
-        return a
-    return np.where(selection.mask, selection.values, a.dtype.type(neutral))
+    selection = _selection(a, axis, keepdims)
+    return a if selection is None else np.where(selection.wide_mask, selection.values, a.dtype.type(neutral))
 
 
 @implements(np.sum)
@@ -100,24 +106,50 @@ def prod_(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims
     return deliver(_fold("prod", _masked(a, where, 1), axes, keepdims, _total_dtype(a, dtype)), out)
 
 
+def _extreme(name: str, a: Any, axis: Any, keepdims: Any, initial: Any, where: Any) -> Any:
+    axes = checked_axes(a, axis)
+    if initial is None and where is True:
+        return _fold(name, a, axes, keepdims, a.dtype)
+    if type(initial) not in (int, float) or a.dtype.kind != "f":
+        raise Declined("`initial` and `where` have a fused form only for floats and a number")
+    best = _fold(name, _masked(a, where, initial), axes, keepdims, a.dtype)
+    return np.maximum(best, initial) if name == "max" else np.minimum(best, initial)
+
+
 @implements(np.max, np.amax)
-def max_(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
-    return deliver(_fold("max", a, checked_axes(a, axis), keepdims, a.dtype), out)
+def max_(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False, initial: Any = None,
+         where: Any = True) -> Any:  # fmt: skip
+    return deliver(_extreme("max", a, axis, keepdims, initial, where), out)
 
 
 @implements(np.min, np.amin)
-def min_(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
-    return deliver(_fold("min", a, checked_axes(a, axis), keepdims, a.dtype), out)
+def min_(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False, initial: Any = None,
+         where: Any = True) -> Any:  # fmt: skip
+    return deliver(_extreme("min", a, axis, keepdims, initial, where), out)
 
 
 @implements(np.any)
 def any_(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+    a = _whole(a, axis, keepdims, 0)
     return deliver(_fold("any", a, checked_axes(a, axis), keepdims, _BOOL), out)
 
 
 @implements(np.all)
 def all_(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+    a = _whole(a, axis, keepdims, 1)
     return deliver(_fold("all", a, checked_axes(a, axis), keepdims, _BOOL), out)
+
+
+def log_sum_exp(a: Any, axis: Any, out: Any = None, keepdims: Any = False) -> Any:
+    """`np.logaddexp.reduce`. The largest term stays out of the sum, so that log1p keeps the others' digits."""
+    axes = checked_axes(a, axis)
+    if a.dtype not in (_SINGLE, _DOUBLE) or not axes or len(axes) > 1:
+        raise Declined("only one axis of float32 or float64 has a fused form")
+    largest = _fold("max", a, axes, True, a.dtype)
+    ties = a == largest
+    others = _fold("sum", np.where(ties, 0, np.exp(a - largest)), axes, True, a.dtype)
+    total = largest + np.log1p(others + (_fold("sum", ties, axes, True, a.dtype) - 1))
+    return deliver(total if keepdims else core.as_result(total.squeeze(axes)), out)
 
 
 def _position(name: str, a: Any, axis: Any, out: Any, keepdims: Any) -> Any:
@@ -144,31 +176,56 @@ def _mean_dtype(a: Any, dtype: Any) -> np.dtype[Any]:
     return chosen
 
 
+def _with_mask(a: Any, axis: Any, keepdims: Any, where: Any) -> tuple[Any, Any]:
+    """An unresolved `x[mask]` that is reduced to one number, as `x` and `where=mask`."""
+    selection = _selection(a, axis, keepdims) if where is True else None
+    return (a, where) if selection is None else (selection.values, selection.wide_mask)
+
+
+def _masked_mean(a: Any, axes: tuple[int, ...], keepdims: Any, dtype: np.dtype[Any], where: Any, ddof: Any = 0) -> Any:
+    total = _fold("sum", _masked(a, where, 0), axes, keepdims, _SINGLE if dtype == _HALF else dtype)
+    count = np.sum(np.broadcast_to(where, a.shape) if where.shape != a.shape else where, axes, keepdims=keepdims)
+    total /= np.maximum(count - ddof, 0) if ddof else count
+    return total.astype(dtype, copy=False)
+
+
 @implements(np.mean)
-def mean(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+def mean(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False, *,
+         where: Any = True) -> Any:  # fmt: skip
+    a, where = _with_mask(a, axis, keepdims, where)
     axes = checked_axes(a, axis)
+    if where is not True:
+        return deliver(_masked_mean(a, axes, keepdims, _mean_dtype(a, dtype), where), out)
     return deliver(_fold("sum", a, axes, keepdims, _mean_dtype(a, dtype), prod(a.shape[i] for i in axes)), out)
 
 
 @implements(np.var)
-def var(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, ddof: Any = 0, keepdims: Any = False) -> Any:
+def var(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, ddof: Any = 0, keepdims: Any = False, *,
+        where: Any = True) -> Any:  # fmt: skip
     """Two steps, as in NumPy, so that a mean which dwarfs the spread does no harm."""
+    a, where = _with_mask(a, axis, keepdims, where)
     axes = checked_axes(a, axis)
     count = prod(a.shape[i] for i in axes)
-    dtype = _mean_dtype(a, dtype)
-    if not isinstance(ddof, (int, float, np.number)) or ddof >= count or dtype not in (_SINGLE, _DOUBLE):
-        raise Declined("there are no degrees of freedom, or the dtype is not float32 or float64")
-    deviations = a - _fold("sum", a, axes, True, dtype, count)
-    return deliver(_fold("sum", np.square(deviations), axes, keepdims, dtype, count - ddof), out)
+    given, dtype = dtype, _mean_dtype(a, dtype)
+    if not isinstance(ddof, (int, float, np.number)) or ddof >= count or dtype.char not in "fdFD":
+        raise Declined("there are no degrees of freedom, or no kernels for the dtype")
+    real = dtype if given is not None else np.finfo(dtype).dtype
+    if where is not True:
+        squares = squared_size(a - _masked_mean(a, axes, True, dtype, where))
+        return deliver(_masked_mean(squares, axes, keepdims, real, where, ddof), out)
+    squares = squared_size(a - _fold("sum", a, axes, True, dtype, count))
+    return deliver(_fold("sum", squares, axes, keepdims, real, count - ddof), out)
 
 
 @implements(np.std)
-def std(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, ddof: Any = 0, keepdims: Any = False) -> Any:
-    return deliver(np.sqrt(var(a, axis, dtype, None, ddof, keepdims)), out)
+def std(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, ddof: Any = 0, keepdims: Any = False, *,
+        where: Any = True) -> Any:  # fmt: skip
+    return deliver(np.sqrt(var(a, axis, dtype, None, ddof, keepdims, where=where)), out)
 
 
 @implements(np.count_nonzero)
 def count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+    a = _whole(a, axis, keepdims, 0)
     axes = checked_axes(a, axis)
     return _fold("sum", a if a.dtype == _BOOL else a != 0, axes, keepdims, _INT64)
 

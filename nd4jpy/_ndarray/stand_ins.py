@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from . import core
 from .methods import NumpyMethods
 
 # These pass whatever claims to be an ndarray straight to compiled code that needs a real one. Told the truth,
@@ -20,10 +21,17 @@ def _claimed_class(stand_in: Any, claim: type) -> type:
     return type(stand_in) if str(asker).partition(".")[0] in _NEED_REAL_ARRAYS else claim
 
 
+def _of_memory_map(name: str) -> property:
+    """An attribute that only a `numpy.memmap` argument has. Reading it lands the queued writes."""
+    return property(lambda stand_in: getattr(core.release(stand_in), name))
+
+
 class StandIn(NumpyMethods):
     """An ndarray, as far as `isinstance` and everything but `type` can tell."""
 
     __slots__ = ()
+
+    flush, filename, mode, offset = map(_of_memory_map, ("flush", "filename", "mode", "offset"))
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:

@@ -15,7 +15,9 @@ from .loops import select_loop
 _REDUCTIONS: dict[np.ufunc, Any] = {
     np.add: reductions.sum_, np.multiply: reductions.prod_, np.maximum: reductions.max_, np.minimum: reductions.min_,
     np.logical_or: reductions.any_, np.logical_and: reductions.all_,
+    np.logaddexp: reductions.log_sum_exp,
 }  # fmt: skip
+_SHORT_VECTOR = 8  # a product with one no longer is quicker in the pass than in BLAS
 _SCANS = {np.add: "cumsum", np.multiply: "cumprod", np.maximum: "cummax", np.minimum: "cummin"}
 
 
@@ -39,8 +41,10 @@ def _call(ufunc: np.ufunc, *inputs: Any, out: Any = (None,), where: Any = True, 
     dtype = None if dtype is None else np.dtype(dtype)
     if where is True:
         return accepted(core.call_ufunc(ufunc, inputs, target, dtype))
-    if target is None or getattr(where, "dtype", None) != np.bool_ or ufunc is np.power:
+    if target is None or getattr(where, "dtype", None) != np.bool_:
         raise Declined("`where` needs a mask and an `out`")
+    if ufunc is np.power and np.result_type(*inputs).kind == "i":
+        raise Declined("an exponent that is left out must not raise")
     require(target)
     # Computed everywhere and then selected, which vectorises; nothing is raised or warned for the rest.
     values = accepted(core.call_ufunc(ufunc, inputs, None, dtype))
@@ -79,8 +83,13 @@ def _outer(ufunc: np.ufunc, a: Any, b: Any) -> Any:
 _METHODS: dict[str, Any] = {"__call__": _call, "reduce": _reduce, "accumulate": _accumulate, "outer": _outer}
 
 
+def _listed(operand: Any) -> Any:
+    return np.array(operand) if type(operand) in (list, tuple) else operand
+
+
 def matmul(a: Any, b: Any) -> Any:
     """Queued, so that it does not cut short what is around it, and computed by NumPy's BLAS."""
+    a, b = _listed(a), _listed(b)
     require(a, b)
     if not (a.ndim and b.ndim) or a.shape[-1] != b.shape[-2 if b.ndim > 1 else 0]:
         raise Declined("the shapes do not match")
@@ -90,6 +99,9 @@ def matmul(a: Any, b: Any) -> Any:
             raise Declined("the result would not be in C order")
     if a.ndim == b.ndim == 1 and a.dtype == b.dtype and a.dtype.char in "fd":
         return np.sum(a * b)
+    if b.ndim == 1 < a.ndim and len(b) <= _SHORT_VECTOR and np.promote_types(a.dtype, b.dtype).char in "fd":
+        result = np.sum(a * b, axis=-1)
+        return result if result.flags.c_contiguous else result.copy()
     try:
         batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2]) if max(a.ndim, b.ndim) > 2 else ()
     except ValueError:
@@ -99,13 +111,16 @@ def matmul(a: Any, b: Any) -> Any:
 
 
 def _multiply_into(out: Any, a: Any, b: Any) -> None:
+    if a.ndim > 2 and b.ndim == 2 and a.flags.c_contiguous:  # one product, so that BLAS packs b once
+        a, out = a.reshape(-1, a.shape[-1]), out.reshape(-1, out.shape[-1])
     np.matmul(a, b, out=out)
 
 
 @implements(np.dot)
 def dot(a: Any, b: Any) -> Any:
+    a, b = _listed(a), _listed(b)
     require(a, b)
-    if max(a.ndim, b.ndim) > 2:
+    if b.ndim > 2 or (a.ndim > 2 and not a.flags.c_contiguous and b.ndim > 1):
         raise Declined("an operand has more than two axes")
     return matmul(a, b)
 

@@ -1,0 +1,28 @@
+"""Complex arrays taken apart and put together by elementwise ops, which fuse where views of the parts would not."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from . import core
+from .dispatch import accepted
+from .loops import complex_loop
+
+
+def parts(z: Any) -> tuple[Any, ...]:
+    """Copies of the real and imaginary parts."""
+    return tuple(accepted(core.apply_loop(complex_loop(name, z.dtype), (z,), None, False)) for name in ("real", "imag"))
+
+
+def from_parts(real: Any, imaginary: Any, dtype: np.dtype[Any]) -> Any:
+    return accepted(core.apply_loop(complex_loop("complex", dtype), (real, imaginary), None, False))
+
+
+def squared_size(x: Any) -> Any:
+    """`abs(x) ** 2` for real or complex x, without the root."""
+    if x.dtype.kind != "c":
+        return np.square(x)
+    real, imaginary = parts(x)
+    return np.square(real) + np.square(imaginary)

@@ -1,0 +1,66 @@
+"""Indexing a short table by a long array, as an elementwise op; and compacting an array by a mask."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from nd4jpy._executioner.nodes import Loop, LoopKind
+from nd4jpy._kernels import gathers
+
+from . import core
+from .core import Array
+from .dispatch import Declined, accepted
+
+_BYTE, _INT64 = np.dtype(np.uint8), np.dtype(np.int64)
+_SHORT_TABLE = 1 << 16  # a longer one is copied only for an index at least as long
+_LOOKUP_COST = 8
+
+
+def _bytes(array: Any) -> Any:
+    return array.reshape(-1).view(_BYTE)
+
+
+def table_values(table: Any, index: Any) -> Any:
+    """A private copy of a table, in C order."""
+    if table.ndim == 0 or not 0 < table.size <= max(_SHORT_TABLE, index.size) or core.refusal(table):
+        raise Declined("the table is empty, long or of a dtype without kernels")
+    return np.array(table._value("a table is read") if isinstance(table, Array) else table, order="C")
+
+
+def look_up(name: str, kernel: str, x: Any, given: Any, result: Any, table: Any, length: int | None = None) -> Any:
+    """Queue one of the `gathers` loops on `x`, cast to `given`. The loop takes the table over."""
+    owner = gathers.Table(_bytes(table), table.size if length is None else length)
+    loop = Loop(name, {}, LoopKind.UFUNC, [given], result, gathers.addresses[kernel], owner.address,
+                cost=_LOOKUP_COST, owner=owner)  # fmt: skip
+    return accepted(core.apply_loop(loop, (x,), skip_if_small=False))
+
+
+def take_rows(table: Any, index: Any) -> Any:
+    """`table[index]` for one of our arrays of integers. Unless their type rules out a bad one, they are read now."""
+    if index.dtype.kind not in "iu" or index.dtype == np.uint64:
+        raise Declined("the index is not of integers")
+    values = table_values(table, index)
+    limits, length, width = np.iinfo(index.dtype), len(values), values.size // len(values)
+    if width > 1 and not (table.flags.c_contiguous and index.flags.c_contiguous):
+        raise Declined("the rows are not in C order")
+    if limits.max >= length:
+        lowest, highest = np.min(index), np.max(index)
+        if not (-length <= int(lowest) and int(highest) < length):
+            raise Declined("an index is out of bounds")
+    if values.ndim > 1:
+        offsets = np.arange(width).reshape(values.shape[1:])
+        index = index.astype(_INT64, copy=False)[(..., *[None] * offsets.ndim)] * width + offsets
+    given = _BYTE if index.dtype == _BYTE and length > limits.max else _INT64
+    return look_up("take", f"take_{values.itemsize}_{given}", index, given, values.dtype, values)
+
+
+def compacted(values: Any, mask: Any) -> Any:
+    """`values[mask]` for ndarrays, where the mask matches the leading axes."""
+    if not (values.flags.c_contiguous and mask.flags.c_contiguous):
+        return values[mask]
+    result = np.empty((np.count_nonzero(mask), *values.shape[mask.ndim :]), values.dtype)
+    if result.size:
+        gathers.compact(_bytes(values), _bytes(mask), _bytes(result))
+    return result

@@ -1,0 +1,49 @@
+"""Short rolls of one array share a halo, which must never be read once it is stale."""
+
+import numpy as np
+import pytest
+from calls import cases, check
+
+import nd4jpy as nd
+from nd4jpy._ndarray.forms import borders
+
+pytestmark = pytest.mark.usefixtures("tiny_tiles")
+
+
+def neighbours(a):
+    return sum(np.roll(np.roll(a, dy, 0), dx, 1) for dy in (-1, 1) for dx in (-1, 1))
+
+
+def write_between_rolls(a, b):
+    first = np.roll(a, 1, 0)
+    a[3:] += 1
+    other = np.roll(b, 1, 0)
+    second = np.roll(a, -1, 0)
+    second[0] = 7
+    return first, other, np.roll(second, 1, 0), np.roll(a, 1, 1)
+
+
+def write_through_numpy_between_rolls(a):
+    first = np.roll(a, 1, 0)
+    alias = np.asarray(a)
+    second = np.roll(a, 1, 0)
+    alias[...] = 3
+    return first, second, np.roll(a, 1, 0)
+
+
+@cases(
+    neighbours,
+    write_between_rolls,
+    write_through_numpy_between_rolls,
+    lambda a: [np.roll(a, shift, 0) for shift in (1, -2, 2, 1, 65, 30)],
+    lambda a: np.roll(np.roll(np.roll(a * 2, 1, 0), 1, 0), (1, -1), (0, 1)),
+    lambda a: (np.roll(a, 1), np.roll(a[0], -1), np.roll(a[:, :3], 1, 0), np.roll(a[:, :3], 1, 1)),
+)
+def test_rolls_agree(function, stats):
+    check(function, (66, 33), stats)
+    assert not borders._halos
+
+
+def test_rolls_of_one_array_cost_one_copy(stats):
+    nd.fuse(neighbours)(np.ones((66, 33)))
+    assert stats.buffers_allocated == 2
