@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import functools
 import operator
 from collections.abc import Callable, Collection, Sequence
@@ -39,6 +40,14 @@ def pull_back(function: Callable[..., Sequence[V]], inputs: Sequence[V], seeds: 
         outputs = function(*[traced.get(i, x) for i, x in enumerate(inputs)])
         found = dict(zip(traced, gradients_of(tape, outputs, seeds, list(traced.values())), strict=True))
     return [found.get(i) for i in range(len(inputs))]
+
+
+def kept_apart(gradients: Sequence[V]) -> list[V]:
+    """The gradients as arrays of their own: one may be a broadcast view, or be shared between two inputs."""
+    uses = collections.Counter(map(id, gradients))
+    return [
+        x if type(x) is NDArray and x.shape and uses[id(x)] == 1 and not x.is_view else np.copy(x) for x in gradients
+    ]
 
 
 def hand_over(value: V, as_scalar: bool, given: Collection[Any]) -> Any:
@@ -177,8 +186,7 @@ class _Differentiated:
             loss = _as_loss(result, self._label)
             gradients = gradients_of(tape, [loss], [None], inputs)
         aux = map_leaves(lambda leaf, _: _Extra(leaf) if isinstance(leaf, Tracer) else leaf, aux)
-        # Copies, as a gradient may be a broadcast view or shared between two inputs. They fuse with the last op.
-        return np.copy(plain(loss)) if self._with_value else None, [np.copy(gradient) for gradient in gradients], aux
+        return np.copy(plain(loss)) if self._with_value else None, kept_apart(gradients), aux
 
     def _call(self, args: list[Any], kwargs: dict[str, Any]) -> Any:
         try:

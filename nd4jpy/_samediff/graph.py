@@ -16,7 +16,7 @@ from ..ops._operands import is_literal
 from ..ops._symbol import Graph, Symbol, functions
 from . import drawing, running, saving, training
 from .losses import Losses
-from .schedule import Schedule, add_place, is_repeatable, ops_for
+from .schedule import Schedule, add_place, is_repeatable
 from .updaters import Updater
 from .variable import Kind, SDVariable, as_symbolic_shape
 
@@ -283,9 +283,6 @@ class SameDiff(Graph):
             variable._kind = kind
         self._schedules.clear()
         return chosen
-
-    def _ops_for(self, names: Names) -> list[Op]:
-        return ops_for(self._resolve(names).values())
 
     def _constant_value(self, variable: SDVariable) -> np.ndarray | None:
         """The value of a variable that depends on constants alone, or else None."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._ndarray import NDArray, asarray, batch
 from ..ops._operands import V
-from .gradient import gradients_of, hand_over
+from .gradient import gradients_of, hand_over, kept_apart
 from .tape import Tape
 from .tracer import Tracer, apply, plain, watch
 from .variable import SDVariable
@@ -87,8 +87,7 @@ def calculate_gradients(
     """See `SameDiff.calculate_gradients`."""
     values = checked_feeds(sd, feeds)
     with batch():
-        results = loss_and_gradients(sd, values, list(wanted.values()), losses)[1]
-        results = [np.copy(result) for result in results]
+        results = kept_apart(loss_and_gradients(sd, values, list(wanted.values()), losses)[1])
     return _handed_over(wanted, results, feeds)
 
 

@@ -120,8 +120,7 @@ def _elementwise(tracer: Tracer, ufunc: np.ufunc, operands: tuple[Any, ...]) -> 
     """The commonest calls, without the cost of making and checking an op object for each."""
     op = _unbound(ufunc)
     inputs = [
-        x if type(x) is Tracer or is_literal(x) else tracer._steady(as_operand(tracer._captured(x)))
-        for x in operands
+        x if type(x) is Tracer or is_literal(x) else tracer._steady(as_operand(tracer._captured(x))) for x in operands
     ]
     (result,) = apply(op, inputs)
     return result if type(result) is Tracer else Tracer(result)

@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import itertools
 import math
 import pickle
 import re
@@ -39,6 +40,15 @@ def test_gradients_are_arrays_of_their_own(engine):
     first, second = nd.grad(lambda a, b: (a + b).sum(), (0, 1))(X, X)
     first += 1
     assert (first.tolist(), second.tolist()) == ([2] * 3, [1] * 3)
+
+
+@pytest.mark.parametrize("size", [3, 20_000])
+@pytest.mark.parametrize("view", [lambda a: a, lambda a: a[...], lambda a: a.reshape(-1), lambda a: a.T, np.copy])
+def test_gradients_never_share_memory(view, size):
+    x = np.ones(size)
+    found = nd.grad(lambda a, b, c: np.exp(view(a) + b + view(view(c))).sum(), (0, 1, 2))(x, x, x)
+    assert all(gradient.flags.writeable for gradient in found)
+    assert not any(np.shares_memory(a, b) for a, b in itertools.combinations([x, *found], 2))
 
 
 def test_control_flow_follows_the_values():
@@ -162,6 +172,19 @@ def test_it_is_an_ordinary_function():
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(gradient, [X * k for k in range(40)]))
     np.testing.assert_allclose(found, [3 * (X * k) ** 2 for k in range(40)])
+
+
+def test_threads_may_differentiate_at_once(engine):
+    def f(x, scale):
+        x[0] = x[1]
+        return np.sum((x * scale + 1)[1:] ** 2)
+
+    def curvature(scale):
+        return nd.grad(lambda x: nd.grad(f)(x, np.full(3, scale)).sum())(X)
+
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(curvature, range(60)))
+    np.testing.assert_allclose(found, [[0, 2 * k * k, 2 * k * k] for k in range(60)])
 
 
 def test_ndarrays_in_give_ndarrays_out(engine):

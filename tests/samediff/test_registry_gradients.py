@@ -218,6 +218,7 @@ def test_constants_have_zero_gradient(cls):
         (lambda x: np.maximum(x, 1), [1, 2, 0], [0.5, 1, 0]),
         (lambda x: np.maximum(x, x), [1], [1]),
         (lambda x: np.clip(x, 0, 1), [-1, 0.5, 2], [0, 1, 0]),
+        (np.maximum.accumulate, [2, 1, 2, 3, 0], [2, 0, 1, 2, 0]),
         (np.prod, [2, 0, 3], [0, 6, 0]),
         (np.cumprod, [2, 0, 3], [1, 8, 0]),
         (np.linalg.norm, [0, 0], [0, 0]),
