@@ -71,6 +71,7 @@ def doubling_functions(count):
         (unary("y = Concat(x, x)"), "needs the attribute 'axis'"),
         (unary("y = Reshape(x, to)", to=np.int64([3, 3])), r"cannot reshape .*\(3, 3\)"),
         (unary("y = Reshape(x, to)", to=np.float32([4, 2])), "list of integers"),
+        (unary("to = ConstantOfShape(n)  y = Reshape(x, to)", n=np.int64([10**10])), "cannot have 10000000000"),
         (unary('y = Pad<mode = "mirror">(x, by)', by=np.int64([0] * 4)), "mode must be one of"),
         (unary("y = MaxPool<kernel_shape = [1], strides = [0]>(x)"), "strides"),
     ],

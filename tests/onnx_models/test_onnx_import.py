@@ -14,6 +14,7 @@ from onnx_helpers import assert_exports, assert_same, helper, in_onnxruntime, no
 
 import nd4jpy as nd
 from nd4jpy import onnx_backend, ops
+from nd4jpy._samediff.schedule import ops_for
 
 
 def dense():
@@ -106,13 +107,14 @@ def test_initializers_can_be_trained_and_constant_nodes_stay_fixed():
 def test_nodes_are_the_ops_that_carry_their_names():
     text = "g (float[2, 3] x) => (float[3, 2] y) { a = LeakyRelu<alpha = 0.5>(x)  y = Transpose<perm = [1, 0]>(a) }"
     leaky, permute = nd.SameDiff.from_onnx(parse(text)).ops
-    assert (type(leaky), leaky.properties["alpha"], type(permute), permute.dims) == (ops.LeakyReLU, 0.5, ops.Permute, (1, 0))
+    assert (type(leaky), leaky.properties["alpha"]) == (ops.LeakyReLU, 0.5)
+    assert (type(permute), permute.dims) == (ops.Permute, (1, 0))
 
 
 def test_shape_arithmetic_does_not_run_but_can_be_asked_for():
     sd = nd.SameDiff.from_onnx(attention())
-    assert not {"shape_of", "concat"} & {op.op_name for op in sd._ops_for("shares")}
-    assert sd["parts"].shape == (None, None, 2, 4)
+    assert not {"shape_of", "concat"} & {op.op_name for op in ops_for([sd["shares"]])}
+    assert (sd["parts"].shape, sd["parts"].op.onnx_name) == ((None, None, 2, 4), "Reshape")
     assert sd["split"].eval({"x": normal(3, 5, 8)}).tolist() == [3, 5, 2, 4]
 
 

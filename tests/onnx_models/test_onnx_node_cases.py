@@ -22,7 +22,7 @@ FAILING = re.compile(
 def check(case):
     prepared = onnx_backend.prepare(case.model)
     for inputs, outputs in case.data_sets:
-        expected = [onnx.numpy_helper.to_array(z) if isinstance(z, onnx.TensorProto) else np.asarray(z) for z in outputs]
+        expected = [np.asarray(onnx_backend._as_array(value)) for value in outputs]
         assert_same(prepared.run(list(inputs)), expected, case.rtol, case.atol)
 
 

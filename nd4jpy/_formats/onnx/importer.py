@@ -25,6 +25,7 @@ from .support import Opsets
 Inputs = Sequence[SDVariable | None]
 # Constants up to this size are shown to ONNX's shape inference.
 _LARGEST_ARGUMENT = 64
+_LONGEST_LIST = 2**16
 # These operators round their results. On float16 they compute in float32 and hand that to each other, as in
 # onnxruntime: processors have no float16 arithmetic, and BLAS no float16 product.
 _ROUNDING = frozenset(
@@ -72,7 +73,7 @@ class Importer:
                 # A constant's own name stays a generated one, so that only initializers count as weights.
                 sd.alias(name, scope[name]) if scope[name].op is None else sd._name(scope[name], name)
         for name in wanted:
-            if name in declared and (shape := declared[name].shape) is not None:
+            if scope[name].op is not None and name in declared and (shape := declared[name].shape) is not None:
                 # Declared sizes are often left over from before a model's inputs were made dynamic.
                 scope[name]._refine([size if isinstance(size, str) else None for size in shape], None)
         sd.outputs = wanted
@@ -177,6 +178,8 @@ class Importer:
         operands: dict[str, SDVariable] = {}
         for name, variable in rule.named(inputs).items():
             is_plain = name in rule.known or (name in rule.scalars and variable.shape == ())
+            if is_plain and (variable.size or 0) > _LONGEST_LIST:
+                raise ValueError(f"its input {name!r} lists axes or sizes, so it cannot have {variable.size} elements")
             value = self._value_of(variable) if is_plain else None
             if value is None:
                 operands[name] = variable

@@ -91,7 +91,7 @@ def formal_at(formals: Sequence[Any], position: int) -> Any:
     return formals[min(position, len(formals) - 1)]
 
 
-def check_node(schema: OpSchema, node: onnx.NodeProto) -> None:
+def check_node(schema: Any, node: onnx.NodeProto) -> None:
     """Raise unless the node has the inputs, outputs and attributes that its operator takes."""
     for what, names, least, most in (
         ("input", node.input, schema.min_input, schema.max_input),

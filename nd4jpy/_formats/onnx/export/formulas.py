@@ -234,7 +234,7 @@ def _reduction(op: Any) -> Formula | None:
 
 
 # Each takes the op and then its operands.
-_OTHERS: dict[Any, Formula] = {
+_OTHERS: dict[Any, Any] = {
     ops.Flip: lambda op, x: x[_flipped(x, op.axes or None)],
     ops.Reverse: lambda op, x: x[_flipped(x, op.dimensions)],
     ops.Slice: lambda op, x: x[op.index(x.shape, ())],

@@ -59,9 +59,10 @@ def writer_of(op: Any) -> Writer | None:
 
 def _is_its_operator(op: Any) -> bool:
     """Whether the op is the one that imports its operator, which exists at our opset and has all its settings."""
-    if not op.onnx_names or by_onnx_name.get(op.onnx_name) is not type(op) or not onnx.defs.has(op.onnx_name, OPSET):
+    cls: Any = type(op)
+    if not op.onnx_names or by_onnx_name.get(op.onnx_name) is not cls or not onnx.defs.has(op.onnx_name, OPSET):
         return False
-    if (type(op) in IN_FLOAT64 and op.z.dtype == np.float64) or (op.onnx_name == "Relu" and op.z.dtype.kind != "f"):
+    if (cls in IN_FLOAT64 and op.z.dtype == np.float64) or (op.onnx_name == "Relu" and op.z.dtype.kind != "f"):
         return False
     return all(name in op.onnx_attributes.values() or value == op.extra[name] for name, value in op._extras.items())
 

@@ -95,7 +95,7 @@ def resize(
     regions = dict(zip(axes, np.reshape(roi, (2, len(axes))).T.tolist(), strict=True)) if crops else {}
     for axis in regions.keys() - {axis for axis, _, _ in targets}:
         targets.append((axis, size_of(x, axis), 1))
-    is_rounded, result, outside = mode != "nearest" and x.dtype.kind != "f", x, np.False_
+    is_rounded, result, outside = mode != "nearest" and x.dtype.kind != "f", x, np.zeros((), bool)
     for axis, count, scale in sorted(targets, reverse=True):  # the last axis is the slowest to gather, so goes first
         length, lanes = size_of(x, axis), (-1, *[1] * (x.ndim - 1 - axis))
         if scale == 1 and regions.get(axis, [0, 1]) == [0, 1]:

@@ -75,6 +75,11 @@ class DeferredNode(CompositeOp, name="onnx.deferred"):
         }
         return converted(rule.call(operands, settings), dtypes)
 
+    @property
+    def onnx_name(self) -> str:
+        """The operator that the node was imported from."""
+        return self._settings["operator"]
+
     def infer(self, *inputs: Any, **properties: Any) -> Sequence[tuple[Shape, Any]]:
         """The dtypes that the operator's schema gives."""
         return [(None, dtype) for dtype in properties["dtypes"]]
