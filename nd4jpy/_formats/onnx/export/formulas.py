@@ -129,6 +129,7 @@ _ELEMENTWISE: dict[Any, Formula] = {
     np.remainder: _remainder,
     np.floor_divide: _floor_divide,
     ops.Erfc: lambda x: 1 - f.erf(f.cast(x, np.float64)),
+    ops.NormalCdf: lambda x: 0.5 * f.erfc(f.cast(x, np.float64) * -math.sqrt(0.5)),
     ops.Swish: lambda x: x * f.sigmoid(x),
     ops.LogSigmoid: lambda x: -_softplus(-x),
     ops.RectifiedLinear: f.maximum,

@@ -14,8 +14,6 @@ from ..dtypes import dtype_numbered
 from .table import cast, choice, imports, single
 
 imports("Identity")(lambda x: x)
-imports("Expm1")(f.expm1)
-imports("Log1p")(f.log1p)
 imports("Max")(lambda *inputs: functools.reduce(f.maximum, inputs))
 imports("Min")(lambda *inputs: functools.reduce(f.minimum, inputs))
 imports("Sum")(lambda *inputs: functools.reduce(f.add, inputs))
