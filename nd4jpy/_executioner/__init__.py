@@ -1,6 +1,6 @@
 """The executioner: queues ops, plans a batch of them into passes, and runs those on tiles and threads.
 
-    queue -> plan_cache -> (stages -> grouping -> assembler -> plans) -> passes -> tiles, thread_pool
+    queue -> slicing -> plan_cache -> (stages -> grouping -> assembler -> plans) -> passes -> tiles
 
 `layout`, `storage`, `memory` and `nodes` are the data that flows along. docs/architecture.md tells the story.
 It imports only `_base` and `_kernels`.

@@ -8,7 +8,7 @@ class Tuning:
     wide_columns: int
     parallel_work: int
     stream_bytes: int
-    prefetch_bytes: int
+    large_bytes: int
     prefetch_burst: int
     max_planned_ops: int
     max_queued_ops: int

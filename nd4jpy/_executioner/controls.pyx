@@ -16,7 +16,7 @@ cdef class Tuning:
         self.wide_columns = 8192            # axis-0 reductions this wide split by columns instead of rows
         self.parallel_work = 200_000        # elements times cost below which waking threads does not pay
         self.stream_bytes = 12 << 20        # larger results are stored around the cache
-        self.prefetch_bytes = 1 << 20       # larger operands are prefetched
+        self.large_bytes = 1 << 20          # larger arrays do not stay in a core's own caches
         self.prefetch_burst = 1024          # bytes at a time
         self.experiment = 1
         self.max_queued_ops = 2048

@@ -8,6 +8,7 @@ from nd4jpy._executioner.memory cimport array_at, give_block, take_block
 from nd4jpy._executioner.nodes cimport Constant
 from nd4jpy._executioner.plan_cache cimport Structure, find_plans
 from nd4jpy._executioner.plans cimport Plan
+from nd4jpy._executioner.slicing cimport compute_slices_directly
 from nd4jpy._executioner.storage cimport Storage, View, materialise
 from nd4jpy._executioner.thread_pool cimport run_job, seconds_now, thread_limit
 from nd4jpy._executioner.tiles cimport (
@@ -28,6 +29,7 @@ cdef list plan_passes(list nodes, bint reporting):
     structure.threads = thread_limit()  # the last Python code: from here on no other thread or signal handler can run
     cdef bint collecting = PyGC_Disable()  # a finaliser could touch arrays whose storages carry our notes
     try:
+        nodes = compute_slices_directly(nodes)
         structure.read(nodes)
         return [new_pass(<Plan>plan, structure, nodes) for plan in find_plans(structure, nodes, reporting)]
     finally:

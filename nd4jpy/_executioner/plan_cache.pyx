@@ -31,7 +31,7 @@ cdef class Structure:
         cdef Py_ssize_t* words = self.extend(11)
         self.storages, self.constants, self.reusable = [], [], True
         words[:11] = [tune.tile_bytes, tune.min_run, tune.block_size, tune.chunk_size, tune.max_row_size,
-                      tune.wide_columns, tune.stream_bytes, tune.prefetch_bytes, tune.prefetch_burst, tune.experiment, self.threads]
+                      tune.wide_columns, tune.stream_bytes, tune.large_bytes, tune.prefetch_burst, tune.experiment, self.threads]
         for node in nodes:
             words = self.extend(3)
             words[0] = 0 if node.kind == CALL else <Py_ssize_t><void*>node.action

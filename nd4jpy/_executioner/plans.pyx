@@ -205,7 +205,7 @@ cdef class Plan:
         cdef Py_ssize_t span, i
         for binding in self.workspace.bindings:
             span = binding.layout.shape[0] * binding.layout.strides[0]
-            if (span < tune.prefetch_bytes or binding.operand.row_bytes or not binding.cached
+            if (span < tune.large_bytes or binding.operand.row_bytes or not binding.cached
                     or not advances_evenly(binding.layout)):
                 continue
             for i in range(len(chosen)):

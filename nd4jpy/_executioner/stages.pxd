@@ -46,6 +46,7 @@ cdef class Access:
     cdef bint reduced           # the totals of a reduction or scan, which equal no other access
     cdef Stage written_in, read_in              # the latest so far
     cdef int written_in_pass, read_in_pass      # likewise; 0 for none
+    cdef list floating_readers  # tasks that a write to it would come too late for, or None
     cdef object value           # the assembler's
 
 
@@ -61,6 +62,7 @@ cdef class Task:
     cdef Stage latest
     cdef int cost               # of recomputing it from memory
     cdef Py_ssize_t traffic     # bytes an element that doing so would read
+    cdef bint pinned            # an input has since been overwritten, so it cannot be recomputed
     cdef int visit
 
 
@@ -91,6 +93,8 @@ cdef class Batch:
     cdef int collect(self, list nodes) except -1
     cdef int link_aliases(self) except -1
     cdef int find_floating(self) except -1
+    cdef list settle_readers(self, Task writer)
+    cdef int schedule(self, Task task, list companions) except -1
     cdef void wait_for(self, Stage stage, Cut cut) noexcept
     cdef int wait_for_inputs(self, Task task) except -1
     cdef int wait_to_write(self, Access out) except -1

@@ -1,11 +1,12 @@
 """Planning, first step: sorts a batch of ops into stages, honouring every read and write that could conflict.
 
 Two ops can share a stage when their loops are equally long and all that they have in common is accessed
-identically. A temporary whose inputs stay unchanged *floats*: it is computed in the stage that wants it, and again
-in another if that is cheaper than storing it. Every other op goes to the earliest stage that it may.
+identically. A temporary *floats* until one of its inputs is overwritten: it is computed in the stage that wants it,
+and again in another if that is cheaper than storing it. Every other op goes to the earliest stage that it may.
 """
 cimport cython
 
+from nd4jpy._executioner.controls cimport tune
 from nd4jpy._executioner.layout cimport Layout, same_layout, walk
 from nd4jpy._executioner.nodes cimport CALL, MAP, REDUCE, Loop, Node
 from nd4jpy._executioner.storage cimport (
@@ -15,7 +16,6 @@ from nd4jpy._executioner.storage cimport (
 cdef enum:
     RECOMPUTE_COST = 6          # about what a store and a load cost, in additions
     # Running ops early keeps their results alive for longer than NumPy would, so it is rationed.
-    LARGE_BYTES = 1 << 20
     MAX_SPILLS = 4
 
 
@@ -56,7 +56,18 @@ cdef inline bint repeats(Layout layout) noexcept:
 
 
 cdef inline bint cheap(Task task) noexcept:
-    return task.cost <= RECOMPUTE_COST and task.traffic <= 2 * task.out.layout.itemsize
+    return not task.pinned and task.cost <= RECOMPUTE_COST and task.traffic <= 2 * task.out.layout.itemsize
+
+
+cdef int note_floating_reads(Task task) except -1:
+    cdef Access access
+    for operand in task.inputs:
+        if type(operand) is Access and (<Access>operand).usage.last_write > task.index:
+            access = <Access>operand
+            if access.floating_readers is None:
+                access.floating_readers = []
+            access.floating_readers.append(task)
+    return 0
 
 
 @cython.final
@@ -71,11 +82,9 @@ cdef class Batch:
         self.find_floating()
         for task in self.tasks:
             if task.out.usage.floating is None:
-                self.visits += 1
-                self.earliest, self.cut = 0, NO_CUT
-                self.wait_for_inputs(task)
-                self.wait_to_write(task.out)
-                self.place(task, self.choose_stage(task))
+                self.schedule(task, self.settle_readers(task))
+            else:
+                note_floating_reads(task)
         for task in self.tasks:
             if task.totals is not None:
                 task.home.stores.append(task.totals)
@@ -89,7 +98,7 @@ cdef class Batch:
         cdef Stage stage
         for usage in self.usages:
             for access in usage.accesses:
-                access.written_in = access.read_in = access.value = None
+                access.written_in = access.read_in = access.value = access.floating_readers = None
             usage.storage.usage = usage.accesses = usage.neighbours = usage.floating = None
         for stage in self.stages:
             stage.tasks = stage.loads = stage.stores = None
@@ -172,30 +181,67 @@ cdef class Batch:
         cdef Task task, producer
         cdef Usage usage
         cdef Access access
-        cdef bint floats
         for task in self.tasks:
             usage = task.out.usage
-            floats = (task.node.kind == MAP and not usage.kept and usage.writes == 1 and len(usage.accesses) == 1
-                      and usage.storage.data == NULL)
-            if not floats:
+            if not (task.node.kind == MAP and not usage.kept and usage.writes == 1 and len(usage.accesses) == 1
+                    and usage.storage.data == NULL):
                 continue
-            task.cost = (<Loop>task.node.action).cost
+            usage.floating, task.cost = task, (<Loop>task.node.action).cost
             for operand in task.inputs:
                 if type(operand) is Access:
                     access = <Access>operand
-                    floats &= access.usage.last_write < task.index
                     producer = access.usage.floating
                     if producer is not None:
                         task.cost = min(task.cost + producer.cost, 1000)
                         task.traffic = min(task.traffic + producer.traffic, 1000)
                     elif not repeats(access.layout):
                         task.traffic += access.layout.itemsize
-            if floats:
-                usage.floating = task
         for task in self.tasks:
             if task.node.kind == CALL:  # it needs its inputs in memory
                 for operand in task.inputs:
                     (<Access>operand).usage.floating = None
+        return 0
+
+    cdef list settle_readers(self, Task writer):
+        """Places the floating ops that read what is about to be overwritten, except those that can share its stage."""
+        cdef list companions = [], conflicting = []
+        cdef Access other
+        cdef Task reader
+        for other in writer.out.usage.neighbours:
+            if other.floating_readers is not None and overlap(writer.out, other):
+                (companions if other is writer.out else conflicting).extend(other.floating_readers)
+                other.floating_readers = None
+        if not conflicting:
+            return companions
+        self.visits += 1
+        self.wait_for_inputs(writer)
+        if [reader for reader in conflicting if reader.visit == self.visits]:
+            # The writer's own operands come from them. Finishing those first leaves the least to be stored.
+            conflicting[:0] = [(<Access>operand).usage.floating for operand in writer.inputs
+                               if type(operand) is Access and (<Access>operand).usage.floating is not None]
+        for reader in conflicting:
+            if reader.home is None:
+                self.schedule(reader, [])
+        for reader in conflicting:
+            reader.pinned = True
+        return companions
+
+    cdef int schedule(self, Task task, list companions) except -1:
+        cdef Task companion
+        self.visits += 1
+        self.earliest, self.cut = 0, NO_CUT
+        for companion in companions:
+            if companion.home is None:
+                self.wait_for_inputs(companion)
+        self.wait_for_inputs(task)
+        self.wait_to_write(task.out)
+        cdef Stage stage = self.choose_stage(task)
+        for companion in companions:
+            if companion.home is None:
+                self.place(companion, stage)
+        self.place(task, stage)
+        for companion in companions:
+            companion.pinned = True
         return 0
 
     cdef void wait_for(self, Stage stage, Cut cut) noexcept:
@@ -243,8 +289,8 @@ cdef class Batch:
         stage = Stage.__new__(Stage)
         stage.size, stage.cut, stage.cut_at = size, cut, task.node
         # A small result goes early, where it does not hold back the large loops that broadcast it.
-        cdef bint early = task.node.kind == MAP and cut != CROWDED and bytes_of(task.node.out.storage) < LARGE_BYTES
-        cdef int start = self.earliest if early else end
+        cdef bint small = bytes_of(task.node.out.storage) < tune.large_bytes
+        cdef int start = self.earliest if small and task.node.kind == MAP and cut != CROWDED else end
         self.stages.insert(start, stage)
         for position in range(start, end + 1):
             (<Stage>self.stages[position]).position = position
@@ -287,7 +333,7 @@ cdef int load(Access access, Stage stage) except -1:
     stage.loads.append(access)
     if access.read_in is None or access.read_in.position < stage.position:
         access.read_in = stage
-    if not (usage.loaded or usage.kept) and bytes_of(usage.storage) >= LARGE_BYTES:
+    if not (usage.loaded or usage.kept) and bytes_of(usage.storage) >= tune.large_bytes:
         for other in usage.accesses:
             if other.written_in is not None:
                 other.written_in.spills += 1

@@ -96,6 +96,8 @@ cdef object run_loop(Loop loop, Operands operands, out, bint skip_if_small):
             return decline("the imaginary part would be lost")
         writes_so_far += 1
     for i in range(loop.arity):
+        if is_plain_ndarray(out) and is_loose_view_of(operands.items[i], out):  # an update in place
+            operands.items[i] = target
         if operands.kinds[i] >= COMPLEX64 > loop.inputs[i] and type(operands.items[i]) is View:
             return decline("a complex operand would have to be cast to a real type")
         if type(operands.items[i]) is not View:

@@ -136,6 +136,10 @@ cdef View loose_view(cnp.ndarray array):
     return view
 
 
+cdef bint is_loose_view_of(item, array) noexcept:
+    return type(item) is View and (<View>item).storage.owner is array and not (<View>item).storage.handles
+
+
 cdef View steady(Queue queue, View view, Py_ssize_t op_size):
     """A snapshot of a plain ndarray if that is cheap, so that the op can wait. Anything else stays as it is."""
     cdef Layout layout = view.layout

@@ -1,0 +1,1 @@
+cdef list compute_slices_directly(list nodes)
