@@ -163,3 +163,36 @@ def test_mistakes_raise_at_their_line_and_leave_the_queue_usable(mistake, error,
     a += 1
     flush()
     assert a.tolist() == [[3] * 3] * 2
+
+
+SHIFTED = {
+    "log returns": (lambda m: np.diff(np.log(m), axis=0), 1),
+    "lagged products": (lambda m: ((t := m - 0.5)[1:] * t[:-1]).sum(), 1),
+    "with the whole": (lambda m: ((t := m * m + 1)[2:] - t[:-2], t.max()), 2),
+    "of a channel": (lambda m: (t := m[..., 0] * 2 + m[..., 1])[1:, :-1] - t[:-1, 1:], 1),
+    "reversed and cast": (lambda m: (t := (m * 9).astype(np.int16))[:0:-1] + t[:-1], 1),
+}
+
+
+@pytest.mark.parametrize("name", SHIFTED)
+def test_shifted_views_of_a_temporary_need_no_memory(name):
+    function, buffers = SHIFTED[name]
+    m = np.random.default_rng(0).uniform(1, 2, (9, 20, 3))
+    with tuned(**TINY):
+        counters.reset()
+        assert_same(nd.fuse(function)(m), function(m))
+        assert (counters.buffers_allocated, counters.fallbacks) == (buffers, 0)
+
+
+def test_temporaries_wait_for_the_stage_that_overwrites_their_inputs(stats):
+    def react(u, v):
+        uvv = u * v * v
+        du, dv = u.mean() - uvv, uvv - v * u.mean()
+        u += du
+        v += dv
+
+    ours, numpys = (np.random.default_rng(0).random((2, 500)) for _ in range(2))
+    nd.fuse(react)(*ours)
+    react(*numpys)
+    assert_same(ours, numpys)
+    assert stats.buffers_allocated == 2  # the two means
