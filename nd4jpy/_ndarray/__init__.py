@@ -6,7 +6,7 @@ them in `dispatch`; `nd4j_*` add INDArray's methods. It imports `_base`, `_kerne
 
 from types import SimpleNamespace
 
-from . import core, loops, selections, shapes, ufuncs
+from . import core, loops, powers, selections, shapes, ufuncs
 from .core import adopt, defer, release
 from .elementwise import apply_kernel
 
@@ -21,7 +21,7 @@ core.connect(
         is_supported=loops.is_supported,
         resolve_loop=loops.resolve_loop,
         general_ufunc=ufuncs.general_ufunc,
-        simplify_power=ufuncs.simplify_power,
+        simplify_power=powers.simplify_power,
         get_advanced=selections.get_advanced,
         set_advanced=selections.set_advanced,
         ufunc_of_selections=selections.ufunc_of_selections,

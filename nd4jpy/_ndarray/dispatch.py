@@ -21,8 +21,9 @@ class Declined(Exception):
     `why` is shown by `explain`; None means only that the call is too small to be worth queueing.
     """
 
-    def __init__(self, why: str | None) -> None:
-        self.why = why
+    @property
+    def why(self) -> str | None:
+        return self.args[0]
 
 
 def implements(*functions: Callable[..., Any]) -> Callable[[Function], Function]:
@@ -40,6 +41,11 @@ def require(*arrays: Any) -> None:
     why = core.refusal(*arrays)
     if why is not False:
         raise Declined(why)
+
+
+def is_ours(value: Any) -> bool:
+    """Whether it is an NDArray or a stand-in. Unlike `isinstance`, this leaves a type checker its NumPy methods."""
+    return isinstance(value, core.Array)
 
 
 def accepted(result: Any) -> Any:
@@ -64,7 +70,7 @@ def attempt(
     try:
         return implementation(*args, **kwargs)
     except Declined as declined:
-        why = declined.why
+        why = declined.args[0]
     except TypeError as error:
         if not _is_from_the_call(error):
             raise

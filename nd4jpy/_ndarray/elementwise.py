@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from nd4jpy._executioner.layout import DTYPES
 
 from . import core
 from .core import Array
-from .dispatch import Declined, accepted, implements, require
+from .dispatch import Declined, accepted, implements, is_ours, require
 from .loops import formula_loop, select_loop
 from .reductions import deliver
 from .selections import on_selections
@@ -52,7 +52,7 @@ def _clip(a: Any, a_min: Any = _ABSENT, a_max: Any = _ABSENT, out: Any = None, *
         a_min, a_max = min, max
     elif min is not None or max is not None:
         raise Declined("the bounds are given twice")
-    if a_min is _ABSENT or a_max is _ABSENT or not isinstance(a, Array):
+    if a_min is _ABSENT or a_max is _ABSENT or not is_ours(a):
         raise Declined("these arguments have no fused form")
     require(a)
     if a.dtype.kind in "iu":  # bounds beyond the type's range cannot bind
@@ -74,7 +74,7 @@ def _clip(a: Any, a_min: Any = _ABSENT, a_max: Any = _ABSENT, out: Any = None, *
 
 def _round(a: Any, decimals: Any = 0, out: Any = None) -> Any:
     require(a)
-    if not isinstance(a, Array) or a.dtype.char not in "fd" or type(decimals) is not int or abs(decimals) > 22:
+    if not is_ours(a) or a.dtype.char not in "fd" or type(decimals) is not int or abs(decimals) > 22:
         raise Declined("only float32 and float64 are rounded, to at most 22 places")
     scale = float(10 ** abs(decimals))
     if decimals == 0:
@@ -86,7 +86,7 @@ def _round(a: Any, decimals: Any = 0, out: Any = None) -> Any:
 
 where = implements(np.where)(on_selections(_where, 3))
 clip = implements(np.clip)(on_selections(_clip, 3))
-round_ = implements(np.round, np.around)(on_selections(_round, 2))
+round_: Callable[..., Any] = implements(np.round, np.around)(on_selections(_round, 2))
 
 
 @implements(np.copyto)

@@ -23,7 +23,10 @@ _COMPLEX_UFUNCS = ("exp",) if _kernels.level == "neon" else ("exp", "divide")
 
 # SciPy's that are known to be thread-safe and never to call Python, and the kernels that equal some of them.
 _SCIPY_KERNELS = {"erf": 78, "erfc": 90, "expit": 10, "ndtr": 1100}  # opNums of transforms
-_SCIPY_UFUNCS = (*_SCIPY_KERNELS, "logit", "log_expit", "gammaln", "xlogy", "xlog1py", "entr")
+_SCIPY_UFUNCS = (
+    *_SCIPY_KERNELS, "logit", "log_expit", "xlogy", "xlog1py", "entr", "rel_entr", "kl_div", "huber", "gamma",
+    "gammaln", "psi", "erfcx", "erfinv", "ndtri", "log_ndtr", "j0", "j1", "i0", "i0e", "i1", "i1e",
+)  # fmt: skip
 
 _REDUCTIONS = {
     "sum": ("reduce", 1), "max": ("reduce", 3), "min": ("reduce", 4), "prod": ("reduce", 8),

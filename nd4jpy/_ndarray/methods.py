@@ -125,7 +125,7 @@ class NumpyMethods(core.Array):
 
     diagonal = _method("diagonal", _through(np.diagonal))
     flatten = _method("flatten", shapes.flatten)
-    ravel = _method("ravel", shapes.ravel)
+    ravel = _method("ravel", _through(np.ravel))
     repeat = _method("repeat", _through(np.repeat))
     reshape = _method("reshape", _reshape)
     squeeze = _view("squeeze")

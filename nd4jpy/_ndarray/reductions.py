@@ -16,6 +16,7 @@ from .loops import reducer
 
 _BOOL, _INT64, _UINT64 = np.dtype(np.bool_), np.dtype(np.int64), np.dtype(np.uint64)
 _HALF, _SINGLE, _DOUBLE = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
+_COUNTS_ARE_INTS = type(np.count_nonzero(0)) is int  # as in older NumPy
 
 
 def checked_axes(a: Any, axis: Any) -> tuple[int, ...]:
@@ -27,7 +28,8 @@ def checked_axes(a: Any, axis: Any) -> tuple[int, ...]:
         return ()
     if a.ndim == 0 or not (axis is None or isinstance(axis, (int, np.integer, tuple))) or isinstance(axis, bool):
         raise Declined("the axis needs NumPy's own checks")
-    return tuple(range(a.ndim)) if axis is None else tuple(sorted(normalize_axis_tuple(axis, a.ndim)))
+    given: Any = range(a.ndim) if axis is None else axis
+    return tuple(given if axis is None else sorted(normalize_axis_tuple(given, a.ndim)))
 
 
 def deliver(result: Any, out: Any) -> Any:
@@ -140,6 +142,7 @@ def all_(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> An
     return deliver(_fold("all", a, checked_axes(a, axis), keepdims, _BOOL), out)
 
 
+@implements(np.logaddexp)  # a key for its `reduce`: ufunc calls never come through this table
 def log_sum_exp(a: Any, axis: Any, out: Any = None, keepdims: Any = False) -> Any:
     """`np.logaddexp.reduce`. The largest term stays out of the sum, so that log1p keeps the others' digits."""
     axes = checked_axes(a, axis)
@@ -227,7 +230,8 @@ def std(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, ddof: Any 
 def count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     a = _whole(a, axis, keepdims, 0)
     axes = checked_axes(a, axis)
-    return _fold("sum", a if a.dtype == _BOOL else a != 0, axes, keepdims, _INT64)
+    count = _fold("sum", a if a.dtype == _BOOL else a != 0, axes, keepdims, _INT64)
+    return int(count) if _COUNTS_ARE_INTS and axis is None and not keepdims else count
 
 
 def scan(name: str, a: Any, axis: Any, dtype: Any, out: Any) -> Any:

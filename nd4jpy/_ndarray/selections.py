@@ -107,7 +107,7 @@ def get_advanced(array: Any, key: Any) -> Any:
         view, mask, axis = _split_key(array, key)
         if axis or (view.ndim > mask.ndim + 1 and not view.flags.c_contiguous):
             raise Declined("the selection's length is needed")
-        if not isinstance(mask, Array) or view._volatile or mask._volatile:
+        if type(mask) is np.ndarray or view._volatile or mask._volatile:
             return _compact(view, mask)
     except Declined as declined:
         return core.run_in_numpy(operator.getitem, (array, key), None, declined.why, writing=array.dtype.kind == "V")
@@ -152,7 +152,7 @@ def on_selections(function: Callable[..., Any], most_arguments: int) -> Callable
     """The fused form of an elementwise function, which also takes selections by one mask and gives another."""
 
     def forward(*args: Any, **kwargs: Any) -> Any:
-        like = args[0] if args else None
+        like: Any = args[0] if args else None
         first = _selection_of(like)
         if first is not None and not kwargs and len(args) <= most_arguments:
             wholes = _wholes(args, first)

@@ -114,8 +114,10 @@ def _as_view(function: Callable[..., Any], *, readonly: bool = False) -> None:
         return result
 
 
+_function: Callable[..., Any]
 for _function in (np.transpose, np.matrix_transpose, np.swapaxes, np.moveaxis, np.rollaxis, np.squeeze, np.expand_dims,
-                  np.fliplr, np.flipud, np.rot90, np.split, np.array_split, np.hsplit, np.vsplit, np.dsplit):  # fmt: skip
+                  np.fliplr, np.flipud, np.rot90, np.split, np.array_split, np.hsplit, np.vsplit,
+                  np.dsplit):  # fmt: skip
     _as_view(_function)
 for _function in (np.broadcast_to, np.diagonal, np.lib.stride_tricks.sliding_window_view):
     _as_view(_function, readonly=True)
@@ -155,26 +157,30 @@ def imag(val: Any) -> Any:
 
 
 @implements(np.empty_like)
-def empty_like(a: Any, /, dtype: Any = None, order: Any = "K", subok: Any = True) -> Any:
+def empty_like(a: Any, /, dtype: Any = None, order: Any = "K", subok: Any = True, shape: Any = None) -> Any:
     require(ours(a))
     if dtype is not None and np.dtype(dtype).kind not in "biufc":
         raise Declined(f"there are no kernels for dtype {np.dtype(dtype)}")
-    return core.new_like(a, a.shape, a.dtype if dtype is None else dtype, axis_order(a, order))
+    axes = axis_order(a, order)
+    if shape is not None and (axes or type(shape) is not tuple or not all(type(n) is int and n > 0 for n in shape)):
+        raise Declined("another shape has a fused form only as a tuple, in C order")
+    return core.new_like(a, a.shape if shape is None else shape, a.dtype if dtype is None else dtype, axes)
 
 
 @implements(np.full_like)
-def full_like(a: Any, fill_value: Any, dtype: Any = None, order: Any = "K", subok: Any = True) -> Any:
-    result = empty_like(a, dtype, order)
+def full_like(a: Any, fill_value: Any, dtype: Any = None, order: Any = "K", subok: Any = True,
+              shape: Any = None) -> Any:  # fmt: skip
+    result = empty_like(a, dtype, order, subok, shape)
     if np.ndim(fill_value) == 0 and not isinstance(fill_value, Array):  # cast unsafely, unlike an assignment
         fill_value = np.full_like(np.empty((), result.dtype), fill_value)[()]
     return accepted(core.assign(result, fill_value))
 
 
 @implements(np.zeros_like)
-def zeros_like(a: Any, dtype: Any = None, order: Any = "K", subok: Any = True) -> Any:
-    return accepted(core.assign(empty_like(a, dtype, order), False))
+def zeros_like(a: Any, dtype: Any = None, order: Any = "K", subok: Any = True, shape: Any = None) -> Any:
+    return accepted(core.assign(empty_like(a, dtype, order, subok, shape), False))
 
 
 @implements(np.ones_like)
-def ones_like(a: Any, dtype: Any = None, order: Any = "K", subok: Any = True) -> Any:
-    return accepted(core.assign(empty_like(a, dtype, order), True))
+def ones_like(a: Any, dtype: Any = None, order: Any = "K", subok: Any = True, shape: Any = None) -> Any:
+    return accepted(core.assign(empty_like(a, dtype, order, subok, shape), True))

@@ -1,4 +1,4 @@
-"""Ufunc calls with keywords, ufunc methods, matrix products, and cheaper forms of powers."""
+"""Ufunc calls with keywords, ufunc methods, and matrix products."""
 
 from __future__ import annotations
 
@@ -9,13 +9,12 @@ import numpy as np
 
 from . import core, reductions
 from .core import Array
-from .dispatch import Declined, accepted, attempt, implements, require
+from .dispatch import Declined, accepted, attempt, implementation_of, implements, require
 from .loops import select_loop
 
 _REDUCTIONS: dict[np.ufunc, Any] = {
-    np.add: reductions.sum_, np.multiply: reductions.prod_, np.maximum: reductions.max_, np.minimum: reductions.min_,
-    np.logical_or: reductions.any_, np.logical_and: reductions.all_,
-    np.logaddexp: reductions.log_sum_exp,
+    np.add: np.sum, np.multiply: np.prod, np.maximum: np.max, np.minimum: np.min, np.fmax: np.nanmax,
+    np.fmin: np.nanmin, np.logical_or: np.any, np.logical_and: np.all, np.logaddexp: np.logaddexp,
 }  # fmt: skip
 _SHORT_VECTOR = 8  # a product with one no longer is quicker in the pass than in BLAS
 _SCANS = {np.add: "cumsum", np.multiply: "cumprod", np.maximum: "cummax", np.minimum: "cummin"}
@@ -65,7 +64,7 @@ def _reduce(ufunc: np.ufunc, a: Any, axis: Any = 0, dtype: Any = None, out: Any 
         options["dtype"] = dtype
     elif dtype is not None:
         raise Declined("it has no fused form with a dtype")
-    return _REDUCTIONS[ufunc](a, axis, out=out[0], **options)
+    return implementation_of(_REDUCTIONS[ufunc])(a, axis, out=out[0], **options)
 
 
 def _accumulate(ufunc: np.ufunc, a: Any, axis: Any = 0, dtype: Any = None, out: Any = (None,)) -> Any:
@@ -123,41 +122,3 @@ def dot(a: Any, b: Any) -> Any:
     if b.ndim > 2 or (a.ndim > 2 and not a.flags.c_contiguous and b.ndim > 1):
         raise Declined("an operand has more than two axes")
     return matmul(a, b)
-
-
-def simplify_power(base: Any, exponent: Any, dtype: np.dtype[Any], out: Any) -> Any:
-    """`base ** exponent` by cheaper ops, DECLINED if NumPy must raise, or None to use the general kernel.
-
-    No form has more than three roundings, which keeps it within the error bound of the kernel.
-    """
-    if dtype.kind == "i" and np.any(np.less(exponent, 0)):
-        return core.DECLINED
-    if not (isinstance(base, Array) and base.ndim and type(exponent) in _NUMBERS) or dtype.char in "eFD":
-        return None
-    if out is not None and not (isinstance(out, Array) and out.shape == base.shape and not out._readonly):
-        return None
-    form = _POWERS.get(exponent) if dtype.kind == "f" or exponent in (2, 3, 4) else None
-    if form is None:
-        return None
-    result = form(base.astype(dtype, copy=False))
-    if out is None:
-        return result
-    out[...] = result
-    return out
-
-
-def _three_halves(x: Any) -> Any:
-    return np.where(x == -np.inf, np.inf, x * np.sqrt(x))
-
-
-_NUMBERS = (int, float, np.float32, np.float64, np.int32, np.int64)
-_POWERS: dict[float, Any] = {
-    -2: lambda x: np.square(1 / x),
-    -1: lambda x: 1 / x,
-    0.5: np.sqrt,  # as NumPy does for this exponent, so -inf gives NaN
-    1: np.positive,
-    1.5: _three_halves,
-    2: np.square,
-    3: lambda x: np.square(x) * x,
-    4: lambda x: np.square(np.square(x)),
-}

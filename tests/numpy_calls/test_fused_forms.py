@@ -56,6 +56,8 @@ BLOCK = (5, 7, 3)
     lambda a: np.putmask(a, a > 1, 7),
     lambda a, b: np.putmask(a, b > 1, b),
     lambda a: (np.searchsorted([-3, 0, 0, 1, np.inf], a), np.searchsorted([1, 1, 4], a, side="right")),
+    lambda a: [np.searchsorted(np.arange(-40, 40) // 3, a + 0 * a, side) for side in ("left", "right")],
+    lambda a: [np.searchsorted(np.arange(-40, 40) // 3, a > 0, side) for side in ("left", "right")],
     lambda a: (np.digitize(a, np.arange(-6, 7) / 2), np.digitize(a, [1], right=True)),
     lambda a: (np.take([0.5, 2, 7], (a > 0).astype(int) - 3), np.take(np.eye(2), (a > 0).astype(np.uint8), axis=0)),
     lambda a, b: a.reshape(-1)[(b > 0) * -100 + 3],
@@ -65,7 +67,7 @@ BLOCK = (5, 7, 3)
     lambda a: (np.nanmax(a), np.nanmin(a, axis=0), np.nanmax(a, (1, 2), keepdims=True)),
     lambda a: (np.count_nonzero(a), np.count_nonzero(a, axis=1)),
     lambda a: (np.cumsum(a), a.cumprod(1), np.maximum.accumulate(a, 2), np.add.accumulate(a), np.nancumsum(a, 1)),
-    lambda a: (np.zeros_like(a), np.ones_like(a, bool), np.full_like(a, 2.5)),
+    lambda a: (np.zeros_like(a), np.ones_like(a, bool), np.full_like(a, 2.5), np.ones_like(a, shape=(9, 2, 2))),
     lambda a, b: np.add(a, b, out=a, where=b > 0),
     lambda a, b: np.divide(a, b, out=np.zeros_like(a, float), where=b != 0),
     lambda a: (np.clip(a, 1, 3), a.clip(min=2), np.clip(a, None, a[0])),
@@ -84,6 +86,7 @@ def test_forms_have_numpys_bits(function, stats):
     lambda a: (np.max(a, 1, initial=0.5), np.min(a, where=a > 0, initial=np.inf)),
     lambda a: np.power(a, 2, out=a, where=a > 0),
     lambda a, b: a / b,
+    lambda a: np.piecewise(a, [a < 0, a > 1, a > np.inf], [lambda x: -x * 2, 5, np.max, np.square]),
 )
 def test_forms_for_floats_have_numpys_bits(function, stats):
     check(function, BLOCK, stats, fused=FLOATS)
@@ -107,6 +110,8 @@ def test_rounded_forms_agree_on_special_values(function, stats):
     lambda a, b: (np.average(a, 1), np.average(a, weights=abs(b)), np.average(a, 1, np.arange(7), keepdims=True)),
     lambda a: (np.trapezoid(a), np.trapezoid(a, dx=0.5, axis=0), np.trapezoid(a, np.arange(7) ** 2, axis=1)),
     lambda a, b: np.trapezoid(a, b),
+    lambda a: [np.convolve(a.ravel(), np.arange(n) / 2, mode) for n in (1, 4, 5) for mode in ("full", "same", "valid")],
+    lambda a: [np.correlate(a[0, :, 0], np.arange(n) / 2, mode) for n in (2, 3, 7) for mode in ("full", "same")],
     lambda a, b: (np.vdot(a, b), np.linalg.vecdot(a, b), np.linalg.vecdot(a, b, axis=0)),
     lambda a: (a @ [1, 0.5, 2], np.dot(a, np.ones(3, np.float32)), np.inner(a, np.ones(3)), np.dot(a, np.eye(3, 4))),
     lambda a, b: (np.einsum("ijk,ijk->ij", a, b), np.einsum("...k,...k", a, b), np.einsum("ijk,ijk", a, b)),
@@ -126,6 +131,7 @@ def test_sums_agree(function, stats):
     lambda a: (np.nanvar(a), np.nanstd(a, axis=1), np.nanvar(a, 2, ddof=2), np.nanstd(a, 0, ddof=1, keepdims=True)),
     lambda a: (np.nanmax(a, 2), np.nanmin(a[1]), np.nanargmax(a), np.nanargmin(a[2:].reshape(3, -1), 1)),
     lambda a, b: np.nanmax(a, 0, out=b[0]),
+    lambda a: (np.fmax.reduce(a, 2), np.fmin.reduce(a)),
 )
 def test_reductions_leave_out_nans(function, stats):
     check(function, BLOCK, stats, exact=False, awkward=False, gaps=True)
@@ -178,6 +184,12 @@ def test_reductions_leave_out_nans(function, stats):
     lambda a: np.einsum("ijk,ikj", a, a),
     lambda a: (np.einsum("ijk->kji", a), np.einsum("iji->j", a[:3]), np.einsum("ijk,ijk", a, a[:1])),
     lambda a: np.vdot(a, a[1:]),
+    lambda a: np.convolve(a, [1.0]),
+    lambda a: np.convolve(a[0, 0], []),
+    lambda a: (np.convolve(a[0, 0], [1, np.inf]), np.correlate(a[0, 0], np.arange(5.0), "same")),
+    lambda a: np.piecewise(a, [a > 0], [1, 2, 3]),
+    lambda a: np.piecewise(a, [a > 0], [np.cumsum]),
+    lambda a: np.zeros_like(a, shape=(-1, 2)),
     lambda a: np.nanargmax(a * np.nan, 0),
     lambda a: np.nanmean(a, dtype=int),
     lambda a: np.nansum(a, initial=3),

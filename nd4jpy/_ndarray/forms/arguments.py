@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from math import prod
 from typing import Any
 
 import numpy as np
+
+from nd4jpy._executioner import tuning
 
 from .. import core
 from ..core import Array
@@ -28,6 +31,12 @@ def operand(value: Any) -> Any:
 def require_ours(*values: Any) -> None:
     """Decline unless our arrays among the values are worth queueing."""
     require(*[value for value in values if isinstance(value, Array)])
+
+
+def require_together(*values: Any) -> None:
+    """As `require_ours`, for a result with an element for each combination of the values' elements."""
+    if prod(getattr(value, "size", 1) for value in values) < tuning.small_size:
+        require_ours(*values)
 
 
 def operands(*values: Any) -> list[Any]:

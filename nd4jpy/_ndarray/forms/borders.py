@@ -122,8 +122,8 @@ def _window(a: Any, padded: Any, corner: list[int], shifts: list[int]) -> list[i
 def _roll_in_halo(a: Any, shifts: list[int], order: list[int] | None) -> Any:
     halo = _halos.get(id(a))
     corner = None
-    if halo is not None and halo.source() is a and (halo.shape, halo.write_count) == (a.shape, core.write_count()):
-        padded = halo.padded
+    if halo is not None and (halo.shape, halo.write_count) == (a.shape, core.write_count()) and halo.source() is a:
+        padded: Any = halo.padded
         corner = _window(a, padded, halo.corner, shifts)
     if corner is None:
         padded, centre = _new_halo(a, shifts, order)

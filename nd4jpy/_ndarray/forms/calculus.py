@@ -1,4 +1,4 @@
-"""Differences, integrals and polynomials."""
+"""Differences, integrals, short filters and polynomials."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from .arguments import NUMBERS, along, axis_of, is_integer, operand, with_axes
 from .joining import join
 
 _ABSENT: Any = object()
+_MODES = ("valid", "same", "full")
+_MOST_TAPS = 32  # each is a multiplication and an addition in the pass
 
 
 @implements(np.diff)
@@ -117,6 +119,38 @@ def unwrap(p: Any, discont: Any = None, axis: Any = -1, *, period: Any = 2 * np.
     result[along(axis, 0, 1)] = p[along(axis, 0, 1)]
     result[along(axis, 1, None)] = p[along(axis, 1, None)] + corrections.cumsum(axis)
     return result
+
+
+@implements(np.correlate)
+def correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
+    return _filtered(a, _taps(a, v, mode).conj(), mode)
+
+
+@implements(np.convolve)
+def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
+    return _filtered(a, _taps(a, v, mode)[::-1], mode)
+
+
+def _taps(a: Any, v: Any, mode: Any) -> Any:
+    with_axes(a)
+    taps = operand(v)
+    if not a.ndim == taps.ndim == 1 or not 0 < len(taps) <= min(_MOST_TAPS, len(a)) or mode not in _MODES:
+        raise Declined("only a short filter of a longer vector has a fused form")
+    dtype = np.promote_types(a.dtype, taps.dtype)
+    if dtype.char not in "fd":
+        raise Declined("only filters in float32 and float64 have a fused form")
+    taps = np.array(taps, dtype)
+    if not np.isfinite(taps).all():  # the zeros beyond the ends would turn into NaNs
+        raise Declined("the filter is not finite")
+    return taps
+
+
+def _filtered(a: Any, taps: Any, mode: str) -> Any:
+    reach = len(taps) - 1
+    a = a.astype(taps.dtype, copy=False)
+    if mode != "valid":
+        a = np.pad(a, reach if mode == "full" else (reach - reach // 2, reach // 2))
+    return sum(a[start : len(a) - reach + start] * tap for start, tap in enumerate(taps))
 
 
 @implements(np.polyval)

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import core
 from ..complexes import parts
+from ..core import Array
 from ..dispatch import Declined, accepted, implements, require
 from ..elementwise import result_dtype
 from ..ufuncs import assign_where
@@ -34,6 +35,25 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     for mask, choice in zip(masks[::-1], choices[::-1], strict=True):
         result = queued_where(mask, choice, result, dtype)
     return in_order(result)
+
+
+@implements(np.piecewise)
+def piecewise(x: Any, condlist: Any, funclist: Any) -> Any:
+    """The functions get selections, which stay uncompacted for as long as they are used elementwise."""
+    with_axes(x)
+    if not {type(condlist), type(funclist)} <= {list, tuple} or len(funclist) - len(condlist) not in (0, 1):
+        raise Declined("the conditions and functions are not matching lists")
+    if not condlist or not all(isinstance(each, Array) and each.shape == x.shape for each in condlist):
+        raise Declined("the conditions are not masks of the array's shape")
+    masks = [each.astype(bool) for each in condlist]
+    if len(funclist) > len(masks):
+        masks.append(~reduce(or_, masks))
+    result = np.zeros_like(x)
+    used = [not callable(function) or np.any(mask) for mask, function in zip(masks, funclist, strict=True)]
+    for mask, function, wanted in zip(masks, funclist, used, strict=True):
+        if wanted:  # NumPy does not call a function on nothing
+            result[mask] = function(x[mask]) if callable(function) else function
+    return result
 
 
 @implements(np.isclose)

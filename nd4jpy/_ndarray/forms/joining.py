@@ -10,7 +10,18 @@ import numpy as np
 from .. import core
 from ..core import Array
 from ..dispatch import Declined, accepted, implements
-from .arguments import along, axis_of, is_integer, miniature, new_array, operand, operands, order_of, with_axes
+from .arguments import (
+    along,
+    axis_of,
+    is_integer,
+    miniature,
+    new_array,
+    operand,
+    operands,
+    order_of,
+    require_together,
+    with_axes,
+)
 
 _MOST_PARTS = 256  # NumPy is quicker at joining a long list
 
@@ -121,6 +132,7 @@ def tile(A: Any, reps: Any) -> Any:
 
 @implements(np.meshgrid)
 def meshgrid(*vectors: Any, indexing: Any = "xy") -> Any:
+    require_together(*vectors)
     if indexing not in ("xy", "ij") or not all(isinstance(each, Array) and each.ndim == 1 for each in vectors):
         raise Declined("an operand is not one of our vectors")
     axes = list(range(len(vectors)))

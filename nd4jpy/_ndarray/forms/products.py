@@ -15,7 +15,7 @@ from ..complexes import squared_size
 from ..core import Array
 from ..dispatch import Declined, implements
 from ..ufuncs import dot
-from .arguments import axis_of, in_order, miniature, new_array, operand, operands, order_of, with_axes
+from .arguments import axis_of, in_order, miniature, new_array, operand, operands, order_of, require_together, with_axes
 
 _MOST_EXPANSION = 4  # an einsum with more products than this for each element is a matrix product
 
@@ -81,6 +81,7 @@ def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: Any = Fa
 
 @implements(np.outer)
 def outer(a: Any, b: Any) -> Any:
+    require_together(a, b)
     return np.multiply(operand(a).reshape(-1, 1), operand(b).reshape(1, -1))
 
 
