@@ -2,7 +2,6 @@ cimport cython
 from cpython.pythread cimport PyThread_type_lock
 
 from nd4jpy._executioner.nodes cimport Node
-from nd4jpy._executioner.passes cimport Pass
 from nd4jpy._executioner.storage cimport Progress, Storage
 
 
@@ -14,25 +13,28 @@ cdef class Queue(Progress):
     cdef Py_ssize_t planned             # the number of the last op in `passes`
     cdef list visible                   # the exposed storages that those ops touch
     cdef list arguments                 # the storages that running fused calls trust
-    cdef public int batch_depth, fuse_depth, forced_depth
+    cdef list pinned                    # while planning: what newer ops use, which must not pass for dead
+    cdef list unwritten                 # the exposed storages that the running flush failed to write
+    cdef public int batch_depth, fuse_depth, forced_depth, unfused_depth
+    cdef Py_ssize_t stand_ins           # made on its thread and still alive
     cdef public object trace            # told of flushes and fallbacks while explaining
     cdef PyThread_type_lock lock
     cdef unsigned long holder
     cdef int held
-    cdef bint calling
+    cdef bint busy                      # planning or inside a pass, where a finaliser must not flush again
 
     cdef bint is_volatile(self, Storage storage) noexcept
     cdef int push(self, Node node) except -1
-    cdef bint claim(self, Storage storage) except -1
+    cdef bint claim(self, Storage storage, bint writing) except -1
     cdef int note_use(self, Storage storage) except -1
     cdef bint blocks(self, Storage storage, bint writing) noexcept
     cdef int settle(self, Storage storage, bint writing, object reason) except -1
     cpdef int flush(self, object reason, bint interrupted=*) except -1
-    cdef object drain(self, object reason, bint interrupted)
-    cdef object run_passes(self, bint urgent)
-    cdef int abandon(self, object interruption) except -1
-    cpdef int acquire(self) except -1
-    cpdef int release(self) except -1
+    cdef int drain(self, object reason, bint interrupted) except -1
+    cdef int plan(self, object reason) except -1
+    cdef int advance(self) except -1
+    cdef int acquire(self, bint interruptible) except -1
+    cdef void release(self) noexcept
 
 
 cpdef Queue current_queue()

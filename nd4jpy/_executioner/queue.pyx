@@ -2,8 +2,8 @@
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pythread cimport (
-    NOWAIT_LOCK, WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock,
-    PyThread_get_thread_ident, PyThread_release_lock,
+    NOWAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock, PyThread_get_thread_ident,
+    PyThread_release_lock, PyThread_type_lock,
 )
 
 import os
@@ -12,8 +12,17 @@ from nd4jpy._executioner.controls cimport tune
 from nd4jpy._executioner.nodes cimport Node
 from nd4jpy._executioner.passes cimport Pass, plan_passes
 from nd4jpy._executioner.storage cimport (
-    Progress, Storage, View, exposed, storages_overlap, use_pending, write_pending,
+    READ, UNUSED, WRITTEN, Progress, Storage, View, awaits_resumption, exposed, lazy_view, storages_overlap,
+    use_pending, write_pending,
 )
+
+cdef extern from "Python.h":
+    int PyThread_acquire_lock_timed(PyThread_type_lock lock, long long microseconds, int interruptible) nogil
+    int PyGC_Disable()
+    int PyGC_Enable()
+
+cdef enum:
+    WAIT_MICROSECONDS = 50000       # for another thread's flush, between looks at signals
 
 # By thread identifier. Those are reused, so a new thread adopts whatever an ended one left queued.
 cdef dict queues = {}
@@ -28,7 +37,7 @@ cpdef Queue current_queue():
     if latest is None or thread != latest_thread:
         queue = queues.get(thread)
         if queue is None:
-            queue = queues[thread] = Queue()
+            queue = queues[thread] = new_queue()
         latest, latest_thread = queue, thread
     return latest
 
@@ -43,7 +52,7 @@ cdef int check_intact(Storage storage) except -1:
 @cython.final
 cdef class Queue(Progress):
     def __cinit__(self):
-        self.nodes, self.passes, self.visible, self.arguments = [], [], [], []
+        self.nodes, self.passes, self.visible, self.arguments, self.unwritten = [], [], [], [], []
         self.lock = PyThread_allocate_lock()
         if self.lock == NULL:
             raise MemoryError
@@ -75,10 +84,10 @@ cdef class Queue(Progress):
         if self.trace is not None:
             node.origin = self.trace.origin()
         while waited:  # waiting lets other threads run, so start again after it
-            waited = self.claim(storage)
+            waited = self.claim(storage, True)
             for operand in node.inputs:
                 if type(operand) is View:
-                    waited |= self.claim((<View>operand).storage)
+                    waited |= self.claim((<View>operand).storage, False)
         self.nodes.append(node)
         self.issued += 1
         for operand in node.inputs:
@@ -94,8 +103,11 @@ cdef class Queue(Progress):
             self.flush("the queue is full")
         return 0
 
-    cdef bint claim(self, Storage storage) except -1:
+    cdef bint claim(self, Storage storage, bint writing) except -1:
         check_intact(storage)
+        if awaits_resumption(storage, writing):
+            resume(storage, writing)
+            return True
         if storage.queue is self or not use_pending(storage):
             return False
         (<Queue>storage.queue).flush("another thread uses an array")
@@ -104,6 +116,9 @@ cdef class Queue(Progress):
     cdef int note_use(self, Storage storage) except -1:
         if exposed(storage) and not (storage.queue is self and storage.last_use > self.planned):
             self.visible.append(storage)
+        if self.pinned is not None:
+            self.pinned.append(storage)
+            storage.handles += 1
         if storage.queue is not self:
             storage.queue, storage.last_write = self, 0
         storage.last_use = self.issued
@@ -112,7 +127,7 @@ cdef class Queue(Progress):
     cdef bint blocks(self, Storage storage, bint writing) noexcept:
         """Whether queued ops have to run before the storage is read, or written."""
         cdef Storage other
-        if use_pending(storage) if writing else write_pending(storage):
+        if (use_pending(storage) if writing else write_pending(storage)) or awaits_resumption(storage, writing):
             return True
         if exposed(storage):
             for other in self.visible:
@@ -124,6 +139,8 @@ cdef class Queue(Progress):
         """Runs whatever stands between the caller and the storage's memory."""
         cdef Queue owner = self
         while self.blocks(storage, writing):
+            if awaits_resumption(storage, writing):
+                resume(storage, writing)
             owner = <Queue>storage.queue if owner is self and use_pending(storage) else self
             owner.flush(reason)
         return check_intact(storage)
@@ -135,162 +152,124 @@ cdef class Queue(Progress):
         """
         if self.issued == self.finished:
             return 0
-        self.acquire()
+        self.acquire(self is not current_queue())
+        if self.busy:
+            self.release()
+            raise RuntimeError("an array was read by a finaliser or signal handler while the queue was running")
         try:
-            if self.calling:
-                raise RuntimeError("an array was read by a finaliser or signal handler while the queue was running")
-            unreportable = self.drain(reason, interrupted)
+            self.drain(reason, interrupted)
+            if self.unwritten:  # an ndarray cannot tell its reader, so tell the caller
+                check_intact(<Storage>self.unwritten[0])
         finally:
+            while self.unwritten:
+                (<Storage>self.unwritten.pop()).failure = None
             if not self.passes:
                 self.finished = self.planned
                 if not self.nodes:
                     del self.visible[:]
             self.release()
-        if unreportable is not None:
-            raise unreportable
         return 0
 
-    cdef object drain(self, object reason, bint interrupted):
-        cdef list passes
-        cdef Pass planned
-        if self.nodes:
-            passes = plan_passes(self.nodes, self.trace is not None)
-            self.planned, self.retained_bytes = self.issued, 0
-            self.passes[:0] = reversed(passes)
-            reports = [planned.report for planned in passes] if self.trace is not None else None
-            passes = planned = None
-            self.nodes = []
-            if reports:
-                self.trace.flushed(reason, reports)
+    cdef int drain(self, object reason, bint interrupted) except -1:
         if interrupted:
-            self.abandon(KeyboardInterrupt())
-            return None
+            return abandon(self, KeyboardInterrupt())
         try:
-            return self.run_passes(False)
-        except BaseException as interruption:
-            self.abandon(interruption)
-            raise
-
-    cdef object run_passes(self, bint urgent):
-        """Runs the passes, or if urgent those up to the last that writes NumPy's memory.
-
-        Gives the error that kept such a write from happening, if one did: an ndarray cannot tell its reader.
-        """
-        cdef Pass running
-        cdef Storage storage
-        cdef bint complete
-        unreportable = None
-        while self.passes and (not urgent or writes_visible(self.passes)):
-            running = <Pass>self.passes[len(self.passes) - 1]
-            failure = first_failure(running.reads)
-            complete = True
-            if failure is None:
-                self.calling = running.call is not None
-                try:
-                    if not running.started:
-                        running.start()
-                    complete = running.advance()
-                except MemoryError as error:
-                    failure = MemoryError, str(error) or "out of memory"
-                finally:
-                    self.calling = False
-            if failure is not None:
-                for storage in running.writes:
-                    if storage.wrapped or storage.exports:
-                        unreportable = failure[0](failure[1])
-                    else:
-                        storage.failure = failure
-            if complete:
-                self.passes.pop()
-            running = storage = None
-            if not urgent:
+            self.plan(reason)
+            while self.passes:
+                self.advance()
                 PyErr_CheckSignals()
-        return unreportable
-
-    cdef int abandon(self, object interruption) except -1:
-        """Leaves to a later flush only the passes that can wait: NumPy's memory will not stay as it is."""
-        cdef Pass waiting
-        cdef Storage storage
-        cdef list remaining = []
-        failure = RuntimeError, f"this array was never computed: {interruption!r} cut its pass short"
-        if self.passes and (<Pass>self.passes[len(self.passes) - 1]).call is not None \
-                and isinstance(interruption, Exception):
-            for storage in (<Pass>self.passes.pop()).writes:  # it would only fail again
-                storage.failure = failure
-        self.run_passes(True)
-        for waiting in reversed(self.passes):
-            if any_exposed(waiting.reads) or first_failure(waiting.reads) is not None:
-                for storage in waiting.writes:
-                    storage.failure = failure
-            else:
-                remaining.append(waiting)
-        self.passes = remaining[::-1]
+        except BaseException as interruption:
+            if self is current_queue():  # another thread's ops are none of the signal's business
+                abandon(self, interruption)
+            raise
         return 0
 
-    cpdef int acquire(self) except -1:
+    cdef int plan(self, object reason) except -1:
+        """Turns the queued ops into passes. That can run Python code, so their thread may queue more meanwhile."""
+        cdef list passes, nodes = [], pinned = []
+        cdef Py_ssize_t planned = self.planned
+        reports = None
+        if self.nodes:
+            nodes, self.nodes, self.planned, self.retained_bytes = self.nodes, nodes, self.issued, 0
+            self.busy, self.pinned = True, pinned
+            try:
+                passes = plan_passes(nodes, self.trace is not None)
+                passes.reverse()
+                self.passes[:0] = passes
+            except BaseException:
+                self.nodes[:0], self.planned = nodes, planned
+                raise
+            finally:
+                self.busy, self.pinned = False, None
+                for storage in pinned:
+                    (<Storage>storage).handles -= 1
+            if self.trace is not None:
+                reports = [(<Pass>each).report for each in reversed(passes)]
+        if suspended:
+            review_suspended()
+        if reports:
+            self.trace.flushed(reason, reports)
+        return 0
+
+    cdef int advance(self) except -1:
+        """Runs the next pass for a slice of time."""
+        cdef Pass running = <Pass>self.passes[len(self.passes) - 1]
+        cdef bint complete, collecting
+        if first_failure(running.reads) is not None or first_failure(running.writes) is not None:
+            return salvage(self, running)
+        self.busy = True
+        try:
+            if not running.started:
+                collecting = PyGC_Disable()
+                try:
+                    running.start()
+                finally:
+                    if collecting:
+                        PyGC_Enable()
+            complete = running.advance()
+        except MemoryError as error:
+            return lack_memory(self, running, error)
+        except Exception as error:  # from a whole-array call, which would only fail again
+            lose(self, running.writes, cut_short(error))
+            self.passes.pop()
+            raise
+        finally:
+            self.busy = False
+        if complete:
+            self.passes.pop()
+        return 0
+
+    cdef int acquire(self, bint interruptible) except -1:
         cdef unsigned long thread = PyThread_get_thread_ident()
-        if not (self.held and self.holder == thread) and not PyThread_acquire_lock(self.lock, NOWAIT_LOCK):
+        cdef bint taken = self.held and self.holder == thread or PyThread_acquire_lock(self.lock, NOWAIT_LOCK)
+        while not taken:
+            if interruptible:
+                PyErr_CheckSignals()
             with nogil:
-                PyThread_acquire_lock(self.lock, WAIT_LOCK)
+                taken = PyThread_acquire_lock_timed(self.lock, WAIT_MICROSECONDS, False)
         self.holder = thread
         self.held += 1
         return 0
 
-    cpdef int release(self) except -1:
+    cdef void release(self) noexcept:
         self.held -= 1
         if not self.held:
             PyThread_release_lock(self.lock)
-        return 0
 
 
-cdef object first_failure(list storages):
-    cdef Storage storage
-    for storage in storages:
-        if storage.failure is not None:
-            return storage.failure
-    return None
+cdef class Batching:
+    """Compiled, because a signal can be raised on entry to a Python `__exit__`, and the batch would never end."""
+
+    def __enter__(self):
+        cdef Queue queue = current_queue()
+        queue.batch_depth += 1
+
+    def __exit__(self, kind, error, traceback):
+        cdef Queue queue = current_queue()
+        queue.batch_depth -= 1
+        if queue.batch_depth == 0:
+            queue.flush("the batch ended", isinstance(error, KeyboardInterrupt))
 
 
-cdef bint any_exposed(list storages) except -1:
-    cdef Storage storage
-    for storage in storages:
-        if exposed(storage):
-            return True
-    return False
-
-
-cdef bint writes_visible(list passes) except -1:
-    cdef Pass waiting
-    for waiting in passes:
-        if any_exposed(waiting.writes):
-            return True
-    return False
-
-
-# A fork waits for running passes to end, so that the child inherits none half done.
-cdef list held_for_fork = []
-
-
-def _before_fork():
-    cdef Queue queue
-    for queue in list(queues.values()):
-        queue.acquire()
-        held_for_fork.append(queue)
-
-
-def _after_fork():
-    while held_for_fork:
-        (<Queue>held_for_fork.pop()).release()
-
-
-def _in_child():
-    cdef Queue queue, own = current_queue()
-    _after_fork()
-    for thread, queue in list(queues.items()):
-        if queue is not own:  # its thread is gone, and may have died waiting for the lock
-            del queues[thread]
-        if not queue.held:
-            queue.lock = PyThread_allocate_lock()
-
-
-os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_in_child)
+include "recovery.pxi"
+include "forking.pxi"

@@ -3,6 +3,11 @@ cimport numpy as cnp
 
 from nd4jpy._executioner.layout cimport Layout
 
+cdef enum Suspended:
+    UNUSED
+    READ
+    WRITTEN
+
 
 cdef class Progress:
     # How far a queue has come. Ops are numbered from 1 in the order queued.
@@ -23,6 +28,7 @@ cdef class Storage:
     cdef Progress trusted_by            # the queue whose running fused call has it as an argument
     cdef Progress queue                 # of the latest op on it; only one queue has ops on it at a time
     cdef Py_ssize_t last_use, last_write
+    cdef Suspended suspended            # what the passes that an interruption left have yet to do with it
     cdef object failure                 # why its contents were lost, if they were
     cdef Py_ssize_t number              # within the batch that was last planned
     cdef object usage                   # the planner's notes, None outside planning
@@ -65,6 +71,10 @@ cdef inline bint write_pending(Storage storage) noexcept:
 
 cdef inline bint use_pending(Storage storage) noexcept:
     return storage.queue is not None and storage.last_use > storage.queue.finished
+
+
+cdef inline bint awaits_resumption(Storage storage, bint writing) noexcept:
+    return storage.suspended != UNUSED and (writing or storage.suspended == WRITTEN)
 
 
 cdef inline Py_ssize_t bytes_of(Storage storage) noexcept:

@@ -56,6 +56,7 @@ cdef struct Pool:
     Py_ssize_t wanted           # threads that the open job may use; 0 once it has closed
     Py_ssize_t inside           # workers that may be reading the job
     Py_ssize_t sleepers
+    Py_ssize_t callers          # Python threads that are running a job
 
 cdef Pool pool
 
@@ -63,7 +64,7 @@ cdef Pool pool
 cdef void reset() noexcept nogil:
     pthread_mutex_init(&pool.mutex, NULL)
     pthread_cond_init(&pool.posted, NULL)
-    pool.workers = pool.taken = pool.generation = pool.wanted = pool.inside = pool.sleepers = 0
+    pool.workers = pool.taken = pool.generation = pool.wanted = pool.inside = pool.sleepers = pool.callers = 0
 
 
 reset()
@@ -115,6 +116,12 @@ cdef void hire(int workers) noexcept nogil:
 
 
 cdef void run_job(Job job, void* argument, int threads) noexcept nogil:
+    # Each other caller keeps a core busy, as under Dask's threaded scheduler.
+    share_job(job, argument, threads - <int>atomic_add(&pool.callers, 1))
+    atomic_add(&pool.callers, -1)
+
+
+cdef void share_job(Job job, void* argument, int threads) noexcept nogil:
     cdef int waited = 0
     if threads < 2 or atomic_swap(&pool.taken, 1):
         job(argument, 0)
