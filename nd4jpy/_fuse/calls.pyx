@@ -11,7 +11,8 @@ import numpy as np
 from nd4jpy._executioner.controls cimport tune
 from nd4jpy._executioner.layout cimport FOREIGN, type_code
 from nd4jpy._executioner.queue cimport Queue, current_queue
-from nd4jpy._executioner.storage cimport Storage, view_of_ndarray
+from nd4jpy._executioner.storage cimport UNUSED, Storage, view_of_ndarray
+from nd4jpy._fuse.surroundings cimport Surroundings
 from nd4jpy._ndarray.core cimport Array, count_stand_ins, enter_quiet, is_symbol, leave_quiet, new_array, release
 
 cdef extern from "Python.h":
@@ -83,17 +84,31 @@ cdef class Scope:
     cdef list copies        # (container, the copy that the body sees, the copy's first items)
     cdef list storages
     cdef dict outside       # id of something the body saw or made -> (it, what the caller sees)
+    cdef Surroundings surroundings
     cdef Queue queue
     cdef Py_ssize_t stand_ins_before
+    cdef list others        # if the caller runs between `close` and the next `open`: what the body sees as it is
+    cdef bint failed        # an exception is on its way, and must not be held up or replaced
 
-    def __cinit__(self):
+    def __cinit__(self, function=None, bint lasting=False):
         self.inside, self.copies, self.storages, self.outside = {}, [], [], {}
+        self.others = [function] if lasting else None
         self.stand_ins_before = count_stand_ins()
+        self.surroundings = Surroundings.__new__(Surroundings)
+        self.surroundings.visit(function)
+
+    @property
+    def needs_real_arrays(self):
+        """Whether the body may call NumPy's shuffle, or is to run unfused for nd.check."""
+        return self.surroundings.shuffles or current_queue().unfused_depth > 0
 
     cpdef object admit(self, value, int depth=0):
         """What the body sees for an argument. Containers with arrays are copied: other threads may be using them."""
         cdef Array stand_in
-        if not (fusable(value) or depth < MAX_DEPTH and isinstance(value, (tuple, list, dict))):
+        if not (fusable(value) or depth < MAX_DEPTH and self.can_copy(value)):
+            self.surroundings.visit(value)
+            if self.others is not None:
+                self.others.append(value)
             return value
         known = self.inside.get(id(value))
         if known is not None:
@@ -115,29 +130,41 @@ cdef class Scope:
             self.copies.append((value, copy, copy.copy()))
         return copy
 
+    cdef bint can_copy(self, value) except -1:
+        """Whether it is a container for which the body could not tell a copy from the original."""
+        if type(value) is list or type(value) is dict:
+            return self.others is None and not self.surroundings.holds(value)
+        return type(value) is tuple or isinstance(value, tuple) and hasattr(value, "_make")
+
     cpdef int open(self) except -1:
         cdef Storage storage
         self.inside.clear()
+        if self.others is not None:
+            self.surroundings = Surroundings.__new__(Surroundings)
+            self.surroundings.visit(self.others)
         self.queue = current_queue()
         self.queue.fuse_depth += 1
         for storage in self.storages:
-            storage.trusted_by = self.queue
+            if not self.surroundings.overlaps(storage):
+                storage.trusted_by = self.queue
         self.queue.arguments += self.storages
         return 0
 
     cpdef int close(self, error=None) except -1:
         """Runs everything, so that all writes have landed, and carries changes to containers over to the caller's."""
         cdef Storage storage
+        self.failed = True
         try:
             self.queue.flush("the function returned" if error is None else "the function raised",
                              isinstance(error, KeyboardInterrupt))
+            self.failed = error is not None
         finally:
             self.queue.fuse_depth -= 1
             del self.queue.arguments[len(self.queue.arguments) - len(self.storages):]
             for storage in self.storages:
                 storage.trusted_by = None
-        for container, copy, before in self.copies:
-            self.write_back(container, copy, before)
+            for container, copy, before in self.copies:
+                self.write_back(container, copy, before)
         return 0
 
     cdef int write_back(self, container, copy, before) except -1:
@@ -162,6 +189,8 @@ cdef class Scope:
         if known is not None:
             return known[1]
         if isinstance(value, Array):
+            if is_trusted(<Array>value) or self.failed and not is_complete(<Array>value):
+                return value
             real = release(<Array>value)
             self.outside[id(value)] = value, real
             return real
@@ -178,22 +207,41 @@ cdef class Scope:
             self.outside[id(value)] = value, rebuild(value, items)
         return self.outside[id(value)][1]
 
+    def original_of(self, container):
+        """The caller's container if this is the body's copy of one, else None."""
+        seen, real = self.outside.get(id(container), (None, None))
+        return None if real is seen else real
+
     cpdef int forget(self) except -1:
-        """Drops what was restored, except the caller's own containers."""
-        self.outside = {id(copy): (copy, container) for container, copy, _ in self.copies}
+        """Drops what was restored, except what is held elsewhere too: that becomes one object wherever it is found."""
+        cdef Py_ssize_t count = -1
+        while self.outside and count != len(self.outside):  # dropping a container lets go of its items
+            count = len(self.outside)
+            self.outside = {key: pair for key, pair in self.outside.items() if held_elsewhere(pair)}
         return 0
 
     cpdef bint leaked(self) except -1:
         """Whether stand-ins outlive the call, once the scope has let go of its own."""
+        return self.leaks() > 0
+
+    cpdef Py_ssize_t leaks(self) except? -1:
+        """How many do."""
         self.copies = []
-        self.outside = {key: pair for key, pair in self.outside.items() if isinstance(pair[0], Array)}
-        # One that is held elsewhere too stays known, so that it becomes the same ndarray wherever it is found.
-        self.outside = {key: pair for key, pair in self.outside.items() if held_elsewhere(pair)}
-        return count_stand_ins() > self.stand_ins_before
+        self.forget()
+        return count_stand_ins() - self.stand_ins_before
+
+
+cdef bint is_trusted(Array array) noexcept:
+    """Whether it is an argument of a call that is still running, whose body must not get the real array."""
+    return array.view is not None and array.view.storage.trusted_by is not None
+
+
+cdef bint is_complete(Array array) noexcept:
+    return array.view is not None and array.view.storage.failure is None and array.view.storage.suspended == UNUSED
 
 
 cdef bint held_elsewhere(tuple pair) noexcept:
-    return Py_REFCNT(PyTuple_GET_ITEM(pair, 0)) > 1
+    return PyTuple_GET_ITEM(pair, 0) != PyTuple_GET_ITEM(pair, 1) and Py_REFCNT(PyTuple_GET_ITEM(pair, 0)) > 1
 
 
 cdef bint same_items(list items, others) except -1:
@@ -208,7 +256,7 @@ cdef bint same_items(list items, others) except -1:
 
 
 cdef class Fused:
-    """The compiled base of fused functions. A subclass supplies `_recover`."""
+    """The compiled base of fused functions. A subclass supplies `_meets_pandas` and `_recover`."""
     cdef readonly object __wrapped__
     # Calls with arguments of this form and at most this size have queued nothing, so they need no stand-ins.
     cdef Py_ssize_t small_axes, small_size
@@ -225,17 +273,24 @@ cdef class Fused:
         survey(args, &found, 0)
         if kwargs:
             survey(kwargs.values(), &found, 0)
-        if found.ours and queue.fuse_depth:  # part of an outer fused call
+        if found.ours and queue.fuse_depth or queue.unfused_depth:  # part of an outer fused call, or of nd.check
             return self.__wrapped__(*args, **kwargs)
         cdef bint small = found.largest < tune.small_size and not queue.forced_depth and queue.trace is None
         if small and (found.largest * found.largest < tune.small_size
                       or found.axes == self.small_axes and found.largest <= self.small_size):
             return self.call_directly(queue, args, kwargs)
+        if self._meets_pandas(args, kwargs):
+            return self.fall_back(queue, args, kwargs, "it uses pandas, which needs real arrays")
         cdef Py_ssize_t issued = queue.issued
         result = self.call_fused(args, kwargs)
         if small and queue.issued == issued:
             self.small_axes, self.small_size = found.axes, min(found.largest + found.largest // 4, tune.small_size)
         return result
+
+    cdef object fall_back(self, Queue queue, tuple args, dict kwargs, str why):
+        if queue.trace is not None:
+            queue.trace.fell_back(self.__wrapped__, why)
+        return self.call_directly(queue, args, kwargs)
 
     cdef object call_directly(self, Queue queue, tuple args, dict kwargs):
         if queue.visible:
@@ -251,9 +306,11 @@ cdef class Fused:
         return Scope().restore(result) if found.ours else result
 
     cdef object call_fused(self, tuple args, dict kwargs):
-        cdef Scope scope = Scope.__new__(Scope)
+        cdef Scope scope = Scope.__new__(Scope, self.__wrapped__)
         positional = [scope.admit(value) for value in args]
         named = {name: scope.admit(value) for name, value in kwargs.items()}
+        if scope.surroundings.shuffles:
+            return self.fall_back(current_queue(), args, kwargs, "it names `shuffle`, which needs real arrays")
         scope.open()
         try:
             token = enter_quiet()
@@ -264,6 +321,7 @@ cdef class Fused:
                 leave_quiet(token)
         except BaseException as error:
             scope.close(error)
+            self._recover(scope, (error, args, kwargs))
             raise
         scope.close()
         result = scope.restore(result)

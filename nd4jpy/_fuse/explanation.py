@@ -143,7 +143,8 @@ class _Trace:
             repeats = f" ({times} times)" if times > 1 else ""
             if isinstance(event, PassSummary):
                 number += 1
-                ops = event.ops[:_MOST_SHOWN] + (f"and {len(event.ops) - _MOST_SHOWN} more",) * (len(event.ops) > _MOST_SHOWN)
+                hidden = len(event.ops) - _MOST_SHOWN
+                ops = (*event.ops[:_MOST_SHOWN], f"and {hidden} more") if hidden > 0 else event.ops
                 lines.append(f"pass {number}{repeats}: {_count(event.elements, 'element', 'elements')}, "
                              f"reads {_size(event.bytes_read)}, writes {_size(event.bytes_written)}")  # fmt: skip
                 lines.append("    " + ", ".join(ops))
