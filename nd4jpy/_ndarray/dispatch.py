@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from typing import Any, TypeVar
+
+import numpy as np
 
 from . import core
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _implementations: dict[Callable[..., Any], Callable[..., Any]] = {}
+_FACTORIES = frozenset({
+    np.zeros, np.ones, np.empty, np.full, np.arange, np.eye, np.identity, np.tri, np.fromfunction, np.fromiter,
+    np.array, np.asarray, np.asanyarray, np.ascontiguousarray, np.asfortranarray,
+})  # fmt: skip
 _WRITERS = frozenset({"copyto", "fill", "fill_diagonal", "nan_to_num", "putmask"})
 
 
@@ -55,12 +61,27 @@ def accepted(result: Any) -> Any:
     return result
 
 
-def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """A NumPy function on our arrays: queued if there is an implementation that accepts, else run in NumPy."""
+def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], receiver: Any) -> Any:
+    """A NumPy function on our arrays: queued if there is an implementation that accepts, else run in NumPy.
+
+    `receiver` is the array that NumPy dispatched on. For a factory that is `like`, which is not among the arguments.
+    """
     implementation = _implementations.get(function) or _loaded(function)
+    if function in _FACTORIES:
+        return _create(implementation, function, args, kwargs, receiver)
     if implementation is None:
         return core.run_in_numpy(function, args, kwargs, "it has no fused form")
     return attempt(implementation, function, args, kwargs)
+
+
+def _create(
+    implementation: Any, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], like: Any
+) -> Any:
+    if implementation is None:
+        result = core.run_in_numpy(function, args, kwargs, "it has no fused form")
+    else:
+        result = attempt(partial(implementation, like), function, args, kwargs)
+    return core.as_public(result) if is_ours(result) and core.as_public(like) is like else result
 
 
 def attempt(

@@ -256,7 +256,7 @@ class NumpyMethods(core.Array):
         return np.array(self._value() if self._scalar else self._export(), dtype, copy=copy)
 
     def __array_function__(self, function: Any, types: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return NotImplemented if core.any_symbol(types) else dispatch.call(function, args, kwargs)
+        return NotImplemented if core.any_symbol(types) else dispatch.call(function, args, kwargs, self)
 
     def __dlpack__(self, **options: Any) -> Any:
         return self.__array__().__dlpack__(**options)

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from calls import FLOATS, cases, check
 
+import nd4jpy as nd
+
 pytestmark = pytest.mark.usefixtures("tiny_tiles")
 BLOCK = (5, 7, 3)
 
@@ -68,6 +70,9 @@ BLOCK = (5, 7, 3)
     lambda a: (np.count_nonzero(a), np.count_nonzero(a, axis=1)),
     lambda a: (np.cumsum(a), a.cumprod(1), np.maximum.accumulate(a, 2), np.add.accumulate(a), np.nancumsum(a, 1)),
     lambda a: (np.zeros_like(a), np.ones_like(a, bool), np.full_like(a, 2.5), np.ones_like(a, shape=(9, 2, 2))),
+    lambda a: (np.zeros(a.shape, like=a), np.ones(4, bool, like=a), np.full((2, 3), 7, like=a) * a[0, 0]),
+    lambda a: (np.asarray(a, like=a), np.asarray(a, float, like=a), np.ascontiguousarray(a.T, like=a)),
+    lambda a, b: (np.array(a, like=a), np.array([a, b > 0], like=a), np.full(3, -2.5, np.int8, like=a)),
     lambda a, b: np.add(a, b, out=a, where=b > 0),
     lambda a, b: np.divide(a, b, out=np.zeros_like(a, float), where=b != 0),
     lambda a: (np.clip(a, 1, 3), a.clip(min=2), np.clip(a, None, a[0])),
@@ -184,6 +189,11 @@ def test_reductions_leave_out_nans(function, stats):
     lambda a: np.einsum("ijk,ikj", a, a),
     lambda a: (np.einsum("ijk->kji", a), np.einsum("iji->j", a[:3]), np.einsum("ijk,ijk", a, a[:1])),
     lambda a: np.vdot(a, a[1:]),
+    lambda a: (np.arange(3, like=a) * a, np.zeros((2, 3), order="F", like=a), np.array([1, 2], like=a)),
+    lambda a: (np.zeros((), like=a), np.zeros(0, like=a), np.asarray(a.sum(), like=a), np.full(2, "x", like=a)),
+    lambda a: np.zeros(-1, like=a),
+    lambda a: np.full(3, 300, np.uint8, like=a),
+    lambda a: np.array([a, a[1:]], like=a),
     lambda a: np.convolve(a, [1.0]),
     lambda a: np.convolve(a[0, 0], []),
     lambda a: (np.convolve(a[0, 0], [1, np.inf]), np.correlate(a[0, 0], np.arange(5.0), "same")),
@@ -205,3 +215,17 @@ def test_reductions_leave_out_nans(function, stats):
 )
 def test_mistakes_and_rare_arguments_do_as_in_numpy(function, stats):
     check(function, BLOCK, stats, fused=(), exact=False, awkward=False)
+
+
+def test_factories_give_the_kind_of_array_that_they_are_like():
+    a = nd.array([1.0, 2.0])
+    assert {type(make(3, like=a)) for make in (np.zeros, np.arange, np.eye, np.asarray)} == {nd.NDArray}
+
+
+def test_work_on_an_array_made_with_like_fuses(stats):
+    def tone(x):
+        out = np.zeros(x.shape, like=x)
+        out[x > 0] = np.sin(np.arange(len(x), like=x) / 9)[x > 0].sum()
+        return out
+
+    assert [note.name for note in nd.explain(tone, np.arange(99.0)).fallbacks] == ["arange"]
