@@ -18,6 +18,7 @@ _FACTORIES = frozenset({
     np.zeros, np.ones, np.empty, np.full, np.arange, np.eye, np.identity, np.tri, np.fromfunction, np.fromiter,
     np.array, np.asarray, np.asanyarray, np.ascontiguousarray, np.asfortranarray,
 })  # fmt: skip
+_SNAPSHOT_BYTES = 256 << 10  # the engine copies a plain operand up to this size, so that its op can wait
 _WRITERS = frozenset({"copyto", "fill", "fill_diagonal", "nan_to_num", "putmask"})
 
 
@@ -52,6 +53,17 @@ def require(*arrays: Any) -> None:
 def is_ours(value: Any) -> bool:
     """Whether it is an NDArray or a stand-in. Unlike `isinstance`, this leaves a type checker its NumPy methods."""
     return isinstance(value, core.Array)
+
+
+def can_wait(*arrays: Any) -> bool:
+    """Whether ops on these arrays wait in the queue. If not, each step of a composition is a pass and a temporary."""
+    return not any(each._volatile if is_ours(each) else each.nbytes > _SNAPSHOT_BYTES for each in arrays)
+
+
+def require_waiting(*arrays: Any) -> None:
+    """Decline a composition that NumPy does in one step, unless it will be one pass here too."""
+    if not can_wait(*arrays):
+        raise Declined("an operand is memory that NumPy can see")
 
 
 def accepted(result: Any) -> Any:

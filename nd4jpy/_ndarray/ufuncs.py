@@ -9,7 +9,7 @@ import numpy as np
 
 from . import core, reductions
 from .core import Array
-from .dispatch import Declined, accepted, attempt, implementation_of, implements, require
+from .dispatch import Declined, accepted, attempt, can_wait, implementation_of, implements, require
 from .loops import select_loop
 
 _REDUCTIONS: dict[np.ufunc, Any] = {
@@ -96,11 +96,10 @@ def matmul(a: Any, b: Any) -> Any:
         spans = [abs(stride) for stride in batch_strides if stride]
         if spans != sorted(spans, reverse=True):
             raise Declined("the result would not be in C order")
-    if a.ndim == b.ndim == 1 and a.dtype == b.dtype and a.dtype.char in "fd":
-        return np.sum(a * b)
-    if b.ndim == 1 < a.ndim and len(b) <= _SHORT_VECTOR and np.promote_types(a.dtype, b.dtype).char in "fd":
+    short = b.ndim == 1 and (a.ndim == 1 or len(b) <= _SHORT_VECTOR)
+    if short and np.promote_types(a.dtype, b.dtype).char in "fd" and can_wait(a, b):
         result = np.sum(a * b, axis=-1)
-        return result if result.flags.c_contiguous else result.copy()
+        return result if result.ndim < 2 or result.flags.c_contiguous else result.copy()
     try:
         batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2]) if max(a.ndim, b.ndim) > 2 else ()
     except ValueError:

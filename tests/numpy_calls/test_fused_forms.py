@@ -229,3 +229,10 @@ def test_work_on_an_array_made_with_like_fuses(stats):
         return out
 
     assert [note.name for note in nd.explain(tone, np.arange(99.0)).fallbacks] == ["arange"]
+
+
+@cases(lambda a: a @ a, lambda a: np.linalg.norm(a, 2), lambda a: np.vdot(a, a), lambda a: np.einsum("i,i", a, a))
+def test_products_of_shared_memory_need_no_temporary(function, stats):
+    x = np.arange(99.0)
+    assert float(function(nd.asarray(x))) == pytest.approx(function(x))
+    assert stats.buffers_allocated <= 1

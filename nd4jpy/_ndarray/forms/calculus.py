@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..dispatch import Declined, implements
+from ..dispatch import Declined, implements, require_waiting
 from ..shapes import empty_like
 from .arguments import NUMBERS, along, axis_of, is_integer, operand, with_axes
 from .joining import join
@@ -132,7 +132,7 @@ def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
 
 
 def _taps(a: Any, v: Any, mode: Any) -> Any:
-    with_axes(a)
+    require_waiting(with_axes(a))
     taps = operand(v)
     if not a.ndim == taps.ndim == 1 or not 0 < len(taps) <= min(_MOST_TAPS, len(a)) or mode not in _MODES:
         raise Declined("only a short filter of a longer vector has a fused form")

@@ -18,9 +18,9 @@ from .joining import stack
 
 
 @implements(np.empty)
-def empty(like: Any, /, shape: Any, dtype: Any = None, order: Any = "C") -> Any:
-    if order != "C":
-        raise Declined("the order has no fused form")
+def empty(like: Any, /, shape: Any, dtype: Any = None, order: Any = "C", *, device: Any = None) -> Any:
+    if order != "C" or device is not None:
+        raise Declined("the order or device has no fused form")
     lengths = shape if type(shape) in (list, tuple) else (shape,)
     if not all(is_integer(length) and length > 0 for length in lengths) or np.dtype(dtype).kind not in "biufc":
         raise Declined("the shape or dtype needs NumPy's own checks")
@@ -30,17 +30,17 @@ def empty(like: Any, /, shape: Any, dtype: Any = None, order: Any = "C") -> Any:
 
 
 @implements(np.full)
-def full(like: Any, /, shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> Any:
+def full(like: Any, /, shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C", *, device: Any = None) -> Any:
     if is_ours(fill_value) or not isinstance(fill_value, (*NUMBERS, np.number)):
         raise Declined("the value is not a number")
     value = np.full((), fill_value, dtype)
-    return accepted(core.assign(empty(like, shape, value.dtype, order), value[()]))
+    return accepted(core.assign(empty(like, shape, value.dtype, order, device=device), value[()]))
 
 
 def _filling(function: Callable[..., Any], value: bool) -> None:
     @implements(function)
-    def filled(like: Any, /, shape: Any, dtype: Any = None, order: Any = "C") -> Any:
-        return accepted(core.assign(empty(like, shape, dtype, order), value))
+    def filled(like: Any, /, shape: Any, dtype: Any = None, order: Any = "C", *, device: Any = None) -> Any:
+        return accepted(core.assign(empty(like, shape, dtype, order, device=device), value))
 
 
 _filling(np.zeros, False)

@@ -13,7 +13,7 @@ import numpy as np
 from .. import core, reductions
 from ..complexes import squared_size
 from ..core import Array
-from ..dispatch import Declined, implements
+from ..dispatch import Declined, implements, require_waiting
 from ..ufuncs import dot
 from .arguments import axis_of, in_order, miniature, new_array, operand, operands, order_of, require_together, with_axes
 
@@ -41,6 +41,8 @@ def _inexact(x: Any) -> Any:
 @implements(np.linalg.norm)
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
     x = _inexact(x)
+    if axis is None:
+        require_waiting(x)
     count = len(reductions.checked_axes(x, axis))
     if count == 1 and (ord is None or type(ord) in (int, float)):
         return _powers(x, ord, axis, keepdims)
@@ -86,6 +88,7 @@ def outer(a: Any, b: Any) -> Any:
 
 
 def _summable(*arrays: Any) -> np.dtype[Any]:
+    require_waiting(*arrays)
     dtype = np.result_type(*(each.dtype for each in arrays))
     if dtype.char in "?e":
         raise Declined(f"{dtype} is summed in NumPy's own way")
@@ -97,7 +100,8 @@ def vdot(a: Any, b: Any, /) -> Any:
     a, b = operands(a, b)
     if a.size != b.size:
         raise Declined("the sizes do not match")
-    return reductions.sum_(a.conj() * (b if a.shape == b.shape else b.reshape(a.shape)), dtype=_summable(a, b))
+    dtype = _summable(a, b)
+    return reductions.sum_(a.conj() * (b if a.shape == b.shape else b.reshape(a.shape)), dtype=dtype)
 
 
 @implements(np.inner)
@@ -113,7 +117,8 @@ def vecdot(x1: Any, x2: Any, /, *, axis: Any = -1) -> Any:
     a, b = operands(x1, x2)
     if a.shape != b.shape or not (a.flags.c_contiguous and b.flags.c_contiguous):
         raise Declined("the operands differ in shape, or are not in C order")
-    return reductions.sum_(a.conj() * b, axis_of(axis, a.ndim), _summable(a, b))
+    dtype = _summable(a, b)
+    return reductions.sum_(a.conj() * b, axis_of(axis, a.ndim), dtype)
 
 
 @implements(np.cross)
