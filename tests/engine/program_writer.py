@@ -4,6 +4,7 @@ Operands are mostly recent results, and most names are deleted once used. That m
 dead temporaries in which the planner has choices.
 """
 
+import re
 from contextlib import suppress
 from math import prod
 
@@ -317,6 +318,68 @@ class Writer:
             guard = f"{guard or True} and apart({target}, {first}) and apart({target}, {value})"
         self._add(f"np.{function}({first}, {value}, out={target}{where})", guard)
 
+    def _drop(self, *names):
+        self.live = [name for name in self.live if name not in names]
+        self._add(f"del {', '.join(names)}")
+
+    def stencil(self):
+        """Shifted views of a temporary, along one axis or across the ends of its rows."""
+        x, shape = self._source(1)
+        temporary = self._define(self._one(f"{x} * 2", f"{x} + 1", f"np.maximum({x}, 1)"), self._guard("*", x))
+        whole = temporary
+        if self._chance(0.3):
+            self._add(f"{x} += 1", self._guard("+", x))  # so that it cannot be recomputed afterwards
+        if self._chance(0.25):
+            whole, shape = f"{temporary}.reshape(-1)", (prod(shape),)
+        wanted = [max(length - self._one(0, 0, 1, 2), 1) if length else 0 for length in shape]
+        windows = [f"{whole}[{', '.join(map(self._window, shape, wanted))}]" for _ in range(self._one(2, 3))]
+        if self._chance(0.2):
+            self._add(f"{windows[0]} += {windows[1]}", self._guard("+", temporary))
+            windows = [temporary, "1"]
+        self._define(" - ".join(windows), self._guard("-", temporary))
+        self._drop(temporary)
+
+    def overwrite(self):
+        """Values that are taken from an array, and used after it has changed."""
+        name, x, shape = self._target()
+        guard = self._guard("*", name)
+        saved = self._define(self._one(f"{x}.copy('K')", f"{x} * 2", f"np.maximum({x}, 1)"), guard)
+        if self._chance(0.5):
+            self._add(f"{x} {self._one('+= 1', '*= 2')}", guard)
+        else:
+            value = self._operand(shape)
+            self._add(f"{x}[...] = {value}", f"castable({value}, {name}.dtype) and apart({x}, {value})")
+        if self._chance(0.6):
+            other = self._operand(shape, 0)
+            self._add(f"{other}[...] = {saved}", f"castable({saved}, {other}.dtype)")
+        else:
+            self._define(f"{saved} - {x}", guard)
+        self._drop(saved)
+
+    def tangle(self):
+        """Reads and writes by turns through arrays that share memory, as arguments or as wrapped ndarrays."""
+        if self._chance(0.5):
+            first = self._define(f"own({self._data()})", argument=True)
+            names = [first, self._define(self._one(f"{first}[::-1]", self._part(first)[0]), argument=True)]
+            if self._chance(0.3):
+                names.append(self._define(f"np.asarray({first})", plain=True))
+        else:
+            memory = self._define(self._data(), plain=True)
+            names = [self._define(f"wrap({view})") for view in (memory, f"{self._part(memory)[0]}[...]")]
+            self._add("enter_batch()")
+        for _ in range(self._one(3, 6)):
+            x, y = self._one(*names), self._one(*names)
+            form = self._one("write", "write", "use", "use", "read")
+            with suppress(Invalid):
+                if form == "write":
+                    self._add(f"{self._part(x)[0]} {self._one('+= 1', '*= 2', '= 3')}", self._guard("*", x))
+                elif form == "use":
+                    self._define(f"{x} + {self._fitted(y, self.values[x].shape)}", self._guard("+", x))
+                else:
+                    self._add(f"read({self._part(x)[0]})")
+        if self.model.batches:
+            self._add("leave_batch()")
+
     def mask(self):
         name, value = self._pick(1, writeable=True)
         shape = value.shape[: self._one(1, value.ndim, value.ndim, value.ndim)]
@@ -368,3 +431,29 @@ class Writer:
             f"{name}.transpose({[0] * (value.ndim + 1)})", f"{name}.astype('int8', casting='no')",
             f"({name} > 0).astype('int32') ** -1", f"{name}[:0].max()", f"({name} > 0) - ({name} > 1)",
         ))  # fmt: skip
+
+
+def variant(steps, random):
+    """A program of the same structure, or nearly, which a cached plan must not be mistaken for; and NumPy's run of it.
+
+    It has other data and scalars, keeps some names alive, and has copies for some of the arguments that were views.
+    """
+    shift, scalars = random.randrange(1, 99), dict(zip("123", random.choices("123", k=3), strict=True))
+    model, changed, rarely = Run(), [], random.choice([0, 0.1])
+
+    def edited(source):
+        source = re.sub(r"data\((\d+)", lambda match: f"data({int(match[1]) + shift}", source)
+        return re.sub(r"(?<=[-+*=] )[123]$|(?<=[-+*] \()[123](?=\))", lambda match: scalars[match[0]], source)
+
+    for step in steps:
+        line = edited(step.line)
+        if line.startswith("del ") and random.random() < rarely:
+            continue
+        if step.argument and "own(" not in line and random.random() < 3 * rarely:
+            line += ".copy('K')"
+        try:
+            model.execute_checked(Step(line, step.guard, step.argument))
+        except (Invalid, NameError):
+            break
+        changed.append(Step(line, step.guard, step.argument))
+    return changed, model

@@ -9,7 +9,7 @@ from random import Random
 
 import pytest
 from conftest import TINY
-from program_writer import Writer
+from program_writer import Writer, variant
 from programs import Step, check, quiet, run_in_numpy
 
 hypothesis = pytest.importorskip("hypothesis")
@@ -19,10 +19,12 @@ strategies = hypothesis.strategies
 LONG_RUN = int(os.environ.get("ND4JPY_RANDOM_STEPS", "0"))
 
 ARITHMETIC = ["binary"] * 8 + ["unary"] * 3 + ["select", "select", "rounded", "cast", "create"]
-ROWS = ARITHMETIC + ["reduce"] * 9 + ["scan", "scan", "view", "reshape"]
+ROWS = ARITHMETIC + ["reduce"] * 9 + ["scan", "scan", "view", "reshape", "stencil", "stencil"]
 VIEWS = ARITHMETIC + ["view"] * 5 + ["reshape"] * 3 + ["rearrange", "rearrange", "reduce", "reduce", "matmul"]
+VIEWS += ["stencil"] * 4
 WRITES = ARITHMETIC + ["assign", "update"] * 6 + ["view", "view", "mask", "mask", "reshape", "reduce", "scan"]
-SHARING = WRITES + ["share"] * 6 + ["scribble"] * 3 + ["batch", "batch", "read"]
+WRITES += ["overwrite"] * 4
+SHARING = WRITES + ["share"] * 6 + ["scribble", "tangle"] * 3 + ["batch", "batch", "read"]
 EVERYTHING = ROWS + VIEWS + WRITES + ["mask", "matmul", "mistake", "mistake", "read", "read", "share", "batch"]
 
 # Hypothesis chooses the kinds and lengths of the stretches. Drawing each operand from it too is ten times slower.
@@ -50,7 +52,8 @@ class Programs(stateful.RuleBasedStateMachine):
 
     @stateful.initialize(seed=seeds)
     def begin(self, seed):
-        self.writer, self.tuning = new_program(Random(seed))
+        self.random = Random(seed)
+        self.writer, self.tuning = new_program(self.random)
 
     def extend(self, kinds, length):
         with quiet():
@@ -80,6 +83,8 @@ class Programs(stateful.RuleBasedStateMachine):
         if self.writer is not None:
             with quiet():
                 check(self.writer.steps, self.writer.model, self.tuning)
+                if self.random.random() < 0.4:  # while the plans of the first are still cached
+                    check(*variant(self.writer.steps, self.random), self.tuning)
             Programs.steps_checked += self.writer.written
 
 
