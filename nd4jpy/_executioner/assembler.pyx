@@ -11,7 +11,7 @@ from nd4jpy import _kernels
 
 from nd4jpy._executioner.controls cimport tune
 from nd4jpy._executioner.grouping cimport gcd, result_count
-from nd4jpy._executioner.layout cimport BOOL, FLOAT16, FLOAT32, FLOAT64, Layout, itemsize_of
+from nd4jpy._executioner.layout cimport BOOL, FLOAT16, FLOAT32, FLOAT64, Layout, itemsize_of, magnitude
 from nd4jpy._executioner.nodes cimport (
     ARITHMETIC, COMPARISON, COPY, KERNEL, LOGIC, SELECTION, UFUNC, Constant, Loop, Reducer, cast_loop, chain_loop,
     copy_loop,
@@ -19,14 +19,15 @@ from nd4jpy._executioner.nodes cimport (
 from nd4jpy._executioner.stages cimport Access, Stage, Task
 from nd4jpy._executioner.storage cimport bytes_of
 from nd4jpy._executioner.tiles cimport (
-    CACHE_LINE, DIRECT, FILL, FOLD, GATHER, MAX_TILE, PERIODIC, REPEATED, RUN_CHAIN, RUN_KERNEL, RUN_UFUNC, SCATTER,
-    STRIDED, UNIFORM, Gathered, Instruction, Opcode, Operand, Program, Reach, Reduction, Slot, mover_for, round_up,
+    CACHE_LINE, DIRECT, FILL, FOLD, GATHER, MAX_TILE_BYTES, PERIODIC, REPEATED, RUN_CHAIN, RUN_KERNEL, RUN_UFUNC,
+    SCATTER, STRIDED, TRANSPOSED, UNIFORM, Gathered, Instruction, Opcode, Operand, Program, Reach, Reduction, Slot,
+    mover_for, panel_pitch, round_up,
 )
 from nd4jpy._kernels cimport abi
 
 cdef enum:
-    MAX_TILE_BYTES = 4096
     SKEW = 5 * CACHE_LINE       # keeps registers from sharing cache sets
+    MAX_PANEL_WIDTH = 16384     # elements; a wider panel would not stay in cache
     MANY_TILES = 6              # with more, full-sized tiles would not fit in L1 together
 
 _tile_loops = _kernels.load("tile_loops")

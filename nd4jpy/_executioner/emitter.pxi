@@ -146,6 +146,10 @@ cdef class Emitter:
             operand.reach = reach_of(<Access>value.origin, self.program)
             if operand.reach == STRIDED:
                 self.take_register(value)
+            elif operand.reach == TRANSPOSED:
+                operand.spare_at = self.workspace.reserve(
+                    CACHE_LINE + CACHE_LINE // operand.itemsize * panel_pitch(operand))
+                self.take_register(value)
             else:
                 operand.spare_at = self.workspace.reserve(sizeof(Gathered))
                 value.slot = self.own_register()

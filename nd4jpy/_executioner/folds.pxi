@@ -94,6 +94,16 @@ cdef void finish_totals(Reduction* reduction, char* totals, char* results, Py_ss
     divide_results(reduction, results, n)
 
 
+cdef void finish_total(char* result, char* total, char* error, Py_ssize_t itemsize, double divisor) noexcept nogil:
+    """The same for a single float that was folded outside any pass. `error` may be NULL."""
+    if itemsize == 4:
+        compensate(<float*>total, <float*>error, error != NULL)
+        (<float*>result)[0] = <float>((<float*>total)[0] / divisor)
+    else:
+        compensate(<double*>total, <double*>error, error != NULL)
+        (<double*>result)[0] = (<double*>total)[0] / divisor
+
+
 cdef void merge_reduction(Reduction* reduction, Py_ssize_t chunks) noexcept nogil:
     cdef char* merged = partial_totals(reduction, chunks)  # one spare set follows the chunks'
     cdef char* extras = extras_of(reduction, merged)

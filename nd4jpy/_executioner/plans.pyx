@@ -231,6 +231,7 @@ cdef class Plan:
         for i in range(schedule.feed_count):
             row_bytes += schedule.feeds[i].row_bytes
         schedule.lead = schedule.block_rows if schedule.program_count > 1 else <double>program.tile / program.row_size
+        schedule.least_advance = tune.prefetch_burst / 2 / row_bytes
         schedule.lead += LEAD_BYTES * schedule.feed_count / row_bytes
         for stage in range(schedule.program_count):
             program = &schedule.programs[stage]

@@ -9,7 +9,7 @@
 from nd4jpy._kernels.abi cimport MAX_OPERANDS, Fold, Mover
 
 cdef enum:
-    MAX_TILE = 1024             # elements; the reduction kernels' scratch relies on it
+    MAX_TILE_BYTES = 4096       # the reduction kernels' scratch relies on it
     CACHE_LINE = 64
     MAX_FEEDS = 12
 
@@ -19,8 +19,9 @@ cdef enum Reach:
     STRIDED                     # tiles are gathered or scattered
     PERIODIC                    # gathered, and kept for as long as tiles start at the same phase
     REPEATED                    # likewise, for as long as they also repeat the same row
+    TRANSPOSED                  # gathered from a panel of rows, which uses up each cache line that it reads
 
-cdef struct Gathered:           # what the register of a PERIODIC or REPEATED operand holds
+cdef struct Gathered:           # what the register or the panel of such an operand holds; a panel follows it
     Py_ssize_t position, length
 
 cdef struct Operand:
@@ -109,6 +110,7 @@ cdef struct Schedule:
     Py_ssize_t columns, depth, width
     Feed feeds[<int>MAX_FEEDS]
     int feed_count
+    double least_advance                    # rows for which it is worth prefetching
     double lead                             # rows by which prefetching runs ahead
     char* scratch
     Py_ssize_t scratch_bytes
@@ -118,11 +120,17 @@ cdef struct Schedule:
 
 cdef void run_chunks(void* schedule, int thread) noexcept nogil
 cdef void merge_partials(Schedule* schedule) noexcept nogil
+cdef void finish_total(char* result, char* total, char* error, Py_ssize_t itemsize, double divisor) noexcept nogil
 cdef Mover mover_for(Py_ssize_t itemsize) noexcept nogil
 
 
 cdef inline Py_ssize_t round_up(Py_ssize_t value, Py_ssize_t multiple) noexcept nogil:
     return (value + multiple - 1) // multiple * multiple
+
+
+cdef inline Py_ssize_t panel_pitch(Operand* operand) noexcept nogil:
+    """The bytes from row to row of a panel: an odd number of cache lines, so that they fall in different sets."""
+    return round_up(operand.shape[operand.ndim - 1] * operand.itemsize, CACHE_LINE) | CACHE_LINE
 
 
 cdef inline Py_ssize_t totals_bytes(Reduction* reduction) noexcept nogil:

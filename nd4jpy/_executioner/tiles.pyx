@@ -27,7 +27,7 @@ cdef struct Frame:              # what one thread is working on
     char* scratch
     Py_ssize_t chunk, first_row
     Py_ssize_t first_position   # where the block starts in the current stage's loop
-    double horizon              # the row that prefetching has reached
+    double horizon, due         # the row that prefetching has reached, and how far that lags
     size_t fetched[<int>MAX_FEEDS]
 
 cdef Mover movers[17]
@@ -87,10 +87,24 @@ cdef void transfer(Operand* operand, Frame* frame, Py_ssize_t position, Py_ssize
         n -= rows * width
 
 
+cdef char* in_panel(Operand* operand, Frame* frame, Gathered* kept, Py_ssize_t position) noexcept nogil:
+    cdef Py_ssize_t width = operand.shape[operand.ndim - 1], height = operand.shape[operand.ndim - 2]
+    cdef Py_ssize_t row = position // width, size = operand.itemsize
+    cdef char* panel = <char*>kept + CACHE_LINE
+    if not 0 <= row - kept.position < kept.length:
+        kept.position, kept.length = row, min(CACHE_LINE // size, height - row % height)
+        operand.move(panel, panel_pitch(operand), size, address_of(operand, frame, row * width), size,
+                     operand.strides[operand.ndim - 1], kept.length, width)
+    return panel + (row - kept.position) * panel_pitch(operand) + position % width * size
+
+
 cdef void gather(Program* program, Operand* operand, Frame* frame, Py_ssize_t position, Py_ssize_t n,
                  char* tile) noexcept nogil:
     cdef Gathered* kept = <Gathered*>(frame.scratch + operand.spare_at)
     cdef Py_ssize_t width = operand.shape[operand.ndim - 1]
+    if operand.reach == TRANSPOSED:
+        memcpy(tile, in_panel(operand, frame, kept, position), n * operand.itemsize)
+        return
     if operand.reach != STRIDED:
         # Go back to the first position that has the same elements.
         if operand.reach == PERIODIC:
@@ -128,7 +142,10 @@ cdef inline void fetch_ahead(Frame* frame, double rows) noexcept nogil:
     cdef Schedule* schedule = frame.schedule
     cdef size_t address, end
     cdef int i
-    frame.horizon += rows
+    frame.due += rows
+    if frame.due < schedule.least_advance:
+        return
+    frame.horizon, frame.due = frame.horizon + frame.due, 0
     for i in range(schedule.feed_count):
         address, end = frame.fetched[i], horizon_in(&schedule.feeds[i], frame)
         frame.fetched[i] = end
@@ -230,7 +247,7 @@ cdef void run_chunk(Schedule* schedule, Frame* frame) noexcept nogil:
                 start_totals(&program.reductions[i], partial_totals(&program.reductions[i], frame.chunk))
     frame.first_row = frame.chunk * schedule.chunk_rows
     end = min(frame.first_row + schedule.chunk_rows, schedule.rows)
-    frame.horizon = frame.first_row + schedule.lead
+    frame.horizon, frame.due = frame.first_row + schedule.lead, 0
     for i in range(schedule.feed_count):
         frame.fetched[i] = horizon_in(&schedule.feeds[i], frame)
     while frame.first_row < end:
@@ -251,8 +268,8 @@ cdef void prepare_scratch(Program* program, char* scratch) noexcept nogil:
         if slot.register_at >= 0 and slot.itemsize:
             slot.move(pointers[i], 0, slot.itemsize, <char*>slot.constant, 0, 0, 1, program.tile)
     for i in range(program.operand_count):
-        if program.operands[i].reach == PERIODIC or program.operands[i].reach == REPEATED:
-            (<Gathered*>(scratch + program.operands[i].spare_at)).length = 0
+        if program.operands[i].reach > STRIDED:
+            memset(scratch + program.operands[i].spare_at, 0, sizeof(Gathered))
 
 
 cdef void run_chunks(void* argument, int thread) noexcept nogil:

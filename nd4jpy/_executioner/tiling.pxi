@@ -22,13 +22,14 @@ cdef int choose_tiles(Program* program, Stage stage, list values) except -1:
     cdef Py_ssize_t run, widest = 1, narrowest_float = 8, short_row = 1
     cdef int axis
     for value in values:
-        widest = max(widest, itemsize_of(value.code))
+        if value.source != FOLDED or (<Reducer>(<Task>value.origin).node.action).scans:
+            widest = max(widest, itemsize_of(value.code))
         if value.code == FLOAT32:
             narrowest_float = 4
     cdef Py_ssize_t tile_bytes = min(tune.tile_bytes, MAX_TILE_BYTES)
     if count_live_tiles(values) > MANY_TILES:
         tile_bytes //= 2
-    cdef Py_ssize_t tile = max(1, min(tile_bytes // widest, MAX_TILE))
+    cdef Py_ssize_t tile = max(1, tile_bytes // widest)
 
     cdef list accesses = stage.loads + stage.stores
     program.period = stage.size
@@ -63,7 +64,11 @@ cdef Reach reach_of(Access access, Program* program) noexcept:
             return UNIFORM
     if last > 0 and layout.strides[0] == 0 and layout.size // layout.shape[0] <= program.tile:
         return PERIODIC
-    if (last > 1 and layout.strides[last - 1] == 0 and access.usage.last_write < 0
-            and layout.shape[last - 1] * layout.shape[last] % program.period == 0):
+    if last == 0 or access.usage.last_write >= 0:  # what is kept from tile to tile must not change
+        return STRIDED
+    if last > 1 and layout.strides[last - 1] == 0 and layout.shape[last - 1] * layout.shape[last] % program.period == 0:
         return REPEATED
+    if (layout.strides[last - 1] == layout.itemsize and layout.shape[last] % program.period == 0
+            and magnitude(layout.strides[last]) >= CACHE_LINE and layout.shape[last] <= MAX_PANEL_WIDTH):
+        return TRANSPOSED
     return STRIDED

@@ -6,7 +6,7 @@ them in `dispatch`; `nd4j_*` add INDArray's methods. It imports `_base`, `_kerne
 
 from types import SimpleNamespace
 
-from . import core, loops, powers, selections, shapes, ufuncs
+from . import core, dispatch, loops, powers, selections, shapes, ufuncs
 from .core import adopt, defer, release
 from .elementwise import apply_kernel
 
@@ -20,6 +20,8 @@ core.connect(
     SimpleNamespace(
         is_supported=loops.is_supported,
         resolve_loop=loops.resolve_loop,
+        reducer=loops.reducer,
+        call_function=dispatch.call,
         general_ufunc=ufuncs.general_ufunc,
         simplify_power=powers.simplify_power,
         get_advanced=selections.get_advanced,

@@ -159,7 +159,9 @@ cdef class Array:
         cdef Array part = basic_view(self, key, &element)
         if part is None:
             return hooks.get_advanced(self, key)
-        return export(part, part.view.layout.code == FOREIGN, "Python needs an element")[()] if element else part
+        if element and part.view.layout.code == FOREIGN:  # a structured element can be written through
+            return export(part, True, "Python needs an element")[()]
+        return element_of(part.view, "Python needs an element") if element else part
 
     def __setitem__(self, key, value):
         cdef bint element = False
@@ -196,6 +198,36 @@ cdef class Array:
         if why is not None and any_symbol(map(type, inputs)):
             return NotImplemented
         return run_in_numpy(ufunc, inputs, None, why, why is not None, True)
+
+    def __array_function__(self, function, types, tuple args, dict kwargs):
+        cdef PlainReduction reduction = plain_reductions.get(function)
+        result = reduction.of(self, args[1:], kwargs) if reduction is not None and args and args[0] is self else None
+        if result is not None:
+            return result
+        return NotImplemented if any_symbol(types) else hooks.call_function(function, args, kwargs, self)
+
+    def sum(self, *args, **kwargs):
+        """As `numpy.ndarray.sum`."""
+        result = SUM.of(self, args, kwargs)
+        return self._sum(*args, **kwargs) if result is None else result
+
+    def mean(self, *args, **kwargs):
+        """As `numpy.ndarray.mean`."""
+        result = MEAN.of(self, args, kwargs)
+        return self._mean(*args, **kwargs) if result is None else result
+
+    def max(self, *args, **kwargs):
+        """As `numpy.ndarray.max`."""
+        result = MAX.of(self, args, kwargs)
+        return self._max(*args, **kwargs) if result is None else result
+
+    def min(self, *args, **kwargs):
+        """As `numpy.ndarray.min`."""
+        result = MIN.of(self, args, kwargs)
+        return self._min(*args, **kwargs) if result is None else result
+
+    def __float__(self):
+        return float(plain(self, False, "Python needs the value"))
 
     def __hash__(self):
         return hash(plain(self, False, "Python needs the value") if self._scalar else phantom(view_of(self)))

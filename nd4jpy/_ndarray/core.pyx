@@ -33,16 +33,30 @@ from nd4jpy._executioner.storage cimport (
     Lease, Storage, View, bytes_of, exposed, layout_of_ndarray, lazy_view, lend, make_view, materialise,
     may_overlap, use_pending, view_of_ndarray, write_pending,
 )
-from nd4jpy._executioner.tiles cimport mover_for
+from nd4jpy._executioner.tiles cimport finish_total, mover_for
 from nd4jpy._kernels.abi cimport MAX_OPERANDS, Kernel
 
 cdef extern from "Python.h":
+    """
+    /* A Python subclass would look each of these operators up by name, at a tenth of the cost of a small op. */
+    #define ND_INHERIT(name) heir->tp_as_number->nb_##name = base->tp_as_number->nb_##name
+    static void nd_inherit_operators(PyTypeObject *heir, PyTypeObject *base) {
+        ND_INHERIT(add); ND_INHERIT(subtract); ND_INHERIT(multiply); ND_INHERIT(true_divide);
+        ND_INHERIT(and); ND_INHERIT(or);
+    }
+    #define nd_instantiate(cls, base, no_arguments) (base)->tp_new(cls, no_arguments, NULL)
+    """
+    void inherit_operators "nd_inherit_operators"(PyTypeObject* heir, PyTypeObject* base)
+    object instantiate "nd_instantiate"(PyTypeObject* cls, PyTypeObject* base, tuple no_arguments)
     Py_ssize_t Py_REFCNT(object)
     int PyContextVar_Get(object variable, PyObject* default, PyObject** value) except -1
     object PyContextVar_Set(object variable, object value)
     int PyContextVar_Reset(object variable, object token) except -1
     void Py_DECREF(object)
     PyObject* _PyType_Lookup(PyTypeObject* cls, object name)
+
+cdef extern from "numpy/arrayobject.h":
+    object PyArray_Scalar(void* data, cnp.dtype dtype, PyObject* base)
 
 cnp.import_array()
 
@@ -58,6 +72,8 @@ cdef object ndarray = np.ndarray, generic = np.generic, memmap = np.memmap
 def connect(python_half, public, stand_in, scalar_stand_in):
     global hooks, ndarray_class, stand_in_class, scalar_stand_in_class
     hooks, ndarray_class, stand_in_class, scalar_stand_in_class = python_half, public, stand_in, scalar_stand_in
+    for cls in (public, stand_in, scalar_stand_in):
+        inherit_operators(<PyTypeObject*>cls, <PyTypeObject*>Array)
 
 
 include "error_state.pxi"
@@ -66,5 +82,6 @@ include "fallback.pxi"
 include "operands.pxi"
 include "elementwise.pxi"
 include "whole_array.pxi"
+include "shortcuts.pxi"
 include "views.pxi"
 include "array.pxi"

@@ -44,6 +44,9 @@ cdef Loop find_loop(ufunc, Operands operands, dtype):
 
 cpdef object call_ufunc(ufunc, tuple values, out=None, dtype=None):
     """`ufunc(*values, out=out, dtype=dtype)` for a ufunc with one output, or DECLINED."""
+    result = map_plainly(ufunc, values) if out is None and dtype is None else None
+    if result is not None:
+        return result
     for value in values:
         if isinstance(value, Array) and (<Array>value).view is None:
             result = hooks.ufunc_of_selections(ufunc, values, out, dtype)
@@ -117,7 +120,7 @@ cdef object run_loop(Loop loop, Operands operands, out, bint skip_if_small):
         out = new_array(lazy_view(layout), operands.public, layout.ndim == 0)
         target = (<Array>out).view
     if small:
-        run_directly(loop, operands, target)
+        run_directly(loop, operands.items, target)
     elif size:
         for i in range(loop.arity):
             if type(operands.items[i]) is View:
@@ -175,7 +178,7 @@ cdef bint runs_directly(Loop loop, Operands operands, View target) except -1:
     """Whether a small op is one plain call of its kernel. If not, NumPy is quicker than planning a pass."""
     cdef Layout layout = operands.common
     cdef int i
-    if loop.kind != KERNEL or loop.cost > 3 or loop.widened or layout is None or not layout.dense or not layout.ndim:
+    if loop.kind != KERNEL or loop.widened or layout is None or not layout.dense or not layout.ndim:
         return False
     for i in range(loop.arity):
         if type(operands.items[i]) is View and operands.kinds[i] != loop.inputs[i]:
@@ -184,7 +187,7 @@ cdef bint runs_directly(Loop loop, Operands operands, View target) except -1:
                               and not clobbers(target, operands.items))
 
 
-cdef int run_directly(Loop loop, Operands operands, View target) except -1:
+cdef int run_directly(Loop loop, list inputs, View target) except -1:
     cdef unsigned long long filled[<int>MAX_OPERANDS][<int>SMALL_TILE]
     cdef char* pointers[<int>MAX_OPERANDS]
     cdef Py_ssize_t advance[<int>MAX_OPERANDS]
@@ -192,7 +195,7 @@ cdef int run_directly(Loop loop, Operands operands, View target) except -1:
     cdef View view
     cdef int i
     for i in range(loop.arity + 1):
-        item = target if i == loop.arity else operands.items[i]
+        item = target if i == loop.arity else inputs[i]
         if type(item) is View:
             view = <View>item
             check_intact(view.storage)

@@ -93,9 +93,9 @@ cdef bint is_symbol(object value) noexcept:
     return _PyType_Lookup(Py_TYPE(value), "_records_ops") != NULL  # hasattr would build an exception
 
 
-def any_symbol(types):
+cpdef bint any_symbol(types) except -1:
     for cls in types:
-        if hasattr(cls, "_records_ops"):
+        if isinstance(cls, type) and _PyType_Lookup(<PyTypeObject*>cls, "_records_ops") != NULL:
             return True
     return False
 

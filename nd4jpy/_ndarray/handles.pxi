@@ -16,7 +16,7 @@ def write_count():
 cdef Array new_handle(bint public, bint scalar):
     global stand_ins
     cdef type cls = ndarray_class if public else scalar_stand_in_class if scalar else stand_in_class
-    cdef Array array = Array.__new__(cls)
+    cdef Array array = <Array>instantiate(<PyTypeObject*>cls, <PyTypeObject*>Array, no_arguments)
     array.public, array._scalar = public, scalar
     stand_ins += not public
     return array
@@ -146,8 +146,16 @@ cdef cnp.ndarray export(Array array, bint writing, object reason):
 
 cdef object plain(Array array, bint writing, object reason):
     """What the array stands for: an ndarray or a NumPy scalar."""
-    cdef cnp.ndarray exported = export(array, writing, reason)
-    return exported[()] if array._scalar else exported
+    return element_of(view_of(array), reason) if array._scalar else export(array, writing, reason)
+
+
+cdef object element_of(View view, object reason):
+    """The NumPy scalar in a view with no axes."""
+    current_queue().settle(view.storage, False, reason)
+    if view.layout.code == FOREIGN:
+        return lend(view, False)[()]
+    materialise(view.storage)
+    return PyArray_Scalar(view.storage.data + view.offset, view.layout.dtype, NULL)
 
 
 cpdef object release(Array array):

@@ -106,12 +106,12 @@ class NumpyMethods(core.Array):
     argmin = _method("argmin", reductions.argmin)
     cumprod = _method("cumprod", reductions.cumprod)
     cumsum = _method("cumsum", reductions.cumsum)
-    max = _method("max", reductions.max_)
-    mean = _method("mean", reductions.mean)
-    min = _method("min", reductions.min_)
+    _max = _method("max", reductions.max_)
+    _mean = _method("mean", reductions.mean)
+    _min = _method("min", reductions.min_)
     prod = _method("prod", reductions.prod_)
     std = _method("std", reductions.std)
-    sum = _method("sum", reductions.sum_)
+    _sum = _method("sum", reductions.sum_)
     var = _method("var", reductions.var)
 
     astype = _method("astype", on_selections(shapes.astype, 2))
@@ -255,9 +255,6 @@ class NumpyMethods(core.Array):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return np.array(self._value() if self._scalar else self._export(), dtype, copy=copy)
 
-    def __array_function__(self, function: Any, types: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return NotImplemented if core.any_symbol(types) else dispatch.call(function, args, kwargs, self)
-
     def __dlpack__(self, **options: Any) -> Any:
         return self.__array__().__dlpack__(**options)
 
@@ -298,9 +295,6 @@ class NumpyMethods(core.Array):
 
     def __int__(self) -> int:
         return int(self._value())
-
-    def __float__(self) -> float:
-        return float(self._value())
 
     def __complex__(self) -> complex:
         return complex(self._value())

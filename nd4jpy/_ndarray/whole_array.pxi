@@ -1,6 +1,6 @@
 # Part of core.pyx: queueing the ops that are not elementwise. The callers have checked the arguments.
 
-def fold(Reducer reducer not None, Array source not None, tuple axes, bint keepdims, double divisor=1, str name=None):
+cpdef Array fold(Reducer reducer, Array source, tuple axes, bint keepdims, double divisor=1, str name=None):
     """Queues a reduction of a non-empty array over sorted, distinct axes, or a scan along one."""
     cdef Operands operands = collect((source,))
     cdef Layout space = operands.result_layout(source.view.layout.dtype)

@@ -97,6 +97,15 @@ def test_strided_copies(dtype, stats):
     assert stats.fallbacks == 0
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64", "complex128"])
+def test_transposes(dtype, stats):
+    for shape in [(3, 300, 70), (2, 9, 100), (1, 5000, 67), (2, 256, 256)]:
+        m = np.random.default_rng(3).integers(0, 100, shape).astype(dtype)
+        for view in (m.transpose(0, 2, 1), m[:, ::-1, 1:].transpose(0, 2, 1), m.T):
+            assert_same(nd.fuse(np.copy)(view, "C"), np.copy(view, "C"))
+    assert stats.fallbacks == 0
+
+
 @pytest.mark.parametrize("level", [level for level in _kernels.available_levels() if level != _kernels.level])
 def test_at_the_other_simd_levels(level):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", "not other_simd"]
