@@ -16,6 +16,7 @@ from nd4jpy._executioner.tiles cimport (
 )
 
 cdef enum:
+    MAX_CHUNK_WORK = 1 << 27    # elements times cost: some hundredths of a second
     OVERRUN_BYTES = 1024        # more than a chain reads past a tile
     LEAD_BYTES = 2048           # covers memory's latency
 
@@ -127,6 +128,7 @@ cdef class Plan:
         cdef Program* program = schedule.programs
         cdef Operand* out
         cdef int i
+        cdef Py_ssize_t affordable
         cdef bint ordered = False
         if schedule.program_count > 1 or program.reduction_count == 0:
             return False
@@ -143,6 +145,11 @@ cdef class Plan:
         elif ordered and schedule.width >= max(tune.wide_columns // 16, tune.min_run):  # or it would be serial
             schedule.columns = round_up(divide_up(schedule.width, threads), CACHE_LINE)
         else:
+            return False
+        # A chunk runs the whole depth, and signals only come between chunks.
+        affordable = MAX_CHUNK_WORK // (schedule.depth * max(self.work // program.size, 1)) // CACHE_LINE * CACHE_LINE
+        schedule.columns = min(schedule.columns, affordable)
+        if schedule.columns == 0:
             return False
         schedule.chunks = (program.size // (schedule.depth * schedule.width)
                            * divide_up(schedule.width, schedule.columns))

@@ -68,9 +68,8 @@ cdef class Array:
     """The compiled base of NDArray and of a fused function's stand-ins."""
 
     def __dealloc__(self):
-        global stand_ins
-        if self.view is not None or self._selection is not None:
-            stand_ins -= not self.public
+        if self.maker is not None:
+            self.maker.stand_ins -= 1
         bind(self, None)
 
     @property

@@ -14,6 +14,7 @@ cdef class Array:
     cdef readonly bint _scalar      # stands for a NumPy scalar, so it is immutable
     cdef bint public                # an NDArray, as opposed to a fused function's stand-in
     cdef readonly object _argument  # the ndarray that it stands in for, if it is a fused function's argument
+    cdef Queue maker                # counts it, if it is a stand-in
     cdef object __weakref__
 
 
@@ -22,5 +23,5 @@ cdef View view_of(Array array)
 cpdef object release(Array array)
 cdef object enter_quiet()
 cdef int leave_quiet(object token) except -1
-cdef Py_ssize_t count_stand_ins() noexcept
+cdef Py_ssize_t count_stand_ins() except -1
 cdef bint is_symbol(object value) noexcept

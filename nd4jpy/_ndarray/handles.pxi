@@ -1,12 +1,11 @@
 # Part of core.pyx: making arrays, and the ways in which NumPy's memory enters and leaves them.
 
-cdef Py_ssize_t stand_ins = 0
 cdef Py_ssize_t writes_so_far = 0       # to existing arrays; while it stands still, every array keeps its values
 cdef tuple no_arguments = ()
 
 
-cdef Py_ssize_t count_stand_ins() noexcept:
-    return stand_ins
+cdef Py_ssize_t count_stand_ins() except -1:
+    return current_queue().stand_ins
 
 
 def write_count():
@@ -14,11 +13,12 @@ def write_count():
 
 
 cdef Array new_handle(bint public, bint scalar):
-    global stand_ins
     cdef type cls = ndarray_class if public else scalar_stand_in_class if scalar else stand_in_class
     cdef Array array = <Array>instantiate(<PyTypeObject*>cls, <PyTypeObject*>Array, no_arguments)
     array.public, array._scalar = public, scalar
-    stand_ins += not public
+    if not public:
+        array.maker = current_queue()
+        array.maker.stand_ins += 1
     return array
 
 

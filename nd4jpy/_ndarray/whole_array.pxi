@@ -23,6 +23,7 @@ cpdef Array fold(Reducer reducer, Array source, tuple axes, bint keepdims, doubl
                 shape[ndim], strides[ndim] = kept.shape[axis], kept.strides[axis]
                 ndim += 1
         layout = make_layout(dtype, kept.code, ndim, shape, strides)
+    check_plausible(layout)
     cdef Array result = new_array(lazy_view(layout), source.public, layout.ndim == 0)
     cdef View totals = lazy_view(kept) if reducer.scans else make_view(result.view.storage, 0, kept)
     cdef Node node = make_node(SCAN if reducer.scans else REDUCE, reducer, name or reducer.name, (source.view,),

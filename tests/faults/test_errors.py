@@ -51,6 +51,8 @@ NUMPYS_MISTAKES = [
     (lambda a: a.__setitem__(a > 0, [1, 2]), ValueError, "2 input values"),
     (lambda a: np.broadcast_to(a, (10**12, 30, 40)) + 1, MemoryError, r"1000000000000, 30, 40"),
     (lambda a: np.broadcast_to(a, (10**12, 30, 40)).copy(), MemoryError, r"1000000000000, 30, 40"),
+    (lambda a: np.broadcast_to(a, (10**12, 30, 40)).cumsum(0), MemoryError, r"1000000000000, 30, 40"),
+    (lambda a: np.broadcast_to(a, (10**12, 30, 40)).sum(2), MemoryError, r"1000000000000, 30"),
     (lambda a: np.broadcast_to(a[0, :1], (2**40, 1)) + np.broadcast_to(a[0, :1], 2**40), ValueError, "too (big|large)"),
 ]
 

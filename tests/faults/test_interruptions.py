@@ -63,6 +63,8 @@ ENDLESS = {
     "short rows": lambda: outer(10**6, 2000).max(axis=1),
     "long rows": lambda: outer(1000, 2 * 10**6).sum(axis=1),
     "narrow columns": lambda: outer(2 * 10**6, 1000).sum(axis=0),
+    "wide columns": lambda: outer(2 * 10**5, 10**4).sum(axis=0),
+    "ordered columns": lambda: outer(2 * 10**6, 1000).prod(axis=0),
     "argmax": lambda: outer(10**5, 2 * 10**4).argmax(),
 }
 

@@ -3,6 +3,7 @@
 import queue
 import sys
 import threading
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -150,3 +151,23 @@ def test_a_long_chain_is_planned_on_a_small_stack(engine):
         assert on_threads(work, 1) == [[5000] * 50]
     finally:
         threading.stack_size(before)
+
+
+def test_what_a_call_stores_becomes_real_whatever_other_threads_hold():
+    inside, may_leave = threading.Event(), threading.Event()
+
+    def hold_many(a):
+        views = [a[start:] for start in range(10)]
+        inside.set()
+        may_leave.wait()
+        return len(views)
+
+    def store(a):
+        may_leave.set()
+        other.join()
+        return types.SimpleNamespace(doubled=a * 2)
+
+    other = threading.Thread(target=nd.fuse(hold_many), args=(np.ones(20_000),))
+    other.start()
+    inside.wait()
+    assert_same(nd.fuse(store)(np.ones(20_000)).doubled, np.full(20_000, 2.0))
