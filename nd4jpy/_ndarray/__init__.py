@@ -1,7 +1,8 @@
 """The array types: NumPy's operators, methods and functions become queued ops, or else run in NumPy.
 
 `core` is the compiled hot path. The modules beside it implement one group of NumPy functions each and register
-them in `dispatch`; `nd4j_*` add INDArray's methods. It imports `_base`, `_kernels` and `_executioner`.
+them in `dispatch`, as `forms` does on first use; `nd4j_*` add INDArray's methods.
+It imports `_base`, `_kernels` and `_executioner`.
 """
 
 from types import SimpleNamespace

@@ -28,8 +28,10 @@ def asarray(obj: Any, dtype: Any = None) -> NDArray:
     if isinstance(obj, core.Array):
         return core.as_public(obj) if dtype is None else core.as_public(obj).astype(dtype, copy=False)
     converted = np.asarray(_unmasked(obj), dtype)
-    fresh = type(obj) in (list, tuple, int, float, bool, complex) or isinstance(obj, np.generic) or (
-        type(obj) is np.ndarray and obj.dtype != converted.dtype
+    fresh = (
+        type(obj) in (list, tuple, int, float, bool, complex)
+        or isinstance(obj, np.generic)
+        or (type(obj) is np.ndarray and obj.dtype != converted.dtype)
     )
     return core.adopt(converted) if fresh and converted.base is None else core.share(converted)
 

@@ -14,7 +14,7 @@ from . import core
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _implementations: dict[Callable[..., Any], Callable[..., Any]] = {}
-_FACTORIES = frozenset({
+_FACTORIES = frozenset[Any]({
     np.zeros, np.ones, np.empty, np.full, np.arange, np.eye, np.identity, np.tri, np.fromfunction, np.fromiter,
     np.array, np.asarray, np.asanyarray, np.ascontiguousarray, np.asfortranarray,
 })  # fmt: skip

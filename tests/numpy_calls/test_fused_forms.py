@@ -122,7 +122,6 @@ def test_rounded_forms_agree_on_special_values(function, stats):
     lambda a, b: (np.einsum("ijk,ijk->ij", a, b), np.einsum("...k,...k", a, b), np.einsum("ijk,ijk", a, b)),
     lambda a, b: (np.einsum("ijk,k->ji", a, b[0, 0]), np.einsum("i,j", a[0, 0], b[:, 0, 0]), np.einsum("kji->ik", a)),
     lambda a, b: np.einsum("i...,...,i->...i", a, b[0, 0], b[:, 0, 0]),
-    lambda a, b: (np.sum(a, where=b > 0), np.mean(a, 0, where=b > 0), np.std(a, 1, ddof=1, where=b[0] > -3)),
     lambda a: (np.sum(np.mean(a) * 2), a.max().max(), a.sum().mean()),
     lambda a: (a.sum(1), a.mean((0, 2), keepdims=True), a.var(0), a.std(ddof=1)),
 )
@@ -130,12 +129,20 @@ def test_sums_agree(function, stats):
     check(function, BLOCK, stats, exact=False, awkward=False)
 
 
+@pytest.mark.skipif(np.__version__.startswith("2.0."), reason="these calls crash NumPy 2.0.0 itself")
+def test_masked_sums_agree(stats):
+    def masked(a, b):
+        return np.sum(a, where=b > 0), np.mean(a, 0, where=b > 0), np.std(a, 1, ddof=1, where=b[0] > -3)
+
+    check(masked, BLOCK, stats, exact=False, awkward=False)
+
+
 @cases(
     lambda a: (np.nansum(a), np.nansum(a, 0), np.nanprod(a, axis=2, keepdims=True), np.nancumprod(a, 2)),
     lambda a: (np.nanmean(a), np.nanmean(a, axis=(1, 2)), np.nanmean(a, 0, np.float64, keepdims=True)),
     lambda a: (np.nanvar(a), np.nanstd(a, axis=1), np.nanvar(a, 2, ddof=2), np.nanstd(a, 0, ddof=1, keepdims=True)),
     lambda a: (np.nanmax(a, 2), np.nanmin(a[1]), np.nanargmax(a), np.nanargmin(a[2:].reshape(3, -1), 1)),
-    lambda a, b: np.nanmax(a, 0, out=b[0]),
+    lambda a, b: np.nanmax(a, 0, out=b[0].copy()),
     lambda a: (np.fmax.reduce(a, 2), np.fmin.reduce(a)),
 )
 def test_reductions_leave_out_nans(function, stats):

@@ -119,7 +119,9 @@ def fix(x: Any) -> Any:
 
 @implements(np.sinc)
 def sinc(x: Any) -> Any:
-    turned = np.pi * _real_floats(x)
+    if _real_floats(x).dtype == np.float16:
+        raise Declined("its value at zero in float16 depends on NumPy's version")
+    turned = np.pi * x
     return np.where(turned == 0, 1, np.sin(turned) / turned)
 
 
