@@ -69,11 +69,11 @@ class Backend(base.Backend):
 
     @classmethod
     def prepare(cls, model: Any, device: str = "CPU", **kwargs: Any) -> PreparedModel:
-        """Import a model. `outputs` and `external_data_dir` are as in `SameDiff.from_onnx`."""
+        """Import a model. `inputs`, `outputs` and `external_data_dir` are as in `SameDiff.from_onnx`."""
         if not cls.supports_device(device):
             raise ValueError(f"models run on the device 'CPU', not {device!r}")
         # ONNX's test runner passes options of its own, such as tolerances.
-        options = {name: kwargs[name] for name in ("outputs", "external_data_dir") if name in kwargs}
+        options = {name: kwargs[name] for name in ("inputs", "outputs", "external_data_dir") if name in kwargs}
         return PreparedModel(import_model(model, **options))
 
     @classmethod

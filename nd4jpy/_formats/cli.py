@@ -20,7 +20,9 @@ from .model_graph import printable
 _IMPORTERS = {"onnx": "import_model", "tensorflow": "import_graph"}
 # An ONNX model opens with the tag of its IR version, which no GraphDef has. Both may be named .pb.
 _ONNX_FIRST_BYTE = b"\x08"
-_USER_ERRORS = (OSError, ValueError, TypeError, LookupError, NotImplementedError, ImportError, MemoryError)
+_USER_ERRORS = (
+    OSError, ValueError, TypeError, LookupError, ArithmeticError, NotImplementedError, ImportError, MemoryError
+)  # fmt: skip
 
 
 def add_commands(commands: Any) -> None:
@@ -65,7 +67,15 @@ def _run(arguments: argparse.Namespace) -> None:
     feeds = _read_arrays(arguments.inputs) if arguments.inputs else {}
     kind = _format_of(arguments)
     importer = getattr(importlib.import_module(f".{kind}", __package__), _IMPORTERS[kind])
-    results = importer(arguments.model, outputs=arguments.fetch).output(feeds)
+    sd = importer(arguments.model, outputs=arguments.fetch)
+    # An array for an axis or a shape takes effect only if that tensor is imported as an input.
+    folded = {name: (x.shape, sd[name].dtype) for name, x in feeds.items() if name in sd and sd[name]._is_folded}
+    if folded:
+        sd = importer(arguments.model, inputs=folded, outputs=sd.outputs)
+    for name in [name for name in feeds if name not in sd and (arguments.fetch or folded)]:
+        print(f"note: the array {name!r} is not used", file=sys.stderr)
+        del feeds[name]
+    results = sd.output(feeds)
     # Not np.savez, whose own keywords a tensor's name could clash with.
     with atomic_write(arguments.output) as file, zipfile.ZipFile(file, "w") as archive:
         for name, value in results.items():

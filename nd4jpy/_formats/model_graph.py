@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class UnsupportedModelError(NotImplementedError):
@@ -25,6 +25,15 @@ def refuse_unsupported(operators: dict[str, str]) -> None:
     """Raise the one error that lists every operator of `operators`, if there are any, each with its node."""
     if operators:
         raise UnsupportedModelError(dict(sorted(operators.items())))
+
+
+def checked_inputs(inputs: Any) -> Mapping[str, tuple[Any, Any]]:
+    """An importer's argument `inputs`: the shape and dtype of each tensor that is to be a placeholder."""
+    if inputs is None:
+        return {}
+    if not (isinstance(inputs, Mapping) and all(type(v) in (tuple, list) and len(v) == 2 for v in inputs.values())):
+        raise TypeError('inputs must map names to (shape, dtype), as in {"x": ((None, 3), "float32")}')
+    return inputs
 
 
 class Links(NamedTuple):

@@ -16,7 +16,7 @@ from ..ops._operands import is_literal
 from ..ops._symbol import Graph, Symbol, functions
 from . import drawing, running, saving, training
 from .losses import Losses
-from .schedule import Schedule, add_place, is_repeatable
+from .schedule import Schedule, add_place, is_repeatable, ops_for
 from .updaters import Updater
 from .variable import Kind, SDVariable, as_symbolic_shape
 
@@ -257,13 +257,16 @@ class SameDiff(Graph):
         self._losses = running.checked_losses(self._resolve(names).values())
 
     def convert_to_variables(self, names: Names | None = None) -> list[SDVariable]:
-        """Make constants trainable, and return them. By default, all named floating-point ones of rank 1 or more."""
+        """Make constants trainable, and return them. By default, all named floating-point ones of rank 1 or more.
+
+        That leaves out those which an importer read as settings, such as the scales of a resize.
+        """
         if names is None:
             names = [
                 variable
                 for variable in self._variables
                 if variable.kind == "constant" and variable.dtype.kind == "f"
-                if variable.shape and not variable._name_is_generated
+                if variable.shape and not variable._name_is_generated and not variable._is_folded
             ]
         return self._convert(names, "variable")
 
@@ -277,6 +280,8 @@ class SameDiff(Graph):
             variable._require_stored()
             if kind == "variable" and variable.dtype.kind != "f":
                 raise TypeError(f"{variable.name!r} is {variable.dtype}, and only floating-point values can be trained")
+            if kind == "variable":
+                variable._require_unfolded("trained")
         for variable in chosen:
             if kind == "variable" and variable.kind == "constant":
                 variable._value = variable._value.copy()  # training writes in place, and a constant may share memory
@@ -295,6 +300,12 @@ class SameDiff(Graph):
             seen |= fresh
             pending += fresh
         return np.array(np.asarray(Schedule([variable], ()).run({})[0]))
+
+    def _mark_folded(self, variable: SDVariable) -> None:
+        """Note that an importer used the `_constant_value` of `variable`, so nothing that leads to it may change."""
+        for value in (variable, *(value for op in ops_for([variable]) for value in op.args)):
+            if isinstance(value, SDVariable):
+                value._is_folded = True
 
     def _schedule(
         self, targets: Iterable[SDVariable], fed: Iterable[SDVariable], watched: Iterable[SDVariable] = ()
@@ -383,16 +394,20 @@ class SameDiff(Graph):
 
     @staticmethod
     def from_onnx(
-        source: Any, *, outputs: Iterable[str] | None = None, external_data_dir: str | os.PathLike[str] | None = None
+        source: Any,
+        *,
+        inputs: Mapping[str, tuple[Any, Any]] | None = None,
+        outputs: Iterable[str] | None = None,
+        external_data_dir: str | os.PathLike[str] | None = None,
     ) -> SameDiff:
         """Import an ONNX model from a path, bytes, a binary file or a ModelProto. Needs the `onnx` extra.
 
-        With `outputs`, only what those tensors need is imported. External data is read from the model's folder, or
-        from `external_data_dir`.
+        With `outputs`, only what those tensors need is imported. `inputs` maps tensors to a (shape, dtype), and makes
+        them placeholders. External data is read from the model's folder, or from `external_data_dir`.
         """
         from .._formats.onnx import import_model
 
-        return import_model(source, outputs=outputs, external_data_dir=external_data_dir)
+        return import_model(source, inputs=inputs, outputs=outputs, external_data_dir=external_data_dir)
 
     @staticmethod
     def from_tensorflow(

@@ -49,6 +49,7 @@ def checked_feeds(sd: SameDiff, feeds: Mapping[Any, Any] | None) -> dict[SDVaria
     named_sizes: dict[str, tuple[int, SDVariable]] = {}
     for variable, value in by_variable(sd, feeds).items():
         value = variable._checked(value, "the feed for")
+        variable._require_effective(value, "fed another value")
         for name, size in zip(variable.symbolic_shape or (), value.shape, strict=False):
             if isinstance(name, str):
                 first_size, first = named_sizes.setdefault(name, (size, variable))
@@ -86,6 +87,8 @@ def calculate_gradients(
 ) -> dict[str, Any]:
     """See `SameDiff.calculate_gradients`."""
     values = checked_feeds(sd, feeds)
+    for variable in wanted.values():
+        variable._require_unfolded("given a gradient")
     with batch():
         results = kept_apart(loss_and_gradients(sd, values, list(wanted.values()), losses)[1])
     return _handed_over(wanted, results, feeds)

@@ -51,7 +51,8 @@ def save(sd: SameDiff, file: File) -> None:
 def _encode_variable(variable: SDVariable) -> dict[str, Any]:
     dtype = None if variable.dtype is None else dtype_named(variable.dtype.name).name
     entry = {"name": variable.name, "shape": variable.symbolic_shape, "dtype": dtype}
-    return {**entry, "generated": True} if variable._name_is_generated else entry
+    flags = {"generated": variable._name_is_generated, "folded": variable._is_folded}
+    return entry | {key: True for key, is_set in flags.items() if is_set}
 
 
 def _encode_node(writer: Writer, variable: SDVariable) -> dict[str, Any]:
@@ -129,6 +130,8 @@ def _decode_node(sd: SameDiff, reader: Reader, node: dict[str, Any]) -> list[SDV
         variables = [sd._store(expect(node.get("name"), str, "a name"), kind, adopt(value))]
     else:
         raise ValueError(f"there is no kind of node called {kind!r}")
+    for variable, entry in zip(variables, entries, strict=True):
+        variable._is_folded = bool(entry.get("folded"))
     return [variable for variable, entry in zip(variables, entries, strict=True) if entry.get("generated")]
 
 

@@ -47,7 +47,10 @@ class SDVariable(ArraySymbol):
     Operators, array methods, `nd` functions and NumPy's functions add ops to the graph and return further variables.
     """
 
-    __slots__ = ("_dtype", "_kind", "_name", "_name_is_generated", "_op", "_same_diff", "_shape", "_sizes", "_value")
+    __slots__ = (
+        "_dtype", "_is_folded", "_kind", "_name", "_name_is_generated", "_op", "_same_diff", "_shape", "_sizes",
+        "_value",
+    )  # fmt: skip
 
     def __init__(self, same_diff: SameDiff, kind: Kind, shape: SymbolicShape, dtype: Any, op: Op | None = None) -> None:
         self._same_diff, self._kind, self._op = same_diff, kind, op
@@ -55,6 +58,8 @@ class SDVariable(ArraySymbol):
         self._name = ""
         self._name_is_generated = True
         self._value: Any = None
+        # Whether an importer wrote ops that stand on this value without reading the variable.
+        self._is_folded = False
 
     same_diff: Any = read_only("_same_diff", "The graph that the variable belongs to.")
     kind: Any = read_only("_kind", 'One of "placeholder", "variable", "constant" and "array", which an op computes.')
@@ -87,7 +92,9 @@ class SDVariable(ArraySymbol):
     @value.setter
     def value(self, value: Any) -> None:
         self._require_stored()
-        self._value = array(self._checked(value, "the new value of"))
+        value = self._checked(value, "the new value of")
+        self._require_effective(value, "changed")
+        self._value = array(value)
         if self.kind == "constant":
             self.same_diff._schedules.clear()
 
@@ -98,6 +105,20 @@ class SDVariable(ArraySymbol):
     def _require_stored(self) -> None:
         if self._value is None:
             raise ValueError(f"{self.name!r} holds no value, as it is not a variable or a constant; use eval(feeds)")
+
+    def _require_unfolded(self, action: str) -> None:
+        if self._is_folded:
+            raise ValueError(
+                f"{self.name!r} cannot be {action}: the importer folded it into the nodes that read it. To make it a "
+                f"placeholder, import the model with inputs={{{self.name!r}: ({self.shape}, {str(self.dtype)!r})}}"
+            )
+
+    def _require_effective(self, value: Any, action: str) -> None:
+        """Refuse a value that some of the variable's readers would not see. The value that it has does no harm."""
+        if self._is_folded:
+            own = None if isinstance(value, ArraySymbol) else self.same_diff._constant_value(self)
+            if own is None or not np.array_equal(own, np.asarray(value), equal_nan=True):
+                self._require_unfolded(action)
 
     def _checked(self, value: Any, role: str) -> Any:
         """`value` as an array of this variable's dtype, if it has its shape."""

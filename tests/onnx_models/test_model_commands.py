@@ -65,3 +65,19 @@ def test_a_mistake_is_reported_and_loses_nothing(arguments, message, tmp_path, c
     (tmp_path / "out.npz").write_bytes(b"earlier")
     assert main(["run", *arguments.split(), "-o", "out.npz"]) == 1
     assert message in capsys.readouterr().err and (tmp_path / "out.npz").read_bytes() == b"earlier"
+
+
+def test_an_array_for_an_axis_takes_effect():
+    model = parse("g (float[2, 2] x) => (float[2] y) { y = ReduceSum<keepdims = 0>(x, axes) }", axes=np.int64([0]))
+    onnx.save(model, "sum.onnx")
+    np.savez("axis.npz", x=np.float32([[1, 2], [3, 4]]), axes=[1])
+    assert main(["run", "sum.onnx", "axis.npz", "-o", "out.npz"]) == 0
+    assert np.load("out.npz")["y"].tolist() == [3, 7]
+
+
+def test_a_fetch_need_not_use_every_input(tmp_path, capsys):
+    other = 'node { name: "other" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }'
+    (tmp_path / "two.pbtxt").write_text(GRAPH_DEF + other)
+    np.savez("both.npz", x=np.float32([1]), other=np.float32([2]))
+    assert main(["run", "two.pbtxt", "both.npz", "-o", "out.npz", "--fetch", "file"]) == 0
+    assert "'other' is not used" in capsys.readouterr().err and np.load("out.npz")["file"].tolist() == [-1]

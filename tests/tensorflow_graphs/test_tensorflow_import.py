@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from graph_defs import add, as_text, constant, new_graph, placeholder, raw_constant
+from graph_defs import add, as_text, constant, new_graph, placeholder, raw_constant, reloaded
 
 import nd4jpy as nd
 from nd4jpy._formats.tensorflow import summarize
@@ -231,3 +231,19 @@ def test_summary():
     summary = summarize(graph)
     assert (summary.inputs[1], summary.outputs) == (("words", "string", None), [("factors", None, None)])
     assert summary.unsupported == {"Svd": "factors", "Placeholder of string": "words"}
+
+
+@pytest.mark.parametrize(("name", "value"), [("back", 2), ("axis", 0), ("axis:0", 0)])
+def test_a_tensor_that_was_read_at_import_is_fed_only_as_an_input(name, value):
+    graph = new_graph()
+    axis = add(graph, "Neg", "axis", constant(graph, "back", np.int32(1)))
+    add(graph, "Sum", "y", placeholder(graph, "x", (2, 2)), axis)
+    x = [[1, 2], [3, 4]]
+    sd = reloaded(nd.SameDiff.from_tensorflow(graph))
+    assert sd.output({"x": x, "back": 1})["y"].tolist() == [3, 7]
+    with pytest.raises(ValueError, match="cannot be fed .* inputs="):
+        sd.output({"x": x, name: value})
+    with pytest.raises(ValueError, match="'back' cannot be changed"):
+        sd["back"].value = 2
+    sd = nd.SameDiff.from_tensorflow(graph, inputs={name: ((), "int32")})
+    assert sd.output({"x": x, name: value})["y"].tolist() == [4, 6]

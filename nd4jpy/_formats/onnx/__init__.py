@@ -10,7 +10,7 @@ Only `operators` is imported here. It needs no `onnx` package, so a saved graph 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ..._base.extras import require
@@ -22,14 +22,18 @@ if TYPE_CHECKING:
 
 
 def import_model(
-    source: Any, *, outputs: Iterable[str] | None = None, external_data_dir: str | os.PathLike[str] | None = None
+    source: Any,
+    *,
+    inputs: Mapping[str, tuple[Any, Any]] | None = None,
+    outputs: Iterable[str] | None = None,
+    external_data_dir: str | os.PathLike[str] | None = None,
 ) -> SameDiff:
     """See `SameDiff.from_onnx`."""
     require("onnx", extra="onnx")
     from .importer import Importer
     from .reading import Model
 
-    return Importer(Model(source, external_data_dir)).run(outputs)
+    return Importer(Model(source, external_data_dir), inputs).run(outputs)
 
 
 def summarize(source: Any) -> ModelSummary:

@@ -13,8 +13,9 @@ from onnx.defs import OpSchema
 from ..._ndarray import NDArray, adopt
 from ..._samediff import SameDiff, SDVariable
 from ..._samediff.numpy_calls import NotKnownYet
+from ...ops._custom.shapes import Identity
 from ...ops._registry import by_onnx_name
-from ..model_graph import UnsupportedModelError, refuse_unsupported
+from ..model_graph import UnsupportedModelError, checked_inputs, refuse_unsupported
 from . import support
 from .dtypes import CODES, DTYPES, TYPE_STRINGS
 from .operators import DeferredNode, Rule, converted, rules
@@ -40,12 +41,14 @@ _ROUNDING = frozenset(
 class Importer:
     """Builds the graph of one model. Tensors keep their names, and initializers become constants."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, inputs: Mapping[str, tuple[Any, Any]] | None = None) -> None:
         self._model = model
+        self._fed = checked_inputs(inputs)
         self._sd = SameDiff()
         # The variables that depend on no input, with their values once those have been asked for.
         self._fixed: dict[SDVariable, np.ndarray | None] = {}
         self._unrounded: dict[SDVariable, SDVariable] = {}  # the float32 forms of float16 values
+        self._named_constants: set[SDVariable] = set()
         self._sizes = Sizes(self._value_of)
 
     def run(self, outputs: Iterable[str] | None = None) -> SameDiff:
@@ -55,12 +58,13 @@ class Importer:
         wanted = list(declared) if outputs is None else [outputs] if isinstance(outputs, str) else list(outputs)
         if not wanted:
             raise ValueError("the model has no outputs" if outputs is None else "outputs must name at least one tensor")
-        nodes = support.needed_nodes(model, wanted, prune=outputs is not None)
+        nodes = support.needed_nodes(model, wanted, outputs is not None or bool(self._fed), self._fed)
         survey = support.Survey(model)
-        survey.graph(nodes, wanted)
+        survey.graph(nodes, wanted, self._fed)
         refuse_unsupported(survey.missing)
 
         scope = self._sources({*wanted, *(name for node in nodes for name in node.input)})
+        placeholders = {name: scope[name] for name in self._fed}
         for node in nodes:
             try:
                 self._define(node, scope, model.opsets)
@@ -70,8 +74,7 @@ class Importer:
                 place = f"the {support.operator_of(node)} node {name_of(node)!r}"
                 raise ValueError(f"cannot import {place}: {error}") from error
             for name in filter(None, node.output):
-                # A constant's own name stays a generated one, so that only initializers count as weights.
-                sd.alias(name, scope[name]) if scope[name].op is None else sd._name(scope[name], name)
+                scope[name] = placeholders[name] if name in placeholders else self._named(scope[name], name)
         for name in wanted:
             if scope[name].op is not None and name in declared and (shape := declared[name].shape) is not None:
                 # Declared sizes are often left over from before a model's inputs were made dynamic.
@@ -79,9 +82,29 @@ class Importer:
         sd.outputs = wanted
         return sd
 
+    def _named(self, variable: SDVariable, name: str) -> SDVariable:
+        """The variable of a node's output. It is no other tensor's, so that feeding one changes no other."""
+        if not variable._name_is_generated or variable in self._named_constants:
+            source, variable = variable, Identity(variable).z
+            self._sizes.copy(source, variable)
+            if source in self._fixed:
+                self._fixed[variable] = self._fixed[source]
+        if variable.op is not None:
+            return self._sd._name(variable, name)
+        # A constant's own name stays a generated one, so that only initializers count as weights.
+        self._named_constants.add(variable)
+        return self._sd.alias(name, variable)
+
     def _sources(self, used: set[str]) -> dict[str, SDVariable]:
         model, scope = self._model, {}
-        for value in model.inputs:
+        # The model's inputs keep their order, by which the backend takes them.
+        own = {value.name: value for value in model.inputs}
+        for name in own | dict(self._fed):
+            if name in self._fed:
+                shape, dtype = self._fed[name]
+                scope[name] = self._sd.placeholder(name, shape, np.dtype(dtype))
+                continue
+            value = own[name]
             info, dtype = info_of(value), DTYPES.get(value.type.tensor_type.elem_type)
             if dtype is not None:
                 scope[info.name] = self._sd.placeholder(info.name, info.shape, dtype)
@@ -90,7 +113,7 @@ class Importer:
         # Before IR version 4 every initializer was listed as an input. Since then, listing one invites feeding it.
         feedable = {value.name for value in model.graph.input} if model.proto.ir_version >= 4 else set()
         for name, tensor in model.initializers.items():
-            if name in used or name in feedable:
+            if name not in scope and (name in used or name in feedable):
                 scope[name] = self._sd._store(name, "constant", adopt(model.array(tensor)))
                 if name not in feedable:
                     self._fixed[scope[name]] = None
@@ -149,6 +172,8 @@ class Importer:
     def _widened(self, variable: SDVariable) -> SDVariable:
         if variable not in self._unrounded:
             self._unrounded[variable] = self._cast(variable, np.float32)
+        elif variable.op is not None and variable.op.x is self._unrounded[variable]:
+            variable._is_folded = True  # its reader goes round it
         return self._unrounded[variable]
 
     def _narrowed(self, variable: SDVariable) -> SDVariable:
@@ -185,6 +210,7 @@ class Importer:
                 operands[name] = variable
             else:
                 settings[name] = value.tolist()
+                self._sd._mark_folded(variable)
         self._sizes.simplify(rule, operands, settings)
         try:
             if any(name in operands for name in rule.known):

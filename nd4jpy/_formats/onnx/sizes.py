@@ -8,7 +8,7 @@ graph, but nothing needs them, so they do not run.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +34,23 @@ class Sizes:
     def __init__(self, value_of: Callable[[SDVariable], np.ndarray | None]) -> None:
         self._value_of = value_of
         self._elements: dict[SDVariable, list[Any]] = {}
+        self._operands: dict[SDVariable, list[SDVariable]] = {}  # what those elements were worked out from
+
+    def copy(self, source: SDVariable, duplicate: SDVariable) -> None:
+        """Note that `duplicate` has the value of `source`."""
+        if source in self._elements:
+            self._elements[duplicate], self._operands[duplicate] = self._elements[source], [source]
+
+    def _mark_folded(self, variables: Iterable[SDVariable]) -> None:
+        """Note that what is known of these variables' elements has gone into the graph."""
+        pending = list(variables)
+        while pending:
+            variable = pending.pop()
+            if variable in self._elements:
+                variable._is_folded = True
+                pending += self._operands.pop(variable, ())
+            elif self._value_of(variable) is not None:
+                variable.same_diff._mark_folded(variable)
 
     def simplify(self, rule: Rule, operands: dict[str, SDVariable], settings: dict[str, Any]) -> None:
         """Make a Reshape's target a setting if it holds only numbers and the input's own sizes, which 0 stands for."""
@@ -47,7 +64,7 @@ class Sizes:
                 target.append(size)
             else:
                 return
-        del operands["shape"]
+        self._mark_folded([operands.pop("shape")])
         settings.update(shape=target, allowzero=0)
 
     def follow(
@@ -60,6 +77,7 @@ class Sizes:
         if rule.operator == "Reshape":
             target = settings.get("shape") or self._elements.get(operands.get("shape"))  # type: ignore[arg-type]
             if target is not None:
+                self._mark_folded([operands["shape"]] if "shape" in operands else [])
                 result._refine([size if isinstance(size, int) and size > 0 else None for size in target], None)
         if rule.operator == "Shape" and (data := operands["data"]).shape is not None:
             extents = [_Extent(data, axis) if size is None else size for axis, size in enumerate(data.shape)]
@@ -67,9 +85,11 @@ class Sizes:
         elif rule.operator in _MOVERS and any(each in self._elements for each in operands.values()):
             elements = self._moved(rule, operands, settings)
             if elements is not None and all(isinstance(each, int) for each in elements):
+                self._mark_folded(operands.values())
                 return [np.array(elements, result.dtype).reshape(result.shape)]
             if elements is not None:
                 self._elements[result] = elements
+                self._operands.setdefault(result, list(operands.values()))
         return results
 
     def _moved(self, rule: Rule, operands: dict[str, SDVariable], settings: dict[str, Any]) -> list[Any] | None:

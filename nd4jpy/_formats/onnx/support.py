@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import onnx
@@ -128,7 +128,7 @@ class Survey:
         self._sizes: dict[int, int] = {}  # of the model's functions once expanded, by id
         self._calls: list[onnx.FunctionProto] = []
 
-    def graph(self, nodes: Sequence[onnx.NodeProto], outputs: Iterable[str]) -> None:
+    def graph(self, nodes: Sequence[onnx.NodeProto], outputs: Iterable[str], fed: Collection[str] = ()) -> None:
         """Look at some of the main graph's nodes, and at the types of the tensors that they and `outputs` name."""
         if self.nodes(nodes, self._model.opsets) > MOST_NODES:
             raise ValueError(f"the model's functions expand to more than {MOST_NODES:,} nodes")
@@ -137,7 +137,7 @@ class Survey:
         for name, tensor in self._model.initializers.items():
             types[name] = type_name(getattr(tensor, "values", tensor).data_type)
         for name, dtype in types.items():
-            if name in readers:
+            if name in readers and name not in fed:
                 self._type(dtype, readers[name])
 
     def _type(self, dtype: str | None, user: str) -> None:
@@ -214,19 +214,19 @@ def _likely_type(schema: OpSchema, position: int) -> onnx.TypeProto:
     return onnx.helper.make_tensor_type_proto(code, None)
 
 
-def needed_nodes(model: Model, outputs: Sequence[str], prune: bool) -> list[onnx.NodeProto]:
-    """The main graph's nodes in running order; with `prune`, only those that `outputs` need."""
+def needed_nodes(model: Model, outputs: Sequence[str], prune: bool, fed: Collection[str] = ()) -> list[onnx.NodeProto]:
+    """The main graph's nodes in running order; with `prune`, only those that `outputs` need besides those `fed`."""
     given = Counter([*(value.name for value in model.inputs), *model.initializers])
     for name in (name for name, count in given.items() if count > 1 or not name):
         raise ValueError(f"the input {name!r} is defined twice" if name else "an input or initializer has no name")
     nodes = in_order(model.graph.node, given)
-    for name in set(outputs).difference(given, (name for node in nodes for name in node.output if name)):
-        raise ValueError(f"nothing in the model defines the output {name!r}")
+    for name in {*outputs, *fed}.difference(given, (name for node in nodes for name in node.output if name)):
+        raise ValueError(f"nothing in the model defines the {'input' if name in fed else 'output'} {name!r}")
     if not prune:
         return nodes
     wanted, kept = set(outputs), []
     for node in reversed(nodes):
-        if wanted.intersection(filter(None, node.output)):
+        if wanted.intersection(name for name in node.output if name and name not in fed):
             kept.append(node)
             wanted.update(node.input)
     return kept[::-1]

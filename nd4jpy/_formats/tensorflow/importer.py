@@ -14,7 +14,7 @@ from ..._samediff import SameDiff, SDVariable
 from ..._samediff.numpy_calls.table import NotKnownYet
 from ...ops._custom.shapes import Identity
 from ...ops._operands import Shape, V
-from ..model_graph import ModelSummary, TensorInfo, refuse_unsupported
+from ..model_graph import ModelSummary, TensorInfo, checked_inputs, refuse_unsupported
 from . import tensors
 from .converters import MAX_COUNT, Converter, Deferred, converter_for, setting
 from .networks import BATCH_NORMS
@@ -34,11 +34,7 @@ def import_graph(
     """See `SameDiff.from_tensorflow`."""
     graph = read_graph(source)
     nodes = nodes_by_name(graph)
-    if inputs is not None and not (
-        isinstance(inputs, Mapping) and all(isinstance(v, (tuple, list)) and len(v) == 2 for v in inputs.values())
-    ):
-        raise TypeError('inputs must map names to (shape, dtype), as in {"x": ((None, 3), "float32")}')
-    given = {find(nodes, name): layout for name, layout in (inputs or {}).items()}
+    given = {find(nodes, name): layout for name, layout in checked_inputs(inputs).items()}
     if outputs is None:
         names = [name for node in unread(nodes) for name in _result_names(node)]
     elif not (names := [outputs] if isinstance(outputs, str) else list(outputs)):
@@ -194,7 +190,10 @@ class _Importer:
         if variable not in self._fixed:
             return variable
         value = variable.value if variable.kind == "constant" else self.sd._constant_value(variable)
-        return variable if value is None else setting(value)
+        if value is None:
+            return variable
+        self.sd._mark_folded(variable)
+        return setting(value)
 
 
 def _checked_type(node: Node, converter: Converter, inputs: list[SDVariable], roles: str) -> Any:
