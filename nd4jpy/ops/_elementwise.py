@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -25,6 +26,8 @@ from ._operands import (
     broadcast_shapes,
     in_one_batch,
     is_literal,
+    kinds_of,
+    promoted,
     result_dtype,
     shape_of,
     working_dtype,
@@ -68,6 +71,7 @@ class ElementwiseOp(PerElementOp):
     # The name under which nd4jpy offers the op as a function.
     function: ClassVar[str | None] = None
     _kernel_extras: ClassVar[tuple[int, ...]] = ()
+    _is_plain = True
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
@@ -87,24 +91,29 @@ class ElementwiseOp(PerElementOp):
     @classmethod
     def _dtype(cls, operands: tuple[V, ...], extras: tuple[Any, ...]) -> np.dtype | None:
         """The dtype of the result."""
-        dtype = result_dtype(*operands)
+        return cls._dtype_for(len(operands), *kinds_of(operands), *map(type, extras))
+
+    @classmethod
+    @functools.lru_cache(maxsize=1024, typed=True)  # typed, as a dtype equals the Python type that it was made from
+    def _dtype_for(cls, count: int, *kinds: Any) -> np.dtype | None:
+        """`_dtype`, from the kinds of `count` operands and then of the extra arguments."""
+        dtype = promoted(*kinds[:count])
         if dtype is None or cls.keeps_bool:
             return _BOOL if cls.keeps_bool else None
         if cls.ufunc is not None:
             if cls.predicate:
                 return dtype
-            given = [_ufunc_dtype(value) for value in operands]
-            return cls.ufunc.resolve_dtypes((*given, None))[-1]
+            return cls.ufunc.resolve_dtypes((*(_BOOL if kind is bool else kind for kind in kinds[:count]), None))[-1]
         if dtype.kind == "c" and cls.dtype_rule is not ANY:
             raise TypeError(f"{cls.__name__} is defined for real numbers, not {dtype}")
-        if extras and not cls.predicate:
-            dtype = np.result_type(dtype, *extras)
+        if len(kinds) > count and not cls.predicate:
+            dtype = np.result_type(dtype, *(kind() for kind in kinds[count:]))
         return dtype if dtype.kind in cls.dtype_rule.value + "c" else np.dtype(np.float64)
 
     @classmethod
     def _evaluate(cls, operands: tuple[V, ...], extras: tuple[Any, ...] = ()) -> NDArray:
         """Queue the op on arrays and Python numbers."""
-        if all(map(is_literal, operands)):
+        if type(operands[0]) is not NDArray and all(map(is_literal, operands)):
             operands = (asarray(operands[0]), *operands[1:])
         if cls.ufunc is not None and (cls.keeps_bool or not cls.predicate):
             return cls.ufunc(*operands)
@@ -161,13 +170,6 @@ class ElementwiseOp(PerElementOp):
         if self.predicate or self.piecewise_constant:
             return [self.f.zeros_like(grads[0])] * len(self.args)
         return super().do_diff(grads)
-
-
-def _ufunc_dtype(value: V) -> Any:
-    """What `ufunc.resolve_dtypes` takes for an operand: Python's numeric types stand for weak scalars."""
-    if not is_literal(value):
-        return value.dtype
-    return _BOOL if isinstance(value, bool) else type(value)
 
 
 class TransformOp(ElementwiseOp):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
 import numpy as np
 
-from .._ndarray import NDArray, asarray
+from .._ndarray import NDArray, asarray, core
 from ._op import Op, OpType
 from ._operands import (
     Axes,
@@ -25,6 +26,11 @@ from ._operands import (
 
 def aligned_shape(y: Shape, x: Shape, dimensions: tuple[int, ...] | None) -> Shape:
     """The shape of x's rank in which y spans `dimensions` of x, or all of x. Axes of size 1 do not count."""
+    return _aligned_shape(y, x, None if dimensions is None else tuple(dimensions))
+
+
+@functools.lru_cache(maxsize=256)
+def _aligned_shape(y: Shape, x: Shape, dimensions: tuple[int, ...] | None) -> Shape:
     if x is None or (y == x and is_known(x) and dimensions is None):
         return x
     axes = resolve_axes(dimensions, len(x))
@@ -157,7 +163,10 @@ def count_along(shape: Any, axes: tuple[int, ...] | None) -> Any:
 
 def broadcast_to(x: Any, shape: Any) -> Any:
     """`x` itself if it has `shape`, else a broadcast view."""
-    return x if x.shape == shape else np.broadcast_to(x, shape)
+    if x.shape == shape:
+        return x
+    # NumPy would read a pending scalar, and so run the queue in the middle of a backward pass.
+    return np.broadcast_to(core.as_array(x) if isinstance(x, NDArray) else x, shape)
 
 
 def sum_to(x: Any, shape: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from .._ndarray import NDArray
+from .._ndarray import NDArray, always_queue
 from ._op import Op, without_graph
 from ._operands import size_of
 
@@ -68,6 +68,9 @@ class LegacyOp(Op):
     # The numbers of inputs that the op may have.
     _input_counts: ClassVar[tuple[int, ...]] = (1,)
 
+    # Executing the op takes only `_check` and `forward`, which gives one result.
+    _is_plain: ClassVar[bool] = False
+
     _n: int | None = None
     _extras: Mapping[str, Any] = {}
 
@@ -94,8 +97,9 @@ class LegacyOp(Op):
             operands = (*operands, *(value for value in (x, y) if value is not None))
         while operands and operands[-1] is None:
             operands = operands[:-1]
-        operands = without_graph(operands)
-        if self.extra or named or extra_args is not None:
+        if operands and type(operands[0]) is not NDArray:
+            operands = without_graph(operands)
+        if self.extra or named or (extra_args is not None and len(extra_args)):
             self._extras = self._gather_extras(extra_args, named)
         if n is not None:
             self._n = operator.index(n)
@@ -162,19 +166,35 @@ class LegacyOp(Op):
 
     def _check(self) -> None:
         name = type(self).__name__
-        if not self.args and 0 not in self._input_counts:
-            return  # an empty op, to be filled in before it is executed
         if len(self.args) not in self._input_counts:
+            if not self.args:
+                return  # an empty op, to be filled in before it is executed
             wanted = " or ".join(("no input", "x", "x and y", "three inputs")[count] for count in self._input_counts)
             hint = "; the output is given as z=" if len(self.args) > max(self._input_counts) else ""
             raise TypeError(f"{name} takes {wanted}, but got {len(self.args)} input(s){hint}")
-        for key, value in self._extras.items():
-            if value is REQUIRED:
-                raise ValueError(f"{name} is missing the extra arg {key!r}; its extra args are {', '.join(self.extra)}")
+        if REQUIRED in self._extras.values():
+            key = next(key for key, value in self._extras.items() if value is REQUIRED)
+            raise ValueError(f"{name} is missing the extra arg {key!r}; its extra args are {', '.join(self.extra)}")
         if self._n is not None and self._is_partial:
             self._require_arrays("limited to n elements")
             if not 0 <= self._n <= (self._length() or 0):
                 raise ValueError(f"n of {name} is {self._n}, outside the length of its operands, {self._length()}")
+
+    def exec(self) -> Any:
+        """Queue the op and return its output. An error changes no data."""
+        if self._outputs or self._n is not None or not (self._is_plain and self.args):
+            return super().exec()
+        for value in self.args:
+            if type(value) is not NDArray or value._volatile:
+                return super().exec()
+        # The usual case, a new result of arrays that only we can see, needs few of the general steps.
+        self._check()
+        with always_queue():
+            self._keep(self.forward(*self.args))
+        self._has_run = True
+        z = self._outputs[0]
+        self.num_processed += z.size if isinstance(self, PerElementOp) else self._count_processed()
+        return z
 
     def _check_executable(self) -> None:
         if not self.args and 0 not in self._input_counts:

@@ -347,7 +347,9 @@ class Op(Counterparts):
         """Make new results the outputs: writable arrays even if 0-d, and never in the memory of an input."""
         outputs = []
         for result in results:
-            is_shared = any(result is value or (result._scalar and size_of(value) == 1) for value in self.args)
+            is_shared = False
+            for value in self.args:
+                is_shared = is_shared or result is value or (result._scalar and size_of(value) == 1)
             outputs.append(array(result) if is_shared else core.as_array(result))
         self._outputs = outputs
         self._owns_outputs = True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import weakref
 from collections.abc import Callable, Iterable, Sequence
@@ -43,7 +44,7 @@ def as_operand(value: Any) -> V:
 def held_operand(value: Any) -> V:
     """`as_operand` for an op object. Ops given the same ndarray hold the same NDArray, so they compare and fuse."""
     if type(value) is not np.ndarray:
-        return as_operand(value)
+        return value if type(value) is NDArray else as_operand(value)
     outline = _outline(value)
     key = value.__array_interface__["data"][0], outline
     wrapper = _wrappers.get(key)
@@ -94,16 +95,24 @@ def dtype_of(value: V) -> np.dtype | None:
     return np.dtype(type(value)) if type(value) in _LITERALS else value.dtype
 
 
-def result_dtype(*operands: V) -> np.dtype | None:
-    """NumPy's promotion of the operands, or None if the dtype of one is unknown."""
+def kinds_of(operands: Sequence[V]) -> list[Any]:
+    """All that promotion takes from each operand: its dtype, or its type if it is a Python number."""
     if not operands or operands[0] is None:
         raise ValueError(_EMPTY)
-    kinds = []
-    for value in operands:
-        kinds.append(value if type(value) in _LITERALS else value.dtype)
-        if kinds[-1] is None:
-            return None
-    return np.result_type(*kinds)
+    return [type(value) if type(value) in _LITERALS else value.dtype for value in operands]
+
+
+def result_dtype(*operands: V) -> np.dtype | None:
+    """NumPy's promotion of the operands, or None if the dtype of one is unknown."""
+    return promoted(*kinds_of(operands))
+
+
+@functools.lru_cache(maxsize=1024, typed=True)  # typed, as a dtype equals the Python type that it was made from
+def promoted(*kinds: Any) -> np.dtype | None:
+    """`result_dtype`, from the operands' kinds."""
+    if any(kind is None for kind in kinds):
+        return None
+    return np.result_type(*(kind() if isinstance(kind, type) else kind for kind in kinds))
 
 
 def float_dtype(dtype: np.dtype) -> np.dtype:

@@ -71,6 +71,7 @@ class ReductionOp(LegacyOp):
     # The name under which nd4jpy offers the op as a function.
     function: ClassVar[str | None] = None
     _imports = False
+    _is_plain = True
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
@@ -118,7 +119,7 @@ class ReductionOp(LegacyOp):
 
     def _check(self) -> None:
         super()._check()
-        if self.args and self._is_partial and self.dimensions is not None:
+        if self._n is not None and self.args and self._is_partial and self.dimensions is not None:
             raise ValueError(f"{type(self).__name__} takes n or dimensions, not both")
 
     def calculate_output_shape(self) -> list[Shape]:

@@ -263,3 +263,21 @@ def test_onnxs_own_runner_accepts_the_backend():
     tests = BackendTest(onnx_backend).test_cases["OnnxBackendNodeModelTest"]
     result = unittest.TestSuite([tests("test_add_cpu"), tests("test_top_k_cpu")]).run(unittest.TestResult())
     assert (result.testsRun, result.errors, result.failures, result.skipped) == (2, [], [], [])
+
+
+@pytest.mark.parametrize(
+    ("node", "expected"),
+    [
+        ("Gather(table, i)", lambda table, i: table[i]),
+        ("Concat<axis = 0>(table, table)", lambda table, i: np.concatenate([table, table])),
+        ("Tile(table, twice)", lambda table, i: np.tile(table, (2, 2))),
+        ("Pad(table, border)", lambda table, i: np.pad(table, 1)),
+    ],
+)
+def test_look_ups_and_joins_need_no_fallback(node, expected, stats):
+    model = parse(f"g (float[8, 4] table, int64[n] i) => (float[a, b] y) {{ z = {node}  y = Neg(z) }}",
+                  twice=np.int64([2, 2]), border=np.int64([1] * 4))  # fmt: skip
+    sd, feeds = nd.SameDiff.from_onnx(model), {"table": normal(8, 4), "i": np.arange(5000) % 16 - 8}
+    stats.reset()
+    assert_same(sd.output(feeds).values(), [-expected(**feeds)])
+    assert stats.fallbacks == 0

@@ -116,6 +116,13 @@ class Gather(_Selecting, name="gather", onnx="Gather", tf=("GatherV2", "Gather")
             indices = indices.astype(np.intp)
         return keys.along_axis(self.axis, len(shape), indices)
 
+    def apply(self, x: NDArray, *others: V) -> NDArray:
+        indices = self.index(x.shape, others)[-1]
+        # np.take fuses a look-up in a short table and copies rows whole, but would first copy all of a strided x.
+        if indices.ndim and x.size and x.flags.c_contiguous and indices.dtype != np.uint64:
+            return asarray(np.take(x, indices, self.axis))
+        return super().apply(x, *others)
+
 
 class _Updating(DynamicCustomOp):
     """An op that gives a copy of x changed at an index. Its inputs are x, the values and the index's arrays."""
