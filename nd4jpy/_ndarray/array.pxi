@@ -14,6 +14,8 @@ cdef class Operator:
         return result
 
     cdef object binary(self, left, right):
+        if type(right) is ndarray and is_temporary(right, 1):
+            return self.binary(left, wrap(right, False, True))
         result = decline("a scalar meets a sequence") if scalar_and_sequence(left, right) \
             else call_ufunc(self.ufunc, (left, right))
         if result is not declined:
@@ -190,6 +192,10 @@ cdef class Array:
     def __array_ufunc__(self, ufunc, method, *inputs, **kwargs):
         if kwargs or method != "__call__" or ufunc.nout != 1 or ufunc.signature is not None:
             return hooks.general_ufunc(ufunc, method, inputs, kwargs)
+        if len(inputs) == 2 and type(inputs[0]) is ndarray and inputs[1] is self:
+            inputs = with_left_temporary(ufunc, inputs)
+            if self is probe:
+                return None
         result = call_ufunc(ufunc, inputs) if len(inputs) < MAX_OPERANDS else decline("it has too many operands")
         if result is not declined:
             return result

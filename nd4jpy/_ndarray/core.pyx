@@ -12,7 +12,10 @@ from cpython.slice cimport PySlice_GetIndicesEx
 from libc.string cimport memcpy
 
 import mmap
+import opcode
 import operator
+import sys
+import weakref
 
 import numpy as np
 
@@ -83,5 +86,6 @@ include "operands.pxi"
 include "elementwise.pxi"
 include "whole_array.pxi"
 include "shortcuts.pxi"
+include "temporaries.pxi"
 include "views.pxi"
 include "array.pxi"
