@@ -1,5 +1,6 @@
 """Hands the compiled modules to nd4jpy/_kernels/codegen. The metadata is in pyproject.toml."""
 
+import compileall
 import importlib
 import importlib.util
 import sys
@@ -32,6 +33,8 @@ class BuildExtensions(build_ext):
             builder.Builder(self.get_ext_fullpath).build()
         except (builder.BuildError, ValueError) as error:
             raise CompileError(str(error)) from None
+        if self.inplace:  # as an installer would: with PYTHONDONTWRITEBYTECODE, every import would compile the sources
+            compileall.compile_dir("nd4jpy", quiet=1)
 
 
 setup(

@@ -7,6 +7,7 @@
         return np.mean(np.log1p(np.exp(-label * score)))
 """
 
+# ruff: noqa: F401, F403
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any

@@ -64,8 +64,8 @@ def test_no_name_is_exported_twice():
 
 
 def hub_is_reachable():
-    probe = "import huggingface_hub as hub; hub.hf_hub_download('Xenova/all-MiniLM-L6-v2', 'config.json', etag_timeout=5)"
-    return run_python(probe).returncode == 0
+    probe = "hf_hub_download('Xenova/all-MiniLM-L6-v2', 'config.json', etag_timeout=5)"
+    return run_python(f"from huggingface_hub import hf_hub_download; {probe}").returncode == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)

@@ -4,10 +4,9 @@ import copy
 import functools
 from typing import Any
 
-from nd4jpy._executioner.memory import release_pool
-
 import nd4jpy as nd
 from nd4jpy._base.peak_memory import peak_memory
+from nd4jpy._executioner.memory import release_pool
 
 from ..cases import USER_CASES
 from ..options import Options, choose

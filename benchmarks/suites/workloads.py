@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from nd4jpy._executioner.memory import release_pool
 
 import nd4jpy as nd
 from nd4jpy._base.peak_memory import peak_memory
+from nd4jpy._executioner.memory import release_pool
 
 from ..cases.workloads import WORKLOADS, inputs
 from ..engines import ENGINES, JITS, UnsupportedError, is_installed

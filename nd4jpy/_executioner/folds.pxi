@@ -48,7 +48,8 @@ cdef void fold(Reduction* reduction, Frame* frame, Py_ssize_t position, Py_ssize
         index = (offset_of(out, position) - first_result) // out.itemsize
         extra = extras + index * extra_size if running == NULL else running + done
         if out.strides[last] == 0:
-            reduction.rows(tile + done, totals + index * reduction.itemsize, extra, rows, rows, width, position % length)
+            reduction.rows(tile + done, totals + index * reduction.itemsize, extra,
+                           rows, rows, width, position % length)
         else:
             reduction.columns(tile + done, totals + index * reduction.itemsize, extra,
                               width, rows, width, position // length % out.shape[last - 1] if last else 0)

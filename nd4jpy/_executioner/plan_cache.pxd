@@ -21,7 +21,7 @@ cdef class Structure:
     cdef bint reusable
 
     cdef int read(self, list nodes) except -1
-    cdef Py_ssize_t* extend(self, Py_ssize_t count) except NULL
+    cdef Py_ssize_t* extend(self, Py_ssize_t more) except NULL
     cdef int add_layout(self, Layout layout) except -1
     cdef int add_view(self, View view) except -1
     cdef int add_constant(self, Constant constant) except -1

@@ -53,15 +53,15 @@ cdef class Structure:
                 self.reusable = not has_alias(node.out.storage, self.storages)
         return 0
 
-    cdef Py_ssize_t* extend(self, Py_ssize_t count) except NULL:
+    cdef Py_ssize_t* extend(self, Py_ssize_t more) except NULL:
         cdef void* grown
-        if self.length + count > self.capacity:
-            grown = PyMem_Realloc(self.words, (2 * self.capacity + count + 256) * sizeof(Py_ssize_t))
+        if self.length + more > self.capacity:
+            grown = PyMem_Realloc(self.words, (2 * self.capacity + more + 256) * sizeof(Py_ssize_t))
             if grown == NULL:
                 raise MemoryError
-            self.words, self.capacity = <Py_ssize_t*>grown, 2 * self.capacity + count + 256
-        self.length += count
-        return self.words + self.length - count
+            self.words, self.capacity = <Py_ssize_t*>grown, 2 * self.capacity + more + 256
+        self.length += more
+        return self.words + self.length - more
 
     cdef int add_layout(self, Layout layout) except -1:
         cdef Py_ssize_t* words
@@ -80,7 +80,8 @@ cdef class Structure:
         if not known:
             storage.number = len(self.storages)
             self.storages.append(storage)
-            words[2] = (storage.handles > 0) | exposed(storage) << 1 | storage.wrapped << 2 | (storage.data == NULL) << 3
+            words[2] = ((storage.handles > 0) | exposed(storage) << 1 | storage.wrapped << 2
+                        | (storage.data == NULL) << 3)
             words[3], words[4] = storage.layout.low, storage.layout.high
         words[0], words[1] = storage.number, view.offset
         return self.add_layout(view.layout)

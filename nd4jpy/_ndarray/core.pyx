@@ -6,8 +6,8 @@ That includes every mistake, so errors have NumPy's own type and words, and come
 cimport cython
 cimport numpy as cnp
 from cpython.buffer cimport PyBuffer_Release, PyObject_GetBuffer
-from cpython.number cimport PyIndex_Check, PyNumber_AsSsize_t
-from cpython.object cimport Py_EQ, Py_GE, Py_GT, Py_LE, Py_LT, Py_TYPE, PyObject, PyTypeObject
+from cpython.number cimport PyNumber_AsSsize_t
+from cpython.object cimport Py_TYPE, PyObject, PyTypeObject
 from cpython.slice cimport PySlice_GetIndicesEx
 from libc.string cimport memcpy
 
@@ -23,7 +23,7 @@ from nd4jpy._base.machine import physical_memory
 
 from nd4jpy._executioner.controls cimport count, tune
 from nd4jpy._executioner.layout cimport (
-    BOOL, COMPLEX64, FLOAT16, FLOAT32, FLOAT64, FOREIGN, INT8, INT64, MAX_DIMS, TYPE_COUNT, UINT8, UINT64, Layout,
+    BOOL, COMPLEX64, FLOAT32, FLOAT64, FOREIGN, INT8, INT64, MAX_DIMS, TYPE_COUNT, UINT64, Layout,
     as_tuple, broadcast_stride, dense_layout, dtype_of, itemsize_of, magnitude, make_layout, memory_order,
     same_layout, same_shape, type_code,
 )
@@ -33,8 +33,8 @@ from nd4jpy._executioner.nodes cimport (
 )
 from nd4jpy._executioner.queue cimport Queue, check_intact, current_queue
 from nd4jpy._executioner.storage cimport (
-    Lease, Storage, View, bytes_of, exposed, layout_of_ndarray, lazy_view, lend, make_view, materialise,
-    may_overlap, use_pending, view_of_ndarray, write_pending,
+    Lease, Storage, View, bytes_of, layout_of_ndarray, lazy_view, lend, make_view, materialise,
+    may_overlap, use_pending, view_of_ndarray,
 )
 from nd4jpy._executioner.tiles cimport finish_total, mover_for
 from nd4jpy._kernels.abi cimport MAX_OPERANDS, Kernel

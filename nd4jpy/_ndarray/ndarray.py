@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray as NumpyArray
 
 from . import core
 from .methods import NumpyMethods
@@ -25,7 +24,7 @@ class NDArray(NumpyMethods, Nd4jMethods):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         raise TypeError("make an NDArray with nd.array, nd.asarray or a factory such as nd.zeros")
 
-    def numpy(self) -> NumpyArray[Any]:
+    def numpy(self) -> np.ndarray[Any, np.dtype[Any]]:
         """Run what the values need and give an ndarray that shares their memory.
 
         For as long as that ndarray lives, ops on this array run at once instead of waiting in the queue.
