@@ -20,6 +20,8 @@ from .model_graph import printable
 _IMPORTERS = {"onnx": "import_model", "tensorflow": "import_graph"}
 # An ONNX model opens with the tag of its IR version, which no GraphDef has. Both may be named .pb.
 _ONNX_FIRST_BYTE = b"\x08"
+# A SavedModel opens with that tag too. The TensorFlow importer says what to do with one.
+_SAVED_MODEL = "saved_model.pb"
 _USER_ERRORS = (
     OSError, ValueError, TypeError, LookupError, ArithmeticError, NotImplementedError, ImportError, MemoryError
 )  # fmt: skip
@@ -52,6 +54,8 @@ def _reporting_errors(handler: Callable[[argparse.Namespace], None], arguments: 
 def _format_of(arguments: argparse.Namespace) -> str:
     if arguments.format:
         return arguments.format
+    if arguments.model.name == _SAVED_MODEL or (arguments.model / _SAVED_MODEL).is_file():
+        return "tensorflow"
     with open(arguments.model, "rb") as file:
         return "onnx" if arguments.model.suffix.lower() == ".onnx" or file.read(1) == _ONNX_FIRST_BYTE else "tensorflow"
 
@@ -72,7 +76,10 @@ def _run(arguments: argparse.Namespace) -> None:
     folded = {name: (x.shape, sd[name].dtype) for name, x in feeds.items() if name in sd and sd[name]._is_folded}
     if folded:
         sd = importer(arguments.model, inputs=folded, outputs=sd.outputs)
-    for name in [name for name in feeds if name not in sd and (arguments.fetch or folded)]:
+    for name in [name for name in feeds if name not in sd]:
+        if not (arguments.fetch or folded):  # either may have left an input out of the graph
+            inputs = [variable.name for variable in sd.placeholders]
+            raise ValueError(f"the model has no tensor named {name!r}; name the arrays after its inputs, {inputs}")
         print(f"note: the array {name!r} is not used", file=sys.stderr)
         del feeds[name]
     results = sd.output(feeds)

@@ -20,6 +20,8 @@ def files(tmp_path, monkeypatch):
         (tmp_path / name).write_bytes(model.SerializeToString())
     (tmp_path / "graph.pbtxt").write_text(GRAPH_DEF)
     (tmp_path / "damaged.onnx").write_bytes(b"\xff" * 9)
+    (tmp_path / "saved").mkdir()
+    (tmp_path / "saved" / "saved_model.pb").write_bytes(b"\x08\x01\x12\x02\x12\x00")
     np.savez("in.npz", x=np.float32([1, -2]))
     np.savez("misnamed.npz", z=np.float32([1]))
     np.savez("pickled.npz", x=np.array([None]))
@@ -54,8 +56,10 @@ def test_any_tensor_can_be_fetched():
     [
         ("absent.onnx in.npz", "No such file"),
         ("damaged.onnx in.npz", "is damaged"),
+        ("saved in.npz", "must be frozen"),
+        ("saved/saved_model.pb in.npz", "must be frozen"),
         ("model.onnx", "no value was fed for the placeholder(s) 'x'"),
-        ("model.onnx misnamed.npz", "no variable named 'z'"),
+        ("model.onnx misnamed.npz", "no tensor named 'z'; name the arrays after its inputs, ['x']"),
         ("model.onnx pickled.npz", "not an .npz file of arrays"),
         ("model.onnx graph.pbtxt", "not an .npz file of arrays"),
         ("model.onnx out.npz", "would overwrite"),

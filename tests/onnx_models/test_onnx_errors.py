@@ -23,8 +23,16 @@ def test_one_error_lists_every_missing_operator_with_a_node():
                                   else_branch = e () => (float z) { z = Abs(x) }>"""
     with pytest.raises(NotImplementedError) as caught:
         from_onnx(unary(body, functions=functions))
-    expected = {"Det": "first", "DFT": "inner", "com.example.Fancy": "foreign", "values of type bfloat16": "narrow",
-                "Bernoulli": "noise", "Gelu (not part of opset 18)": "new", "If": "choice", "Unique": "nested"}
+    expected = {
+        "Det": "first",
+        "DFT": "inner",
+        "com.example.Fancy": "foreign",
+        "values of type bfloat16": "narrow",
+        "Bernoulli": "noise",
+        "Gelu (not part of opset 18)": "new",
+        "If": "choice",
+        "Unique": "nested",
+    }
     assert caught.value.operators == expected
     assert all(f"{operator}, used by the node {node!r}" in str(caught.value) for operator, node in expected.items())
 

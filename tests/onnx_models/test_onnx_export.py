@@ -70,24 +70,51 @@ PROGRAMS = {
     "masks": lambda x: [x[x > 0], x[x[:, :, 0] > 0], x[:, np.array([True, False, True, True])]],
     "computed bounds": lambda x: x[:, x[0, :, 0].argmax() :],
     "updates": lambda x: [_functions.setitem(x, np.s_[:, 1::2], 7), _functions.scatter_add(x, ROWS, x[0])],
-    "shapes": lambda x: [x.reshape(-1, 10), x.T, x.permute(1, -1, 0), np.squeeze(x[:, :1], 1),
-                         np.expand_dims(x, (0, -1))],
-    "broadcasting": lambda x: [np.broadcast_to(x[0, 0], (2, 5)), np.ones_like(x), np.tile(x, 2),
-                               np.tile(x, (2, 1, 1, 2))],
+    "shapes": lambda x: [
+        x.reshape(-1, 10),
+        x.T,
+        x.permute(1, -1, 0),
+        np.squeeze(x[:, :1], 1),
+        np.expand_dims(x, (0, -1)),
+    ],
+    "broadcasting": lambda x: [
+        np.broadcast_to(x[0, 0], (2, 5)),
+        np.ones_like(x),
+        np.tile(x, 2),
+        np.tile(x, (2, 1, 1, 2)),
+    ],
     "joining": lambda x: [np.concatenate([x, x > 0], -1), np.stack([x, -x], 1), *nd.unstack(x, 1), *nd.split(x, 2, 1)],
     "uneven parts": lambda x: ops.Split(x, num=2, axis=2, sizes=[-1, 2]).outputs,
     "turning": lambda x: [np.flip(x), np.flip(x, 1), np.roll(x, 4, 0), np.roll(x, -7), nd.reverse(x, -1)],
-    "padding": lambda x: [nd.pad(x, 1, constant_values=2), nd.pad(x, (2, 0), "edge"), nd.pad(x, 1, "reflect"),
-                          nd.pad(x, [(0, 0), (5, 1), (0, 7)], "symmetric"), nd.pad(x, 2, "wrap")],
-    "products": lambda x: [x @ x[0].T, nd.matmul(x, x, transpose_a=True), x @ x[0, 0],
-                           np.tanh(np.einsum("bij,bkj->bik", x, x)) * 2],
+    "padding": lambda x: [
+        nd.pad(x, 1, constant_values=2),
+        nd.pad(x, (2, 0), "edge"),
+        nd.pad(x, 1, "reflect"),
+        nd.pad(x, [(0, 0), (5, 1), (0, 7)], "symmetric"),
+        nd.pad(x, 2, "wrap"),
+    ],
+    "products": lambda x: [
+        x @ x[0].T,
+        nd.matmul(x, x, transpose_a=True),
+        x @ x[0, 0],
+        np.tanh(np.einsum("bij,bkj->bik", x, x)) * 2,
+    ],
     "running sums": lambda x: [np.cumsum(x), nd.cumsum(x, 1, exclusive=True, reverse=True), np.cumsum(x > 0, 0)],
     "reductions": lambda x: [x.sum(), x.max((0, -1), keepdims=True), x.std(0, ddof=1), nd.logsumexp(x), (x > 1).any(2)],
     "searches": lambda x: [x.argmax(), x.argmin(1, keepdims=True), nd.argmax(x, (0, 2), keepdims=True)],
-    "slice transforms": lambda x: [nd.softmax(x), nd.log_softmax(x, (0, 2)), nd.is_max(x), nd.is_max(x, 1),
-                                   nd.unit_vec(x, 1)],
-    "promotion": lambda x: [x.astype(np.int8) * 2.5, x.astype(np.uint8) < 300, (x > 0) + (x > 1),
-                            np.where(x > 0, 1, x)],
+    "slice transforms": lambda x: [
+        nd.softmax(x),
+        nd.log_softmax(x, (0, 2)),
+        nd.is_max(x),
+        nd.is_max(x, 1),
+        nd.unit_vec(x, 1),
+    ],
+    "promotion": lambda x: [
+        x.astype(np.int8) * 2.5,
+        x.astype(np.uint8) < 300,
+        (x > 0) + (x > 1),
+        np.where(x > 0, 1, x),
+    ],
     "aligned vectors": lambda x: ops.BroadcastAddOp(x, x[0, :, 0], dimensions=[1]).z,
 }
 
@@ -152,3 +179,19 @@ def test_an_input_needs_a_rank_and_a_real_dtype(shape, dtype):
     sd.exp(sd.placeholder("signal", shape, dtype))
     with pytest.raises(ValueError, match="'signal'"):
         sd.to_onnx()
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("axis", [None, 0, -1])
+def test_a_nan_is_the_extreme_wherever_it_stands(axis, dtype):
+    x = np.array([[1, np.inf, np.nan], [np.nan, 2, np.nan], [-np.inf, 5, 5], [0, np.nan, 1]], dtype)
+    functions = np.max, np.min, np.argmax, np.argmin, nd.is_max
+    assert_exports(*graph_of(lambda x: [function(x, axis) for function in functions], x, batch=True))
+
+
+@pytest.mark.parametrize("batch", [False, True])
+@pytest.mark.parametrize("start", [-9, -4, -3, -2, 1, 9])
+def test_a_backward_slice_from_before_the_first_element_is_empty(start, batch):
+    sd, feeds = graph_of(lambda x: [x[start::-1], x[None, start:-9:-2]], normal(3, 2), batch=batch)
+    sd.outputs = [*sd.outputs, sd["x0"][sd.placeholder("start", (), np.int64) :: -1]]
+    assert_exports(sd, {**feeds, "start": start})

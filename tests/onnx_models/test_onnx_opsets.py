@@ -132,8 +132,17 @@ case("Conv", IMAGES, normal(6, 2, 3, 2), normal(6), group=2, strides=[2, 1], pad
 case("Conv", IMAGES, normal(4, 1, 3, 3), group=4, auto_pad="SAME_LOWER", strides=[2, 2])
 case("Conv", X, normal(2, 3, 2), auto_pad="SAME_UPPER", kernel_shape=[2])
 case("Conv", VOLUMES, normal(3, 2, 2, 2, 2), normal(3), auto_pad="VALID")
-case("ConvTranspose", IMAGES, normal(4, 3, 3, 2), normal(6), group=2, strides=[2, 3], pads=[1, 0, 0, 1],
-     output_padding=[1, 0], dilations=[1, 2])
+case(
+    "ConvTranspose",
+    IMAGES,
+    normal(4, 3, 3, 2),
+    normal(6),
+    group=2,
+    strides=[2, 3],
+    pads=[1, 0, 0, 1],
+    output_padding=[1, 0],
+    dilations=[1, 2],
+)
 case("ConvTranspose", X, normal(3, 2, 3), strides=[2], auto_pad="SAME_UPPER")
 case("MaxPool AveragePool LpPool", IMAGES, kernel_shape=[3, 2], strides=[2, 2], pads=[1, 0, 1, 1])
 case("MaxPool AveragePool LpPool", IMAGES, kernel_shape=[2, 3], strides=[2, 2], auto_pad="SAME_LOWER")
@@ -183,8 +192,11 @@ def build(schema, opset, inputs, outputs, arguments, knowledge):
     names = [*arrays, *(name if name in given else "" for name in later)]
     while not names[-1]:
         names.pop()
-    attributes = {name: np.asarray(value).tolist() if isinstance(value, (np.generic, np.ndarray)) else value
-                  for name, value in arguments.items() if name not in given}
+    attributes = {
+        name: np.asarray(value).tolist() if isinstance(value, (np.generic, np.ndarray)) else value
+        for name, value in arguments.items()
+        if name not in given
+    }
     results = [f"y{position}" for position in range(outputs)]
     feeds = arrays | (given if knowledge == "nothing" else {})
     shape_of = {"all": lambda x: x.shape, "ranks": lambda x: [None] * x.ndim, "nothing": lambda x: None}[knowledge]

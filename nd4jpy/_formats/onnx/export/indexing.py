@@ -25,14 +25,23 @@ def _is_mask(item: Any) -> bool:
     return keys.is_array(item) and item.dtype.kind == "b"
 
 
-def _sliced(b: Builder, x: Value, parts: dict[int, slice], values: dict[int, Value]) -> Value:
+def _backward_stop(b: Builder, x: Value, axis: int, size: int | None, start: Any, stop: Any) -> Any:
+    """Going backwards from before the first element, Python takes nothing where ONNX would take that element."""
+    if not isinstance(start, Value) and (size is not None or start >= -1):
+        return 0 if size is not None and start < -size else stop
+    is_before = b.node("Less", b.vector(start), b.node("Neg", b.size(x, axis)), dtype=bool)
+    return b.node("Where", is_before, [0], b.vector(stop), dtype=INT64)
+
+
+def _sliced(b: Builder, x: Value, parts: dict[int, slice], sizes: dict[int, Any], values: dict[int, Value]) -> Value:
     bounds = []
-    for part in parts.values():
+    for axis, part in parts.items():
         if keys.is_array(part.step):
             raise NoCounterpart("with a computed step")
         first, last = (0, _LAST) if (part.step or 1) > 0 else (-1, _FIRST)
         ends = first if part.start is None else part.start, last if part.stop is None else part.stop
-        bounds.append([values[id(end)] if keys.is_array(end) else max(min(end, _LAST), _FIRST) for end in ends])
+        start, stop = (values[id(end)] if keys.is_array(end) else max(min(end, _LAST), _FIRST) for end in ends)
+        bounds.append((start, stop if first == 0 else _backward_stop(b, x, axis, sizes[axis], start, stop)))
     starts, stops = (
         b.node("Concat", *map(b.vector, column), axis=0) if any(isinstance(end, Value) for end in column) else column
         for column in zip(*bounds, strict=True)
@@ -43,6 +52,7 @@ def _sliced(b: Builder, x: Value, parts: dict[int, slice], values: dict[int, Val
 def selected(b: Builder, x: Value, shape: Any, index: tuple[Any, ...], values: dict[int, Value]) -> Value:
     """``x[index]``. `values` holds the tensor of each graph variable in the index, by its id."""
     slices: dict[int, slice] = {}
+    sizes: dict[int, int | None] = {}
     picks: dict[int, tuple[Any, int]] = {}  # for each axis, the integers and their rank
     new_axes, places, axis = [], [], 0
     for place, item in enumerate(_spelled_out(index, None if shape is None else len(shape))):
@@ -52,7 +62,7 @@ def selected(b: Builder, x: Value, shape: Any, index: tuple[Any, ...], values: d
             new_axes.append(axis)
         elif isinstance(item, slice):
             if any(bound is not None for bound in (item.start, item.stop)) or item.step not in (None, 1):
-                slices[axis] = _within(item, shape[axis - len(new_axes)])
+                slices[axis], sizes[axis] = item, shape[axis - len(new_axes)]
         else:
             places.append(place)
             if _is_mask(item):
@@ -65,17 +75,11 @@ def selected(b: Builder, x: Value, shape: Any, index: tuple[Any, ...], values: d
                 picks[axis] = (b.cast(values[id(item)], INT64), item.ndim) if keys.is_array(item) else (item, 0)
         axis += 1
     x = b.node("Unsqueeze", x, new_axes) if new_axes else x
-    x = _sliced(b, x, slices, values) if slices else x
+    x = _sliced(b, x, slices, sizes, values) if slices else x
     if not picks:
         return x
     together = places[-1] - places[0] < len(places)
     return _picked(b, x, axis, picks, min(picks) if together else 0)
-
-
-def _within(part: slice, size: int | None) -> slice:
-    """Going backwards from before the first element, Python takes nothing where ONNX takes that element."""
-    backwards = isinstance(part.step, int) and part.step < 0
-    return slice(0, 0) if backwards and size is not None and type(part.start) is int and part.start < -size else part
 
 
 def _picked(b: Builder, x: Value, rank: int, picks: dict[int, tuple[Any, int]], first: int) -> Value:

@@ -130,7 +130,27 @@ def _reduce(b: Builder, op: Any, x: Value) -> Value:
     if dtype == np.uint64 and type(op) in (ops.Sum, ops.Prod):
         dtype = INT64  # the same bits
     axes = op.dimensions if op.dimensions is None or op.x.shape is None else resolve_axes(op.dimensions, op.x.ndim)
-    return b.node(op.onnx_name, b.cast(x, dtype), axes, keepdims=int(op.keepdims))
+    result = b.node(op.onnx_name, b.cast(x, dtype), axes, keepdims=int(op.keepdims))
+    if type(op) not in (ops.Max, ops.Min) or dtype.kind != "f":
+        return result
+    has_nan = b.cast(b.node("ReduceMax", _nans(b, x), axes, keepdims=int(op.keepdims)), bool)
+    return b.node("Where", has_nan, b.constant(np.nan, dtype), result, dtype=dtype)
+
+
+def _nans(b: Builder, x: Value) -> Value:
+    """1 for each NaN. ONNX leaves open whether a NaN is an extreme, and onnxruntime goes by where it stands."""
+    return b.cast(b.node("IsNaN", x, dtype=bool), np.int32)
+
+
+def _first_extreme(b: Builder, operator: str, x: Value, axis: int, keepdims: int) -> Value:
+    """ArgMax or ArgMin, in which the first NaN wins."""
+    found = b.node(operator, b.cast(x, widened(x.dtype)), dtype=INT64, axis=axis, keepdims=keepdims)
+    if x.dtype.kind != "f":
+        return found
+    nans = _nans(b, x)
+    has_nan = b.cast(b.node("ReduceMax", nans, [axis], keepdims=keepdims), bool)
+    first_nan = b.node("ArgMax", nans, dtype=INT64, axis=axis, keepdims=keepdims)
+    return b.node("Where", has_nan, first_nan, found, dtype=INT64)
 
 
 def _with_one_axis(b: Builder, op: Any, x: Value, axes: Any) -> tuple[Value, list[int], Value]:
@@ -145,19 +165,19 @@ def _with_one_axis(b: Builder, op: Any, x: Value, axes: Any) -> tuple[Value, lis
 
 @_writes(ops.IMax, ops.IMin)
 def _search(b: Builder, op: Any, x: Value) -> Value:
-    x, axes = b.cast(x, widened(x.dtype)), op.dimensions
+    axes = op.dimensions
     if axes is not None and len(axes) == 1:
-        return b.node(op.onnx_name, x, dtype=INT64, axis=axes[0], keepdims=int(op.keepdims))
-    found = b.node(op.onnx_name, _with_one_axis(b, op, x, axes)[0], dtype=INT64, axis=-1, keepdims=0)
+        return _first_extreme(b, op.onnx_name, x, axes[0], int(op.keepdims))
+    found = _first_extreme(b, op.onnx_name, _with_one_axis(b, op, x, axes)[0], -1, 0)
     return b.node("Unsqueeze", found, resolve_axes(axes, op.x.ndim)) if op.keepdims and op.x.ndim else found
 
 
 @_writes(ops.SoftMax, ops.LogSoftMax, ops.IsMax)
 def _on_slices(b: Builder, op: Any, x: Value) -> Value:
     def along(x: Value, axis: int) -> Value:
-        if type(op) is not ops.IsMax or x.dtype == np.float32:
+        if type(op) is not ops.IsMax:
             return b.node(op.onnx_name, x, axis=axis)
-        first = b.node("ArgMax", b.cast(x, widened(x.dtype)), dtype=INT64, axis=axis)
+        first = _first_extreme(b, "ArgMax", x, axis, 1)
         positions = b.positions(x)
         return b.node("Equal", positions, b.node("GatherElements", positions, first, axis=axis), dtype=bool)
 
