@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from nd4jpy._executioner import current_queue
+from nd4jpy._executioner.queue import Batching
 
 from . import core
 from .ndarray import NDArray
@@ -50,22 +51,13 @@ def empty(shape: Any, dtype: Any = float, order: str = "C") -> NDArray:
     return core.new_like(None, lengths, dtype, range(len(lengths))[::-1] if order in "Ff" else None)
 
 
-class batch:
+class batch(Batching):
     """A context in which ops on arrays from `nd.asarray` wait in the queue too, so that they fuse.
 
     Do not read or change those arrays through NumPy meanwhile. Everything has run when the outermost block ends.
     """
 
     __slots__ = ()
-
-    def __enter__(self) -> None:
-        current_queue().batch_depth += 1
-
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        queue = current_queue()
-        queue.batch_depth -= 1
-        if queue.batch_depth == 0:
-            queue.flush("the batch ended", kind is not None and issubclass(kind, KeyboardInterrupt))
 
 
 class always_queue:

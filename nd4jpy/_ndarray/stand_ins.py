@@ -30,12 +30,17 @@ class StandIn(NumpyMethods):
     """An ndarray, as far as `isinstance` and everything but `type` can tell."""
 
     __slots__ = ()
+    __hash__ = None  # type: ignore[assignment]
 
     flush, filename, mode, offset = map(_of_memory_map, ("flush", "filename", "mode", "offset"))
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         return _claimed_class(self, np.ndarray)
+
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        return self._pin().__array_interface__
 
     def __repr__(self) -> str:
         return repr(self._value())
@@ -48,6 +53,12 @@ class ScalarStandIn(NumpyMethods):
     """A NumPy scalar whose value may not have been computed yet."""
 
     __slots__ = ()
+    __len__ = __iter__ = None  # type: ignore[assignment]
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("__len__", "__iter__"):  # `hasattr` on these is the usual test for a scalar
+            raise AttributeError(name)
+        return object.__getattribute__(self, name)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:

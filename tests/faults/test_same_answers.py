@@ -266,7 +266,11 @@ def asking_for_the_type(fuse):
 
     kind.register(np.ndarray, lambda _: "array")
     kind.register(float, lambda _: "float")
-    return fuse(lambda a: (kind(a * 2), kind(a.max()), np.isscalar(a.max()), np.iterable(a.max())))(line())
+    def describe(value):
+        protocols = [isinstance(value, getattr(collections.abc, name)) for name in ("Sized", "Iterable", "Hashable")]
+        return kind(value), np.isscalar(value), np.iterable(value), hasattr(value, "__len__"), protocols
+
+    return fuse(lambda a: (describe(a * 2), describe(a.max()), (a * 2).__array_interface__["shape"]))(line())
 
 
 # ---- nested and recursive functions, methods and generators
