@@ -142,7 +142,7 @@ def test_masked_sums_agree(stats):
     lambda a: (np.nanmean(a), np.nanmean(a, axis=(1, 2)), np.nanmean(a, 0, np.float64, keepdims=True)),
     lambda a: (np.nanvar(a), np.nanstd(a, axis=1), np.nanvar(a, 2, ddof=2), np.nanstd(a, 0, ddof=1, keepdims=True)),
     lambda a: (np.nanmax(a, 2), np.nanmin(a[1]), np.nanargmax(a), np.nanargmin(a[2:].reshape(3, -1), 1)),
-    lambda a, b: np.nanmax(a, 0, out=b[0].copy()),
+    lambda a, b: np.nanmax(a.copy(), 0, out=b[0].copy()),
     lambda a: (np.fmax.reduce(a, 2), np.fmin.reduce(a)),
 )
 def test_reductions_leave_out_nans(function, stats):
