@@ -99,8 +99,8 @@ cdef class Scope:
 
     @property
     def needs_real_arrays(self):
-        """Whether the body may call NumPy's shuffle, or is to run unfused for nd.check."""
-        return self.surroundings.shuffles or current_queue().unfused_depth > 0
+        """Whether the body may call what cannot take stand-ins, or is to run unfused for nd.check."""
+        return self.surroundings.obstacle is not None or current_queue().unfused_depth > 0
 
     cpdef object admit(self, value, int depth=0):
         """What the body sees for an argument. Containers with arrays are copied: other threads may be using them."""
@@ -256,7 +256,7 @@ cdef bint same_items(list items, others) except -1:
 
 
 cdef class Fused:
-    """The compiled base of fused functions. A subclass supplies `_meets_pandas` and `_recover`."""
+    """The compiled base of fused functions. A subclass supplies `_recover`."""
     cdef readonly object __wrapped__
     # Calls with arguments of this form and at most this size have queued nothing, so they need no stand-ins.
     cdef Py_ssize_t small_axes, small_size
@@ -279,8 +279,6 @@ cdef class Fused:
         if small and (found.largest * found.largest < tune.small_size
                       or found.axes == self.small_axes and found.largest <= self.small_size):
             return self.call_directly(queue, args, kwargs)
-        if self._meets_pandas(args, kwargs):
-            return self.fall_back(queue, args, kwargs, "it uses pandas, which needs real arrays")
         cdef Py_ssize_t issued = queue.issued
         result = self.call_fused(args, kwargs)
         if small and queue.issued == issued:
@@ -309,8 +307,8 @@ cdef class Fused:
         cdef Scope scope = Scope.__new__(Scope, self.__wrapped__)
         positional = [scope.admit(value) for value in args]
         named = {name: scope.admit(value) for name, value in kwargs.items()}
-        if scope.surroundings.shuffles:
-            return self.fall_back(current_queue(), args, kwargs, "it names `shuffle`, which needs real arrays")
+        if scope.surroundings.obstacle is not None:
+            return self.fall_back(current_queue(), args, kwargs, scope.surroundings.obstacle)
         scope.open()
         try:
             token = enter_quiet()

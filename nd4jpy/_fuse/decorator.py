@@ -10,7 +10,6 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 from .calls import Fused, Scope
 from .escapes import recover
-from .pandas_use import holds_pandas, names_pandas
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -41,11 +40,8 @@ def fuse(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
 class FusedFunction(Fused):
     """A function that `nd.fuse` made. `__wrapped__` is the original."""
 
-    __slots__ = ("__dict__", "__weakref__", "_names_pandas")  # the slot keeps a cache out of pickles and Dask's tokens
-
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._names_pandas: bool | None = None
         for name in (*_NAMES, "__annotations__"):
             if hasattr(function, name):
                 setattr(self, name, getattr(function, name))
@@ -55,11 +51,6 @@ class FusedFunction(Fused):
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         binds = hasattr(type(self.__wrapped__), "__get__") and not isinstance(self.__wrapped__, staticmethod)
         return super().__get__(instance, owner) if binds else self
-
-    def _meets_pandas(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
-        if self._names_pandas is None:
-            self._names_pandas = names_pandas(self.__wrapped__)
-        return self._names_pandas or "pandas" in sys.modules and holds_pandas((*args, *kwargs.values()))
 
     def _recover(self, scope: Scope, roots: tuple[Any, ...]) -> None:
         recover(scope, (*roots, self.__wrapped__))
@@ -95,10 +86,16 @@ def _fused_generator(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        if names_pandas(function) or holds_pandas((*args, *kwargs.values())):
-            return (yield from function(*args, **kwargs))
-        scope = Scope()
+        scope = Scope(function, lasting=True)
         body = function(*map(scope.admit, args), **{name: scope.admit(value) for name, value in kwargs.items()})
+        if scope.needs_real_arrays:
+            return (yield from function(*args, **kwargs))
+
+        def hand_over(value: Any) -> Any:
+            value = scope.restore(value)
+            recover(scope, (value, args, kwargs, function))
+            return value
+
         resume, message = body.send, None
         while True:
             scope.open()
@@ -106,13 +103,13 @@ def _fused_generator(function: Callable[..., Any]) -> Callable[..., Any]:
                 value = resume(message)
             except StopIteration as stop:
                 scope.close()
-                return scope.restore(stop.value)
+                return hand_over(stop.value)
             except BaseException as error:
                 scope.close(error)
+                hand_over(error)
                 raise
             scope.close()
-            value = scope.restore(value)
-            scope.forget()
+            value = hand_over(value)
             try:
                 resume, message = body.send, (yield value)
             except BaseException as error:

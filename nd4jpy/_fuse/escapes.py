@@ -30,7 +30,8 @@ Places = Iterator[tuple[Any, Any]]
 
 def recover(scope: Scope, roots: Iterable[Any]) -> None:
     """Search breadth first from the roots, until no stand-in is missing or the budget is spent."""
-    waiting, seen, most = deque(roots), {}, _MAX_ITEMS + max(scope.leaks(), 0)
+    waiting, most = deque(roots), _MAX_ITEMS + max(scope.leaks(), 0)
+    seen: dict[int, Any] = {}  # holds the objects, so that their ids are not reused
     while waiting and len(seen) < _MAX_OBJECTS + most:
         holder = waiting.popleft()
         if id(holder) not in seen and not issubclass(type(holder), _LEAVES):

@@ -10,7 +10,7 @@ cdef class Surroundings:
     cdef list owners        # the objects found, of which only the attributes in `names` count
     cdef set seen           # ids of all that was opened
     cdef object home        # the name of the module of the first function found
-    cdef bint shuffles
+    cdef str obstacle       # why the function needs real arrays, or None
 
     cdef int visit(self, value) except -1
     cdef bint is_foreign(self, dict module) except -1

@@ -2,6 +2,7 @@
 
 Those may be its arguments over again. NumPy then reads and writes that memory without telling the queue, so ops on
 it must not wait. The search follows only the names that the user's code mentions, and runs none of that code.
+It also notices what cannot take stand-ins at all.
 """
 cimport cython
 cimport numpy as cnp
@@ -39,6 +40,17 @@ cdef object numpy = np
 cdef frozenset leaves = frozenset({float, int, bool, str, complex, bytes, type(None), np.ufunc, BuiltinFunctionType})
 cdef dict libraries = {}    # the name of a module -> its package if that is an installed one, else None
 
+# pandas goes by an object's exact type: it would take a stand-in mask for a list of labels, and store a stand-in
+# scalar as an object. NumPy's shuffle takes a stand-in for a list, and swapping views of its rows duplicates them.
+cdef str USES_PANDAS = "it uses pandas, which needs real arrays"
+cdef str SHUFFLES = "it names `shuffle`, which needs real arrays"
+
+
+cdef bint is_pandas_class(cls) except -1:
+    if _PyType_Lookup(<PyTypeObject*>cls, "__pandas_priority__") != NULL:  # subclasses have it too
+        return True
+    return str(getattr(cls, "__module__", "")).partition(".")[0] == "pandas"
+
 
 cdef object library_of(dict module):
     name = module.get("__name__")
@@ -74,6 +86,8 @@ cdef class Surroundings:
             parts = tuple(islice(dict.values(value), MAX_ITEMS))  # all at once: another thread may be changing it
         elif isinstance(value, (list, tuple)) or kind is deque:
             parts = tuple(islice(value, MAX_ITEMS))
+        elif is_pandas_class(value if isinstance(value, type) else kind):
+            parts, self.obstacle = (), USES_PANDAS
         else:
             parts = ()
             if not (PyModule_Check(value) and self.is_foreign(<dict>PyModule_GetDict(value))):
@@ -86,6 +100,9 @@ cdef class Surroundings:
 
     cdef bint is_foreign(self, dict module) except -1:
         library = library_of(module)
+        if library == "pandas":
+            self.obstacle = USES_PANDAS
+            return True
         return library is not None and library != str(self.home).partition(".")[0]
 
     cdef int visit_function(self, function) except -1:
@@ -107,8 +124,10 @@ cdef class Surroundings:
         cdef bytes instructions = code.co_code
         cdef const unsigned char* words = instructions
         cdef Py_ssize_t at, argument = 0
-        # NumPy's shuffle takes a stand-in for a list, and swapping views of its rows would duplicate them.
-        self.shuffles |= "shuffle" in names
+        if "pandas" in names:  # it is imported in the body
+            self.obstacle = USES_PANDAS
+        elif "shuffle" in names:
+            self.obstacle = SHUFFLES
         self.names.append(names)
         for at in range(len(self.owners)):
             self.visit_attributes(self.owners[at], names)
