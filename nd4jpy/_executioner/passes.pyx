@@ -85,7 +85,7 @@ cdef class Pass:
                     binding.operand.base = storage.data + binding.offset
                     binding.operand.limit = storage.data + storage.layout.high if binding.overrun else NULL
             self.workspace = Workspace.__new__(Workspace)
-            schedule.threads = 1
+            schedule.threads, schedule.decided = 1, False
             if plan.work >= tune.parallel_work and schedule.chunks > 1 and not plan.serial:
                 schedule.threads = min(self.threads, schedule.chunks, 1 + plan.work // max(tune.parallel_work, 1))
             schedule.lanes = <Lane*>self.workspace.allocate(schedule.threads * sizeof(Lane))

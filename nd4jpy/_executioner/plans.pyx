@@ -6,7 +6,7 @@ from nd4jpy import _kernels
 from nd4jpy._executioner.assembler cimport Binding, Workspace, assemble
 from nd4jpy._executioner.controls cimport tune
 from nd4jpy._executioner.grouping cimport Group, fits_in_rows, gcd, group_stages
-from nd4jpy._executioner.layout cimport Layout, magnitude
+from nd4jpy._executioner.layout cimport BOOL, Layout, magnitude
 from nd4jpy._executioner.nodes cimport MAP, Loop
 from nd4jpy._executioner.stages cimport Access, Batch, Stage, Task, Usage
 from nd4jpy._executioner.storage cimport bytes_of
@@ -117,6 +117,9 @@ cdef class Plan:
         if schedule.feed_count:
             self.pace_feeds()
         self.share_reductions()
+        schedule.short_circuits = (
+            len(group.stages) == len(stage.stores) == program.reduction_count == 1 and program.reductions.count == 1
+            and program.reductions.sharing == PARTIAL and (<Access>stage.stores[0]).layout.code == BOOL)
         places = {number: place for place, number in enumerate(self.reads + self.writes)}
         for binding in self.workspace.bindings:
             binding.storage = -1 if binding.operand.row_bytes else places[binding.storage]

@@ -117,6 +117,8 @@ cdef struct Schedule:
     Lane* lanes
     double deadline                         # the caller then pauses the pass, to look for signals
     Py_ssize_t paused
+    bint short_circuits                     # its only result is one `any` or `all`
+    Py_ssize_t decided
 
 cdef void run_chunks(void* schedule, int thread) noexcept nogil
 cdef void merge_partials(Schedule* schedule) noexcept nogil

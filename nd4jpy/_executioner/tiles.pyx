@@ -245,6 +245,8 @@ cdef void run_chunk(Schedule* schedule, Frame* frame) noexcept nogil:
         for i in range(program.reduction_count):
             if program.reductions[i].sharing == PARTIAL and not (program.reductions[i].ordered and frame.chunk):
                 start_totals(&program.reductions[i], partial_totals(&program.reductions[i], frame.chunk))
+    if schedule.short_circuits and atomic_read(&schedule.decided):
+        return
     frame.first_row = frame.chunk * schedule.chunk_rows
     end = min(frame.first_row + schedule.chunk_rows, schedule.rows)
     frame.horizon, frame.due = frame.first_row + schedule.lead, 0
@@ -256,6 +258,8 @@ cdef void run_chunk(Schedule* schedule, Frame* frame) noexcept nogil:
             program = &schedule.programs[stage]
             run_block(program, frame, frame.first_row * program.row_size, rows * program.row_size, 1, 0, 0)
         frame.first_row += rows
+    if schedule.short_circuits and partial_totals(program.reductions, frame.chunk)[0] != program.reductions.identity[0]:
+        atomic_write(&schedule.decided, 1)
 
 
 cdef void prepare_scratch(Program* program, char* scratch) noexcept nogil:

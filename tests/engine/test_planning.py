@@ -196,3 +196,12 @@ def test_temporaries_wait_for_the_stage_that_overwrites_their_inputs(stats):
     react(*numpys)
     assert_same(ours, numpys)
     assert stats.buffers_allocated == 2  # the two means
+
+
+@pytest.mark.parametrize("position", [0, 1, 499, 999, None])
+def test_any_and_all_may_stop_early_but_other_results_may_not(position, tiny_tiles):
+    x = np.zeros(1000)
+    if position is not None:
+        x[position] = 1
+    for function in (lambda x: (x > 0).any(), lambda x: (x == 0).all(), lambda x: ((x > 0).any(), x + 1, x.sum())):
+        assert_same(nd.fuse(function)(x), function(x))
