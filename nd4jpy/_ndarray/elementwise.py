@@ -16,6 +16,7 @@ from .dispatch import Declined, accepted, implements, is_ours, require
 from .loops import formula_loop, select_loop
 from .reductions import deliver
 from .selections import on_selections
+from .shapes import as_operand
 from .ufuncs import assign_where
 
 _ABSENT: Any = object()
@@ -66,7 +67,7 @@ def _clip(a: Any, a_min: Any = _ABSENT, a_max: Any = _ABSENT, out: Any = None, *
     dtype = result_dtype(a, a_min, a_max)
     if dtype.kind == "c":
         raise Declined("complex numbers are clipped")
-    a = a.astype(dtype, copy=False)
+    a = as_operand(a, dtype)
     if np.ndim(a_min) == np.ndim(a_max) == 0:  # then NumPy keeps the sign of a zero that equals a bound
         return np.minimum(a_max, np.maximum(a_min, a), out=out)
     return np.minimum(np.maximum(a, a_min), a_max, out=out)

@@ -60,10 +60,10 @@ def _view(name: str) -> Callable[..., Any]:
     return _method(name, lambda a, /, *args, **kwargs: core.view_through(shapes.ours(a), in_numpy, *args, **kwargs))
 
 
-def _reinterpret(a: Any, dtype: Any = None) -> Any:
+def _reinterpret(a: Any, dtype: Any = ...) -> Any:
     if isinstance(dtype, type) and issubclass(dtype, np.ndarray):
         raise dispatch.Declined("the view is of an ndarray class")
-    return core.view_through(shapes.ours(a), np.ndarray.view, a.dtype if dtype is None else dtype)
+    return core.view_through(shapes.ours(a), np.ndarray.view, a.dtype if dtype is ... else dtype)
 
 
 def _reshape(a: Any, first: Any, /, *rest: Any, order: Any = "C") -> Any:

@@ -11,6 +11,7 @@ import numpy as np
 from . import core
 from .core import Array
 from .dispatch import is_ours
+from .shapes import as_operand
 
 _NUMBERS = (int, float, np.float32, np.float64, np.int32, np.int64)
 _LARGEST_WHOLE_EXPONENT = 32
@@ -29,7 +30,7 @@ def simplify_power(base: Any, exponent: Any, dtype: np.dtype[Any], out: Any) -> 
         return None
     if out is not None and not (isinstance(out, Array) and out.shape == array.shape and not out._readonly):
         return None
-    result = form(array.astype(dtype, copy=False))
+    result = form(as_operand(array, dtype))
     if out is None:
         return result
     out[...] = result
@@ -54,7 +55,7 @@ def _by_squaring(exponent: int, x: Any) -> Any:
 
 
 def _in_float64(exponent: int, x: Any) -> Any:
-    wide = x.astype(np.float64)
+    wide = as_operand(x, np.float64)
     return _by_squaring(abs(exponent), wide if exponent > 0 else 1 / wide).astype(np.float32)
 
 

@@ -13,6 +13,7 @@ from .complexes import from_parts, parts, squared_size
 from .core import Array
 from .dispatch import Declined, implements, require
 from .loops import reducer
+from .shapes import as_operand
 
 _BOOL, _INT64, _UINT64 = np.dtype(np.bool_), np.dtype(np.int64), np.dtype(np.uint64)
 _HALF, _SINGLE, _DOUBLE = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
@@ -53,19 +54,19 @@ def _fold(name: str, a: Any, axes: tuple[int, ...], keepdims: Any, dtype: np.dty
     if kernel is not None:
         return core.fold(kernel, a, axes, keepdims, divisor, "mean" if divisor != 1 else None)
     if dtype.kind == "c" and name == "sum":
-        halves = parts(a.astype(dtype, copy=False))
+        halves = parts(as_operand(a, dtype))
         real, imaginary = (_fold(name, half, axes, keepdims, half.dtype, divisor) for half in halves)
         return from_parts(real, imaginary, dtype)
     if dtype.kind == "b" and name in ("sum", "max", "prod", "min"):
         return _fold("any" if name in ("sum", "max") else "all", a, axes, keepdims, dtype)
     if dtype.kind in "biu" and dtype != _INT64 and (dtype != _UINT64 or name.endswith(("sum", "prod"))):
-        wide = _fold(name, a.astype(dtype, copy=False), axes, keepdims, _INT64)  # wraps to the same low bits
+        wide = _fold(name, as_operand(a, dtype), axes, keepdims, _INT64)  # wraps to the same low bits
         return wide if name.startswith("arg") else wide.astype(dtype)
     if dtype == _HALF and name.endswith(("max", "min")):
         wide = _fold(name, a, axes, keepdims, _SINGLE)
         return wide if name.startswith("arg") else wide.astype(dtype)
     if dtype == _HALF and name == "sum":
-        return _fold(name, a.astype(dtype, copy=False), axes, keepdims, _SINGLE, divisor).astype(dtype)
+        return _fold(name, as_operand(a, dtype), axes, keepdims, _SINGLE, divisor).astype(dtype)
     raise Declined(f"there is no {name} kernel for {dtype}")
 
 
@@ -199,7 +200,10 @@ def mean(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims:
     axes = checked_axes(a, axis)
     if where is not True:
         return deliver(_masked_mean(a, axes, keepdims, _mean_dtype(a, dtype), where), out)
-    return deliver(_fold("sum", a, axes, keepdims, _mean_dtype(a, dtype), prod(a.shape[i] for i in axes)), out)
+    dtype, count = _mean_dtype(a, dtype), prod(a.shape[i] for i in axes)
+    if dtype.kind == "c":  # NumPy's division is a complex one, in which a part that is not finite spoils the other
+        return deliver((_fold("sum", a, axes, keepdims, dtype) / np.intp(count)).astype(dtype, copy=False), out)
+    return deliver(_fold("sum", a, axes, keepdims, dtype, count), out)
 
 
 @implements(np.var)
@@ -239,7 +243,7 @@ def scan(name: str, a: Any, axis: Any, dtype: Any, out: Any) -> Any:
     checked_axes(a, None)
     if axis is None:
         a, axis = a.ravel(), 0
-    elif not isinstance(axis, (int, np.integer)):
+    elif a.ndim == 0 or not isinstance(axis, (int, np.integer)) or isinstance(axis, bool):
         raise Declined("the axis needs NumPy's own checks")
     dtype = _total_dtype(a, dtype) if name in ("cumsum", "cumprod") else np.dtype(dtype or a.dtype)
     if dtype == _BOOL and name == "cumsum":

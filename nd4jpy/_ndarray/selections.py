@@ -168,7 +168,7 @@ def ufunc_of_selections(ufunc: np.ufunc, operands: tuple[Any, ...], out: Any, dt
     like = next(each for each in operands if _selection_of(each) is not None)
     first: Selection = like._selection
     wholes = _wholes(operands, first)
-    if wholes is None or (out is not None and out is not like):
+    if wholes is None or (out is not None and (out is not like or out._readonly)):
         return core.DECLINED
     if ufunc is np.power and np.result_type(*wholes).kind == "i":  # an exponent that is left out must not raise
         return core.DECLINED

@@ -36,13 +36,22 @@ def ours(a: Any) -> Any:
 
 def astype(a: Any, dtype: Any, order: Any = "K", casting: Any = "unsafe", subok: Any = True, copy: Any = True) -> Any:
     dtype = np.dtype(dtype)
-    if casting != "unsafe" and not np.can_cast(a.dtype, dtype, casting):
-        raise Declined("the cast is not allowed")
-    if not copy and dtype == a.dtype and (order == "K" or (order == "C" and a._layout.c_contiguous)):
-        return a
-    if not copy and order != "K" and dtype == a.dtype and a._layout.f_contiguous and order in ("F", "A"):
+    if casting != "unsafe" and (casting == "same_value" or not np.can_cast(a.dtype, dtype, casting)):
+        raise Declined("the cast needs NumPy's own checks")
+    if not copy and dtype == a.dtype and (order in ("K", "k") or _is_laid_out(a, order)):
         return a
     return accepted(core.convert(a, dtype, axis_order(a, order)))
+
+
+def _is_laid_out(a: Any, order: Any) -> bool:
+    return a._layout.c_contiguous if axis_order(a, order) is None else a._layout.f_contiguous
+
+
+def as_operand(a: Any, dtype: Any) -> Any:
+    """The array cast for use in another op. Broadcast axes stay so, or they would change the layout of its result."""
+    if a.dtype == dtype or all(stride or length < 2 for length, stride in zip(a.shape, a.strides, strict=True)):
+        return a.astype(dtype, copy=False)
+    return np.broadcast_to(a[tuple(slice(None if stride else 1) for stride in a.strides)].astype(dtype), a.shape)
 
 
 @implements(np.copy)
@@ -102,12 +111,18 @@ def flatten(a: Any, order: Any = "C") -> Any:
     return reshape((ours(a) if order == "C" else ours(a).T).copy(), -1)
 
 
+def _plain(value: Any) -> Any:
+    return value._value() if isinstance(value, Array) else value
+
+
 def _as_view(function: Callable[..., Any], *, readonly: bool = False) -> None:
     @implements(function)
     def view(a: Any, /, *args: Any, **kwargs: Any) -> Any:
         if kwargs.get("writeable"):
             raise Declined("a writeable view may overlap itself")
-        result = core.view_through(ours(a), function, *args, **kwargs)
+        # Left as ours, the places of a split would send NumPy's call back here.
+        settings = {name: _plain(value) for name, value in kwargs.items()}
+        result = core.view_through(ours(a), function, *map(_plain, args), **settings)
         if readonly:
             result = result[...]
             result._readonly = True

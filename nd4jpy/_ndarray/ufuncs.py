@@ -42,7 +42,7 @@ def _call(ufunc: np.ufunc, *inputs: Any, out: Any = (None,), where: Any = True, 
         return accepted(core.call_ufunc(ufunc, inputs, target, dtype))
     if target is None or getattr(where, "dtype", None) != np.bool_:
         raise Declined("`where` needs a mask and an `out`")
-    if ufunc is np.power and np.result_type(*inputs).kind == "i":
+    if ufunc is np.power and np.result_type(*map(_listed, inputs)).kind == "i":
         raise Declined("an exponent that is left out must not raise")
     require(target)
     # Computed everywhere and then selected, which vectorises; nothing is raised or warned for the rest.

@@ -11,6 +11,7 @@ from .. import core
 from ..core import Array
 from ..dispatch import Declined, accepted, implements
 from .arguments import (
+    NUMBERS,
     along,
     axis_of,
     is_integer,
@@ -58,9 +59,12 @@ def _arrays(arrays: Any) -> list[Any]:
 
 @implements(np.concatenate)
 def concatenate(arrays: Any, /, axis: Any = 0, *, dtype: Any = None) -> Any:
-    if axis is None:
-        return join([part.reshape(-1) for part in _arrays(arrays)], 0, dtype)
-    return join(_parts(arrays), axis, dtype)
+    if axis is not None:
+        return join(_parts(arrays), axis, dtype)
+    parts = _arrays(arrays)
+    if any(type(part) in NUMBERS for part in arrays):
+        raise Declined("a Python number takes its type from the other parts")
+    return join([part.reshape(-1) for part in parts], 0, dtype)
 
 
 @implements(np.stack)
@@ -87,7 +91,7 @@ _stacking(np.column_stack, lambda part: np.atleast_2d(part).T if part.ndim < 2 e
 
 @implements(np.append)
 def append(arr: Any, values: Any, axis: Any = None) -> Any:
-    return concatenate((arr, values), axis)
+    return concatenate(_parts((arr, values)), axis)
 
 
 @implements(np.insert)
