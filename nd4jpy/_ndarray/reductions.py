@@ -216,7 +216,9 @@ def var(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, ddof: Any 
     given, dtype = dtype, _mean_dtype(a, dtype)
     if not isinstance(ddof, (int, float, np.number)) or ddof >= count or dtype.char not in "fdFD":
         raise Declined("there are no degrees of freedom, or no kernels for the dtype")
-    real = dtype if given is not None else np.finfo(dtype).dtype
+    if given is not None and dtype.kind == "c":
+        raise Declined("a variance is asked for in a complex type")
+    real = np.finfo(dtype).dtype
     if where is not True:
         squares = squared_size(a - _masked_mean(a, axes, True, dtype, where))
         return deliver(_masked_mean(squares, axes, keepdims, real, where, ddof), out)

@@ -31,13 +31,17 @@ def test_splits_at_computed_places(function, stats):
 @cases(
     lambda a: (stretched(a) ** 1.5, stretched(a) ** 7, 2.0 ** stretched(a)),
     lambda a, b: (np.clip(stretched(a), 0.5, np.float64(2)), np.clip(stretched(a), b, np.float64(2))),
+    lambda a: np.nan_to_num(stretched(a)),
     lambda a: (np.isclose(1, stretched(a)), (stretched(a) > 0).cumsum(0, np.int8), stretched(a).sum(2, np.complex128)),
 )
 def test_casts_of_broadcast_operands_leave_the_layout_alone(function, stats):
     check(function, BLOCK, stats, fused=FLOATS, exact=False, awkward=False)
 
 
-@cases(lambda a: a.mean(0).imag, lambda a: a.mean(-1, keepdims=True).real, lambda a: a[:1].mean(0).imag)
+@cases(
+    lambda a: (a.mean(0).imag, a.mean(-1, keepdims=True).real, a[:1].mean(0).imag),
+    lambda a: a.var(0, np.complex128).imag,
+)
 def test_each_part_of_a_complex_mean_with_infinities(function, stats):
     check(function, (2, 40, 2), stats, fused=(), exact=False)
 

@@ -10,7 +10,8 @@ import numpy as np
 from .. import reductions
 from ..dispatch import Declined, implements
 from ..reductions import deliver
-from .arguments import with_axes
+from ..shapes import axis_order
+from .arguments import in_order, with_axes
 
 
 def _has_gaps(a: Any) -> bool:
@@ -107,4 +108,4 @@ def nan_to_num(x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neg
     result = x
     for mask, filler in zip((np.isnan(x), x == np.inf, x == -np.inf), fillers, strict=True):
         result = np.where(mask, x.dtype.type(filler), result)
-    return result if copy else deliver(result, x)
+    return in_order(result, axis_order(x, "K")) if copy else deliver(result, x)
