@@ -62,7 +62,20 @@ cdef list comparisons = [  # in the order of Py_LT to Py_GE
     Operator(np.less, operator.lt), Operator(np.less_equal, operator.le), Operator(np.equal, operator.eq),
     Operator(np.not_equal, operator.ne), Operator(np.greater, operator.gt), Operator(np.greater_equal, operator.ge),
 ]
-cdef object square = np.square
+cdef object square = np.square, square_root = np.sqrt, reciprocal = np.reciprocal
+
+
+cdef object special_power(Array base, exponent, Array out):
+    """NumPy's operator calls other ufuncs for three exponents, with other dtypes and special values. Else DECLINED."""
+    if base._scalar:
+        return declined
+    if type(exponent) is int and exponent == 2:
+        return call_ufunc(square, (base,), out)
+    if type(exponent) is float and exponent == 0.5 and base.dtype.kind in "fc":
+        return call_ufunc(square_root, (base,), out)
+    if type(exponent) is int and exponent == -1 and base.dtype.kind in "fc":
+        return call_ufunc(reciprocal, (base,), out)
+    return declined
 
 
 @cython.no_gc
@@ -255,17 +268,15 @@ cdef class Array:
     def __pow__(self, other, modulus):
         if modulus is not None:
             return NotImplemented
-        if type(other) is int and other == 2 and not self._scalar:  # NumPy's operator squares, which keeps small types
-            result = call_ufunc(square, (self,))
-            if result is not declined:
-                return result
-        return POWER.binary(self, other)
+        result = special_power(self, other, None)
+        return POWER.binary(self, other) if result is declined else result
 
     def __rpow__(self, other, modulus):
         return POWER.binary(other, self) if modulus is None else NotImplemented
 
     def __ipow__(self, other):
-        return POWER.in_place(self, other)
+        result = special_power(self, other, self)
+        return POWER.in_place(self, other) if result is declined else result
 
     def __add__(self, other):
         return ADD.binary(self, other)

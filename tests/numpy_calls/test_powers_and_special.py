@@ -1,5 +1,7 @@
 """Cheaper forms of powers, and SciPy's special functions."""
 
+import operator
+
 import numpy as np
 import pytest
 
@@ -57,3 +59,14 @@ def test_scipys_functions_run_in_the_pass(name, dtype, stats):
     actual = nd.fuse(lambda *arrays: ufunc(*(each * 1 for each in arrays)))(*inputs)
     assert (stats.passes, stats.fallbacks) == (1, 0)
     np.testing.assert_allclose(actual, ufunc(*inputs), rtol=64 * np.finfo(dtype).eps, strict=True)
+
+
+@pytest.mark.parametrize("power", [operator.pow, operator.ipow])
+@pytest.mark.parametrize("exponent", [2, 0.5, -1])
+@pytest.mark.parametrize("dtype", ["float16", "float64", "complex64", "complex128"])
+def test_the_operator_has_numpys_special_values(power, exponent, dtype):
+    x = np.array([0, -0.0, np.inf, -np.inf, np.nan, -4, 3], dtype)
+    with np.errstate(all="ignore"):
+        actual, expected = nd.fuse(power)(x.copy(), exponent), power(x.copy(), exponent)
+    np.testing.assert_array_equal(actual.real, expected.real, strict=True)
+    np.testing.assert_array_equal(actual.imag, expected.imag)
