@@ -100,7 +100,7 @@ with threadpoolctl.threadpool_limits(1):
 with threadpoolctl.threadpool_limits(1, user_api="blas"):
     nd.fuse(np.tanh)(np.ones(2_000_000))
     assert (nd.get_num_threads(), started()) == (3, 2)
-assert "nd4jpy" not in repr([*sys.meta_path, threadpoolctl.__loader__, threadpoolctl.__spec__.loader])
+assert "threadpool_control" not in repr([*sys.meta_path, threadpoolctl.__loader__, threadpoolctl.__spec__.loader])
 """
 
 
