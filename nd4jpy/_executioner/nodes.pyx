@@ -110,11 +110,19 @@ cdef Loop copy_loop(int code):
     return cast_loop(code, code)
 
 
+cdef extern from *:
+    """
+    #define nd_loop_types(ufunc) ((const char*)((PyUFuncObject*)(ufunc))->types)
+    """
+    # NumPy 2.5 does not declare this field to Cython, so `ufunc.types` would be Python's list of signatures.
+    const char* nd_loop_types(cnp.ufunc ufunc)
+
+
 def inner_loop(cnp.ufunc ufunc not None, tuple dtypes):
     """The function and data addresses of a ufunc's loop for exactly these dtypes, or None."""
     cdef int index, count = len(dtypes)
     for index in range(ufunc.ntypes):
-        if ufunc.functions[index] != NULL and [ufunc.types[index * count + k] for k in range(count)] == [
+        if ufunc.functions[index] != NULL and [nd_loop_types(ufunc)[index * count + k] for k in range(count)] == [
                 dtype.num for dtype in dtypes]:
             return <size_t>ufunc.functions[index], 0 if ufunc.data == NULL else <size_t>ufunc.data[index]
     return None

@@ -105,13 +105,15 @@ class ArraySymbol(Symbol):
 
     sum, prod, mean, var, std = map(_method, (np.sum, np.prod, np.mean, np.var, np.std))
     max, min, argmax, argmin, any, all = map(_method, (np.max, np.min, np.argmax, np.argmin, np.any, np.all))
-    cumsum, cumprod, dot, trace, round, clip = map(
-        _method, (np.cumsum, np.cumprod, np.dot, np.trace, np.round, np.clip)
-    )
+    cumsum, cumprod, dot, trace, round = map(_method, (np.cumsum, np.cumprod, np.dot, np.trace, np.round))
     ravel, squeeze, swapaxes, diagonal = map(_method, (np.ravel, np.squeeze, np.swapaxes, np.diagonal))
     take, repeat, copy, conj, conjugate = map(_method, (np.take, np.repeat, np.copy, np.conjugate, np.conjugate))
     T = property(_method(np.transpose))
     mT = property(_method(np.matrix_transpose))
+
+    def clip(self: Any, min: Any = None, max: Any = None) -> Any:
+        """As `ndarray.clip`."""
+        return np.clip(self, min, max)  # NumPy 2.0's function lacks these keywords
     real = property(_method(np.real))
     imag = property(_method(np.imag))
 

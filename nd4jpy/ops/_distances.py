@@ -228,7 +228,7 @@ class HammingDistance(Reduce3Op, num=7, name="hammingdistance"):
     @staticmethod
     def combine(x: V, y: V, *, axis: Any, keepdims: bool) -> V:
         """Compares in the operands' own type, which tells large integers apart."""
-        return np.count_nonzero(x != y, axis=axis, keepdims=keepdims) / count_along(x.shape, axis)
+        return np.sum(x != y, axis=axis, keepdims=keepdims) / count_along(x.shape, axis)
 
 
 class EqualsWithEps(Reduce3Op, num=4, name="equals_with_eps"):
@@ -236,4 +236,4 @@ class EqualsWithEps(Reduce3Op, num=4, name="equals_with_eps"):
 
     extra = {"eps": 1e-5}
     result_rule = staticmethod(count_dtype)
-    combine = staticmethod(lambda x, y, eps, **along: np.count_nonzero(differs(x, y, eps), **along))
+    combine = staticmethod(lambda x, y, eps, **along: np.sum(differs(x, y, eps), **along))

@@ -265,20 +265,20 @@ class All(CountingOp, num=21, name="all", tf="All"):
 class CountNonZero(CountingOp, num=22, name="countNonZero"):
     """The number of elements that are not 0. A NaN counts."""
 
-    combine = staticmethod(np.count_nonzero)
+    combine = staticmethod(lambda x, **along: np.sum(x != 0, **along))  # older count_nonzero gives a Python int
 
 
 class CountZero(CountingOp, num=26, name="countZero"):
     """The number of elements that are 0."""
 
-    combine = staticmethod(lambda x, **along: np.count_nonzero(x == 0, **along))
+    combine = staticmethod(lambda x, **along: np.sum(x == 0, **along))
 
 
 class MatchCondition(ConditionOp, CountingOp, num=12, name="match_condition"):
     """The number of elements for which the condition holds."""
 
     extra = {"compare": REQUIRED, "eps": EPS, "mode": REQUIRED}
-    combine = staticmethod(lambda x, *condition, **along: np.count_nonzero(holds(x, *condition), **along))
+    combine = staticmethod(lambda x, *condition, **along: np.sum(holds(x, *condition), **along))
 
 
 class LogicalAny(Any, num=1000, name="logical_any", tf="Any"):
