@@ -111,9 +111,7 @@ cdef class Plan:
                 self.work += stage.size * ((<Loop>task.node.action).cost if task.node.kind == MAP else 1)
         if not self.split_columns(threads):
             self.split_rows(group)
-            # A lone instruction goes through memory evenly by itself.
-            if schedule.program_count > 1 or schedule.programs[0].instruction_count > tune.experiment:
-                self.choose_feeds()
+            self.choose_feeds()
         if schedule.feed_count:
             self.pace_feeds()
         self.share_reductions()

@@ -41,6 +41,8 @@
 #endif
 
 #define ND_INLINE static inline __attribute__((always_inline))
+/* Keeps the compiler from moving a step's loads up into the dispatch, where they would crowd out the running value. */
+#define nd_begin_step() __asm__ volatile("" ::: "memory")
 #define ND_BINARY(T, name, result) \
     ND_INLINE nd_vector_##T nd_##name##_##T(nd_vector_##T a, nd_vector_##T b) { return (nd_vector_##T)(result); }
 
