@@ -11,14 +11,13 @@ cdef class Tuning:
         self.tile_bytes = 4096              # of the widest operand; halved for programs with many registers
         self.min_run = 192                  # shorter rows are gathered several to a tile
         self.block_size = 8192              # stages of one pass hand each other this much at a time
-        self.chunk_size = 32768             # the least work that a thread claims
+        self.chunk_size = 131072            # the most that a thread claims at a time
         self.max_row_size = 65536           # longer rows do not stay in cache between stages
         self.wide_columns = 8192            # axis-0 reductions this wide split by columns instead of rows
         self.parallel_work = 200_000        # elements times cost below which waking threads does not pay
         self.stream_bytes = 12 << 20        # larger results are stored around the cache
         self.large_bytes = 1 << 20          # larger arrays do not stay in a core's own caches
         self.prefetch_burst = 1024          # bytes at a time
-        self.experiment = 1
         self.max_queued_ops = 2048
         self.max_retained_bytes = 128 << 20  # of arrays that only the queue still holds
         self.max_planned_ops = 16384        # in all the batches of the plan cache

@@ -28,10 +28,10 @@ cdef class Structure:
 
     cdef int read(self, list nodes) except -1:
         cdef Node node
-        cdef Py_ssize_t* words = self.extend(11)
+        cdef Py_ssize_t* words = self.extend(10)
         self.storages, self.constants, self.reusable = [], [], True
-        words[:11] = [tune.tile_bytes, tune.min_run, tune.block_size, tune.chunk_size, tune.max_row_size,
-                      tune.wide_columns, tune.stream_bytes, tune.large_bytes, tune.prefetch_burst, tune.experiment, self.threads]
+        words[:10] = [tune.tile_bytes, tune.min_run, tune.block_size, tune.chunk_size, tune.max_row_size,
+                      tune.wide_columns, tune.stream_bytes, tune.large_bytes, tune.prefetch_burst, self.threads]
         for node in nodes:
             words = self.extend(3)
             words[0] = 0 if node.kind == CALL else <Py_ssize_t><void*>node.action

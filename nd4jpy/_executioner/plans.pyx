@@ -18,6 +18,7 @@ from nd4jpy._executioner.tiles cimport (
 cdef enum:
     MAX_CHUNK_WORK = 1 << 27    # elements times cost: some hundredths of a second
     OVERRUN_BYTES = 1024        # more than a chain reads past a tile
+    LEAST_CHUNKS = 32           # so that threads finish together
     LEAD_BYTES = 2048           # covers memory's latency
 
 cdef Py_ssize_t chain_block = _kernels.load("tile_loops").chain_block_bytes // 4
@@ -90,8 +91,7 @@ cdef class Plan:
         schedule.programs = <Program*>self.workspace.allocate(len(group.stages) * sizeof(Program))
         schedule.rows = group.rows
         # A limit for now: split_rows may shorten blocks so that they end where tiles do.
-        schedule.block_rows = min(group.rows, max(1, (tune.block_size if len(group.stages) > 1 else tune.chunk_size)
-                                                  // (group.largest // group.rows)))
+        schedule.block_rows = min(group.rows, max(1, tune.block_size // (group.largest // group.rows)))
         for stage in group.stages:
             for access in stage.stores:
                 usage = access.usage
@@ -177,7 +177,8 @@ cdef class Plan:
         unit //= gcd(unit, row_size)
         if unit <= schedule.block_rows:
             schedule.block_rows -= schedule.block_rows % unit
-        schedule.chunk_rows = max(schedule.block_rows * max(1, tune.chunk_size // (schedule.block_rows * row_size)),
+        cdef Py_ssize_t chunk = min(tune.chunk_size, group.largest // max(LEAST_CHUNKS, self.work // MAX_CHUNK_WORK))
+        schedule.chunk_rows = max(schedule.block_rows * max(1, chunk // (schedule.block_rows * row_size)),
                                   round_up(divide_up(schedule.rows, most_chunks), schedule.block_rows))
         schedule.chunks = divide_up(schedule.rows, schedule.chunk_rows)
 
