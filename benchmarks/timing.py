@@ -95,11 +95,14 @@ def as_tuple(result: Any) -> tuple[Any, ...]:
     return tuple(result) if isinstance(result, tuple | list) else (result,)
 
 
-def check_close(actual: Any, expected: Any, label: str, *, same_dtype: bool = True) -> None:
+def check_close(actual: Any, expected: Any, label: str, *, same_dtype: bool = True, inputs: Any = ()) -> None:
     """Raise unless the results agree with NumPy's, relative to the largest of each.
 
-    An 8- or 16-bit integer may be one off, because it is usually a rounded float.
+    An 8- or 16-bit integer may be one off, because it is usually a rounded float. A float64 result that was computed
+    from float32 `inputs` has only their precision.
     """
+    single = any(isinstance(each, np.ndarray) and each.dtype.char in "fF" for each in inputs)
+    least = _TOLERANCES[np.dtype(np.float32)] if single else 0
     for number, (got, wanted) in enumerate(zip(as_tuple(actual), as_tuple(expected), strict=True)):
         got, wanted = np.asarray(got), np.asarray(wanted)
         name = f"{label}, result {number}"
@@ -110,7 +113,7 @@ def check_close(actual: Any, expected: Any, label: str, *, same_dtype: bool = Tr
             if not finite.all():
                 np.testing.assert_array_equal(got[~finite], wanted[~finite], err_msg=name)
                 got, wanted = got[finite], wanted[finite]
-            allowed = _TOLERANCES[np.finfo(wanted.dtype).dtype] * float(np.abs(wanted).max(initial=0))
+            allowed = max(_TOLERANCES[np.finfo(wanted.dtype).dtype], least) * float(np.abs(wanted).max(initial=0))
         else:
             allowed = int(wanted.dtype.kind != "b" and wanted.itemsize <= 2)
             got, wanted = got.astype(np.int64), wanted.astype(np.int64)

@@ -27,7 +27,7 @@ def _measure_engine(engine: str, names: list[str], options: Options) -> dict[str
         if engine == "nd4jpy":
             expected = function(*copy.deepcopy(arguments))
             function = nd.fuse(function)
-            check_close(function(*copy.deepcopy(arguments)), expected, name)
+            check_close(function(*copy.deepcopy(arguments)), expected, name, inputs=arguments)
             del expected
         call = functools.partial(function, *arguments)
         steady = steady_time(call, options.seconds)

@@ -125,7 +125,8 @@ cdef class Emitter:
             operand = &self.program.operands[self.program.operand_count - 1]
             if is_float(value.code):
                 (<Binding>self.workspace.bindings[len(self.workspace.bindings) - 1]).overrun = True
-                operand.spare_at = self.workspace.reserve(register_bytes)
+                operand.spare_at = self.workspace.reserve(CACHE_LINE + register_bytes)
+                operand.steady = access.usage.last_write < 0
         return 0
 
     cdef int tile_of(self, Value value) except -1:
@@ -297,7 +298,7 @@ cdef class Emitter:
         cdef abi.Step* step = self.next_step - 1
         cdef bint streamed
         if value.stores is not None:
-            streamed = streams(<Access>value.stores[0])
+            streamed = streams(<Access>value.stores[0]) and fills_lines(<Access>value.stores[0], self.program)
             step.ending = abi.WRITE | abi.STREAM * streamed
             step.target = self.slot_in_array(<Access>value.stores[0], DIRECT, not streamed)
         if value.last_use >= 0 and not only_runs_into(value, following):
@@ -309,6 +310,18 @@ cdef bint streams(Access access) noexcept:
     """Large new results skip the cache: they would be evicted before anything read them."""
     return (bytes_of(access.usage.storage) >= tune.stream_bytes and access.usage.local_at < 0
             and access.read_in is None and not access.usage.loaded and not access.usage.storage.wrapped)
+
+
+cdef bint fills_lines(Access access, Program* program) noexcept:
+    """Whether its tiles start on cache lines. Streaming part of a line costs more than fetching it."""
+    cdef Layout layout = access.layout
+    cdef Py_ssize_t starts = access.offset | program.tile * layout.itemsize
+    cdef int axis
+    if program.period < program.size:
+        starts |= program.period * layout.itemsize
+    for axis in range(layout.ndim - 1):
+        starts |= layout.strides[axis]
+    return starts % CACHE_LINE == 0
 
 
 cdef void copy_tile(char** operands, Py_ssize_t* n, Py_ssize_t* steps, void* data) noexcept nogil:

@@ -21,7 +21,7 @@ cdef enum Reach:
     REPEATED                    # likewise, for as long as they also repeat the same row
     TRANSPOSED                  # gathered from a panel of rows, which uses up each cache line that it reads
 
-cdef struct Gathered:           # what the register or the panel of such an operand holds; a panel follows it
+cdef struct Gathered:           # what an operand's register, panel or spare tile holds; the last two follow it
     Py_ssize_t position, length
 
 cdef struct Operand:
@@ -31,10 +31,11 @@ cdef struct Operand:
     Py_ssize_t itemsize
     Py_ssize_t* shape
     Py_ssize_t* strides
-    Py_ssize_t spare_at         # DIRECT: room for a last tile that chains may overrun. Else: a Gathered
+    Py_ssize_t spare_at         # a Gathered; if DIRECT, then room for a last tile that chains may overrun
     Mover move
     int ndim, slot
     Reach reach
+    bint steady                 # nothing in the batch writes it
 
 cdef enum Sharing:
     WHOLE_ROWS                  # tiles hold whole rows, so results go straight out

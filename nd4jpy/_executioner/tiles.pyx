@@ -31,7 +31,7 @@ cdef struct Frame:              # what one thread is working on
     size_t fetched[<int>MAX_FEEDS]
 
 cdef Mover movers[17]
-cdef Py_ssize_t overrun = _kernels.load("tile_loops").chain_block_bytes
+cdef Py_ssize_t overrun = _kernels.load("tile_loops").chain_block_bytes  # a power of two
 for _itemsize, _address in _kernels.load("tile_loops").movers.items():
     movers[_itemsize] = <Mover><size_t>_address
 
@@ -120,6 +120,13 @@ cdef void gather(Program* program, Operand* operand, Frame* frame, Py_ssize_t po
 include "folds.pxi"
 
 
+cdef char* padded_copy(Operand* operand, Gathered* kept, char* address, Py_ssize_t n) noexcept nogil:
+    if not (operand.steady and kept.position == address - operand.base and kept.length >= n):
+        kept.position, kept.length = address - operand.base, n
+        memcpy(<char*>kept + CACHE_LINE, address, n * operand.itemsize)
+    return <char*>kept + CACHE_LINE
+
+
 cdef inline void point_at_tile(Program* program, Frame* frame, char** pointers, Py_ssize_t position,
                                Py_ssize_t n) noexcept nogil:
     cdef Operand* operand
@@ -129,8 +136,8 @@ cdef inline void point_at_tile(Program* program, Frame* frame, char** pointers, 
         operand = &program.operands[i]
         if operand.slot:
             address = address_of(operand, frame, position)
-            if operand.limit != NULL and operand.limit - address < n * operand.itemsize + overrun:
-                address = <char*>memcpy(frame.scratch + operand.spare_at, address, n * operand.itemsize)
+            if operand.limit != NULL and operand.limit - address < (n * operand.itemsize + overrun - 1) & -overrun:
+                address = padded_copy(operand, <Gathered*>(frame.scratch + operand.spare_at), address, n)
             pointers[operand.slot] = address
 
 
@@ -272,7 +279,7 @@ cdef void prepare_scratch(Program* program, char* scratch) noexcept nogil:
         if slot.register_at >= 0 and slot.itemsize:
             slot.move(pointers[i], 0, slot.itemsize, <char*>slot.constant, 0, 0, 1, program.tile)
     for i in range(program.operand_count):
-        if program.operands[i].reach > STRIDED:
+        if program.operands[i].reach > STRIDED or program.operands[i].limit != NULL:
             memset(scratch + program.operands[i].spare_at, 0, sizeof(Gathered))
 
 

@@ -29,6 +29,6 @@ def test_user_functions_agree_with_numpy_in_results_and_in_what_they_write(name,
     except ModuleNotFoundError as error:
         pytest.skip(f"needs {error.name}")
     originals = copy.deepcopy(arguments)
-    check_close(nd.fuse(function)(*arguments), function(*originals), name)
+    check_close(nd.fuse(function)(*arguments), function(*originals), name, inputs=arguments)
     check_close(arguments, originals, f"arguments of {name}")
     assert stats.passes >= 1
