@@ -42,7 +42,7 @@ cdef extern from "<pthread.h>" nogil:
     int sched_yield()
     void relax "nd_relax"()
 
-# Long enough to bridge the Python between two passes, short enough to leave the core to BLAS.
+# Long enough to bridge the Python between two passes.
 cdef double SPIN_SECONDS = 200e-6
 
 cdef struct Pool:
@@ -80,7 +80,7 @@ cdef double seconds_now() noexcept nogil:
 cdef Py_ssize_t await_job(Py_ssize_t seen, bint spin) noexcept nogil:
     cdef double deadline = seconds_now() + SPIN_SECONDS
     while spin and atomic_read(&pool.generation) == seen and seconds_now() < deadline:
-        relax()
+        sched_yield()  # one of BLAS's threads may be waiting for this core
     if atomic_read(&pool.generation) == seen:
         pthread_mutex_lock(&pool.mutex)
         atomic_add(&pool.sleepers, 1)
