@@ -6,7 +6,7 @@ INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check
 ARGS ?=
 ENGINE_TESTS = tests/kernels tests/engine/test_planning.py tests/fuse
 
-.PHONY: demo build test lint bench sanitize test-clang test-oldest-numpy test-aarch64 dist clean
+.PHONY: demo build test lint bench sanitize test-clang test-wide test-oldest-numpy test-aarch64 dist clean
 
 demo: build
 	$(BIN)/python -m nd4jpy demo $(ARGS)
@@ -30,7 +30,7 @@ bench: build
 sanitize: $(VENV)/has-test
 	PYTHON=$(BIN)/python tools/test_variant.sh sanitize $(ARGS)
 
-test-clang test-oldest-numpy test-aarch64: test-%: $(VENV)/has-test
+test-clang test-wide test-oldest-numpy test-aarch64: test-%: $(VENV)/has-test
 	PYTHON=$(BIN)/python tools/test_variant.sh $* $(or $(ARGS),$(ENGINE_TESTS))
 
 # The wheel is made from the sdist, which shows that the sdist is complete. It reuses what `build` has compiled.

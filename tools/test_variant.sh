@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Builds a copy of the checkout in some other way and runs pytest there, so the checkout keeps its own modules.
 #
-#     tools/test_variant.sh sanitize|clang|aarch64|oldest-numpy [pytest arguments]
+#     tools/test_variant.sh sanitize|clang|wide|aarch64|oldest-numpy [pytest arguments]
 #
 # PYTHON is an interpreter with the `test` extra. The copy and its caches stay in WORK, by default build/VARIANT.
 set -euo pipefail
-variant=${1:?name a variant: sanitize, clang, aarch64 or oldest-numpy}
+variant=${1:?name a variant: sanitize, clang, wide, aarch64 or oldest-numpy}
 shift
 python=$("${PYTHON:-python3}" -c 'import sys; print(sys.executable)')
 checkout=$PWD
@@ -29,6 +29,12 @@ sanitize() {
 
 clang() {
     build CC=clang
+    "$python" -m pytest "$@"
+}
+
+# The chains and reductions with AVX-512's vector width, on a machine that has only AVX2.
+wide() {
+    build ND4JPY_BUILD_SIMD=avx2 CFLAGS="-DND_VECTOR_BYTES=64 -Wno-psabi"
     "$python" -m pytest "$@"
 }
 
@@ -71,8 +77,8 @@ aarch64() {
 }
 
 case $variant in
-sanitize | clang | aarch64 | oldest-numpy) ;;
-*) echo "unknown variant $variant: the choices are sanitize, clang, aarch64 and oldest-numpy" >&2 && exit 2 ;;
+sanitize | clang | wide | aarch64 | oldest-numpy) ;;
+*) echo "unknown variant $variant: the choices are sanitize, clang, wide, aarch64 and oldest-numpy" >&2 && exit 2 ;;
 esac
 
 rm -rf "$work/copy" && mkdir -p "$work/copy" "$work/cache"

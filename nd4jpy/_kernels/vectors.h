@@ -5,7 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#if defined(__AVX512F__)
+#if defined(ND_VECTOR_BYTES)  /* generic vectors, to test a width that the machine lacks */
+#elif defined(__AVX512F__)
 #  define ND_VECTOR_BYTES 64
 #  define ND_X86(name) _mm512_##name
 #elif defined(__AVX2__)
