@@ -32,6 +32,7 @@ def test_splits_at_computed_places(function, stats):
     lambda a: (stretched(a) ** 1.5, stretched(a) ** 7, 2.0 ** stretched(a)),
     lambda a, b: (np.clip(stretched(a), 0.5, np.float64(2)), np.clip(stretched(a), b, np.float64(2))),
     lambda a: np.nan_to_num(stretched(a)),
+    lambda a: [each(stretched(a), axis=-1) for each in (np.nansum, np.nanmean, np.nanvar, np.nanmax, np.nancumsum)],
     lambda a: (np.isclose(1, stretched(a)), (stretched(a) > 0).cumsum(0, np.int8), stretched(a).sum(2, np.complex128)),
 )
 def test_casts_of_broadcast_operands_leave_the_layout_alone(function, stats):

@@ -22,10 +22,15 @@ def _filled(a: Any, value: float) -> Any:
     return np.where(np.isnan(a), value, a) if _has_gaps(a) else a
 
 
+def _as_copied(a: Any) -> Any:
+    """NumPy works on a copy, whose layout the result follows. It matters only for broadcast axes."""
+    return a.copy("K") if _has_gaps(a) and 0 in a.strides else a
+
+
 def _with_filler(function: Callable[..., Any], plain: Callable[..., Any], value: int) -> None:
     @implements(function)
     def forward(a: Any, *args: Any, **kwargs: Any) -> Any:
-        return plain(_filled(a, value), *args, **kwargs)
+        return plain(_filled(_as_copied(a), value), *args, **kwargs)
 
 
 _with_filler(np.nansum, reductions.sum_, 0)
@@ -48,6 +53,7 @@ def nanmean(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdi
         return reductions.mean(a, axis, dtype, out, keepdims)
     if dtype is not None and np.dtype(dtype).kind not in "fc":
         raise Declined(f"a mean is taken in {np.dtype(dtype)}")
+    a = _as_copied(a)
     return deliver(_over(reductions.sum_(_filled(a, 0), axis, dtype, None, keepdims), _count(a, axis, keepdims)), out)
 
 
@@ -57,6 +63,7 @@ def nanvar(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, ddof: A
         return reductions.var(a, axis, dtype, out, ddof, keepdims)
     if a.dtype.kind == "c" or type(ddof) not in (int, float):
         raise Declined("these arguments have no fused form")
+    a = _as_copied(a)
     deviations = (a - nanmean(a, axis, dtype, keepdims=True)).astype(a.dtype, copy=False)
     total = reductions.sum_(np.where(np.isnan(a), 0, np.square(deviations)), axis, dtype, None, keepdims)
     freedom = _count(a, axis, keepdims) - ddof
