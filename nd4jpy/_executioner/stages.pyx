@@ -246,6 +246,8 @@ cdef class Batch:
 
     cdef void wait_for(self, Stage stage, Cut cut) noexcept:
         """Keeps the op being placed out of the stages before `stage`, and out of that too if there is a cut."""
+        if stage is not None and stage.size < 0 and cut == NO_CUT:  # no op can share a whole-array op's stage
+            cut = WHOLE_ARRAY_OP
         if stage is not None and stage.position + (cut != NO_CUT) >= self.earliest + (cut == NO_CUT):
             self.earliest, self.cut = stage.position + (cut != NO_CUT), cut
 

@@ -443,7 +443,8 @@ def variant(steps, random):
 
     def edited(source):
         source = re.sub(r"data\((\d+)", lambda match: f"data({int(match[1]) + shift}", source)
-        return re.sub(r"(?<=[-+*=] )[123]$|(?<=[-+*] \()[123](?=\))", lambda match: scalars[match[0]], source)
+        operand = r"(?<=[-+*=] )(?<!\*\* )[123]$|(?<=[-+*] \()[123](?=\))"  # not an exponent: a cube is not exact
+        return re.sub(operand, lambda match: scalars[match[0]], source)
 
     for step in steps:
         line = edited(step.line)

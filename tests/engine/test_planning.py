@@ -205,3 +205,15 @@ def test_any_and_all_may_stop_early_but_other_results_may_not(position, tiny_til
         x[position] = 1
     for function in (lambda x: (x > 0).any(), lambda x: (x == 0).all(), lambda x: ((x > 0).any(), x + 1, x.sum())):
         assert_same(nd.fuse(function)(x), function(x))
+
+
+@pytest.mark.parametrize("side", [3, 200, 500])
+def test_an_update_waits_for_the_matrix_product_that_reads_the_old_values(side, engine):
+    def step(x, weights):
+        y = x @ weights
+        weights += 1
+        x *= 2
+        return y, x @ weights
+
+    ours, numpys = (np.random.default_rng(0).integers(0, 9, (2, side, side)).astype(float) for _ in range(2))
+    assert_same(nd.fuse(step)(*ours), step(*numpys), exact=True)
