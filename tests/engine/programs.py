@@ -273,8 +273,8 @@ def shrink(steps, fails):
 def check(steps, model, tuning):
     """Fail, showing the shortest program that we can find, unless every way agrees with NumPy."""
     for way in WAYS:
-        if difference(steps, model, way, tuning):
+        if first := difference(steps, model, way, tuning):
             steps = shrink(steps, lambda shorter, model, way=way: difference(shorter, model, way, tuning))
             listing = "\n".join(f"    {step.line}" for step in steps)
-            found = difference(steps, run_in_numpy(steps), way, tuning) or "it does not fail every time"
+            found = difference(steps, run_in_numpy(steps), way, tuning) or f"it does not fail every time\n{first}"
             raise AssertionError(f"run {way} with tuned(**{tuning}):\n{listing}\n{found}")

@@ -22,8 +22,8 @@ ARITHMETIC = ["binary"] * 8 + ["unary"] * 3 + ["select", "select", "rounded", "c
 ROWS = ARITHMETIC + ["reduce"] * 9 + ["scan", "scan", "view", "reshape", "stencil", "stencil"]
 VIEWS = ARITHMETIC + ["view"] * 5 + ["reshape"] * 3 + ["rearrange", "rearrange", "reduce", "reduce", "matmul"]
 VIEWS += ["stencil"] * 4
-WRITES = ARITHMETIC + ["assign", "update"] * 6 + ["view", "view", "mask", "mask", "reshape", "reduce", "scan"] + ["matmul"] * 3
-WRITES += ["overwrite"] * 4
+WRITES = ARITHMETIC + ["assign", "update"] * 6 + ["view", "view", "mask", "mask", "reshape", "reduce", "scan"]
+WRITES += ["overwrite"] * 4 + ["matmul"] * 3
 SHARING = WRITES + ["share"] * 6 + ["scribble", "tangle"] * 3 + ["batch", "batch", "read"]
 EVERYTHING = ROWS + VIEWS + WRITES + ["mask", "matmul", "mistake", "mistake", "read", "read", "share", "batch"]
 
