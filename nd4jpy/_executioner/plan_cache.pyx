@@ -89,14 +89,19 @@ cdef class Structure:
     cdef int add_constant(self, Constant constant) except -1:
         """Equal constants share a number, so that equal expressions of them are computed once."""
         cdef int slot = ((constant.bits[0] ^ constant.bits[0] >> 29) * 0x9E3779B97F4A7C15ULL >> 32) % CONSTANT_SLOTS
-        cdef Constant other = <Constant>self.constants[self.recent_constants[slot]] if self.constants else None
-        if (other is None or other.code != constant.code
-                or other.bits[0] != constant.bits[0] or other.bits[1] != constant.bits[1]):
-            self.recent_constants[slot] = len(self.constants)
-            self.constants.append(constant)
-        constant.number = self.recent_constants[slot]
+        if not is_at(constant, constant.number, self.constants):  # one that several ops share must keep its number
+            if not is_at(constant, self.recent_constants[slot], self.constants):
+                self.recent_constants[slot] = len(self.constants)
+                self.constants.append(constant)
+            constant.number = self.recent_constants[slot]
         self.extend(1)[0] = ~(<Py_ssize_t>constant.number << 8 | constant.code)  # negative, unlike a view's first word
         return 0
+
+
+cdef inline bint is_at(Constant constant, int number, list constants) except -1:
+    cdef Constant other = <Constant>constants[number] if number < len(constants) else None
+    return (other is not None and other.code == constant.code
+            and other.bits[0] == constant.bits[0] and other.bits[1] == constant.bits[1])
 
 
 cdef bint has_alias(Storage storage, list others) except -1:

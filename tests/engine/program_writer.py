@@ -9,7 +9,7 @@ from contextlib import suppress
 from math import prod
 
 import numpy as np
-from programs import Invalid, Run, Step
+from programs import Invalid, Run, Step, run_in_numpy
 
 DTYPES = ["float32", "float64"] * 5 + ["int32", "int64", "bool", "uint8"] * 2 + [
     "float16", "float16", "complex64", "complex128", "int8", "int16", "uint16", "uint32", "uint64"]  # fmt: skip
@@ -457,4 +457,4 @@ def variant(steps, random):
         except (Invalid, NameError):
             break
         changed.append(Step(line, step.guard, step.argument))
-    return changed, model
+    return changed, run_in_numpy(changed)  # the step that broke off may have deleted some of its names
