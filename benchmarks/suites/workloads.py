@@ -57,6 +57,10 @@ def _measure_engine(engine: str, rows: list[tuple[str, str]], options: Options) 
                 progress(f"{engine} {number}/{len(rows)} {row}: {found[row].steady * 1e3:.3g} ms")
             except UnsupportedError:
                 progress(f"{engine} {number}/{len(rows)} {row}: not supported as written")
+            except AssertionError as difference:
+                if engine == "nd4jpy":
+                    raise
+                progress(f"{engine} {number}/{len(rows)} {row}: left out, since {difference}")
     return found
 
 
@@ -73,10 +77,10 @@ def _speed_table(results: Results) -> Table:
     table = _table("Steady speed, times NumPy's", results, lambda own, row: results["numpy"][row].steady / own.steady)
     for row in table.rows:
         del row["numpy"]
-        if jits := [row[engine] for engine in JITS if engine in others]:
+        if jits := [row[engine] for engine in JITS if row.get(engine)]:
             row["nd4jpy / faster JIT"] = row["nd4jpy"] / max(jits)
     if any(len(own) < len(table.rows) for own in others.values()):
-        table.notes.append("A dash is a workload that the engine cannot run as written; its mean leaves those out.")
+        table.notes.append("A dash is a workload that the engine cannot run as written, or gets wrong; means omit it.")
     return table.with_mean(table.columns[1:])
 
 
