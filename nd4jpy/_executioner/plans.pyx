@@ -211,11 +211,10 @@ cdef class Plan:
         cdef Schedule* schedule = &self.schedule
         cdef list chosen = []
         cdef Binding binding, other
-        cdef Py_ssize_t span, i
+        cdef Py_ssize_t span, i, traffic = 0
         for binding in self.workspace.bindings:
             span = binding.layout.shape[0] * binding.layout.strides[0]
-            if (span < tune.large_bytes or binding.operand.row_bytes or not binding.cached
-                    or not advances_evenly(binding.layout)):
+            if span < tune.large_bytes or binding.operand.row_bytes or not advances_evenly(binding.layout):
                 continue
             for i in range(len(chosen)):
                 other = <Binding>chosen[i]
@@ -224,7 +223,10 @@ cdef class Plan:
                     break
             else:
                 chosen.append(binding)
-        for binding in chosen[:MAX_FEEDS]:
+                traffic += span
+        if traffic < 2 * tune.stream_bytes and self.work < traffic:
+            return 0  # light work on what the shared cache can hold is only slowed by prefetching
+        for binding in [binding for binding in chosen if binding.cached][:MAX_FEEDS]:
             schedule.feeds[schedule.feed_count] = Feed(
                 binding.operand, <double>(binding.layout.shape[0] * binding.layout.strides[0]) / schedule.rows)
             schedule.feed_count += 1

@@ -1,5 +1,6 @@
 """The addresses of one SIMD level's elementwise loops, indexed by (family, opNum), ufunc, dtypes and item size."""
 
+from functools import cached_property
 from types import ModuleType
 
 import numpy as np
@@ -12,17 +13,18 @@ class Formula:
     and may be exactly one of the inputs.
     """
 
-    __slots__ = ("arity", "costly", "loops", "name", "numbers", "predicate")
+    def __init__(self, row: str, addresses: list[int]) -> None:
+        self.name, keys, ufuncs, arity, predicate, costly, self._positions = row.split("|")
+        self.keys, self.ufuncs, self._addresses = _numbered(keys), ufuncs.split(), addresses
+        self.numbers = dict(reversed(self.keys))  # the opNum in each family that shares the formula
+        self.arity = int(arity)
+        self.predicate = predicate == "1"
+        self.costly = costly == "1"  # calls a transcendental function
 
-    def __init__(
-        self, name: str, numbers: dict[str, int], arity: int, predicate: bool, costly: bool, loops: dict[str, int]
-    ) -> None:
-        self.name = name
-        self.numbers = numbers  # the opNum in each family that shares the formula
-        self.arity = arity
-        self.predicate = predicate
-        self.costly = costly  # calls a transcendental function
-        self.loops = loops  # addresses by dtype name
+    @cached_property
+    def loops(self) -> dict[str, int]:
+        """Addresses by dtype name. Reading them all would be a tenth of the time of our import."""
+        return {dtype: self._addresses[position] for dtype, position in _numbered(self._positions)}
 
     def __repr__(self) -> str:
         return f"<Formula {self.name}>"
@@ -44,12 +46,9 @@ class Tables:
         self.formulas: dict[tuple[str, int], Formula] = {}
         self.by_ufunc: dict[str, Formula] = {}
         for row in module.formula_table.splitlines():
-            name, key_text, ufuncs, arity, predicate, costly, positions = row.split("|")
-            keys = _numbered(key_text)
-            loops = {dtype: addresses[position] for dtype, position in _numbered(positions)}
-            formula = Formula(name, dict(reversed(keys)), int(arity), predicate == "1", costly == "1", loops)
-            self.formulas.update(dict.fromkeys(keys, formula))
-            for ufunc in ufuncs.split():
+            formula = Formula(row, addresses)
+            self.formulas.update(dict.fromkeys(formula.keys, formula))
+            for ufunc in formula.ufuncs:
                 # A declaration may use an alias, such as np.abs for np.absolute.
                 self.by_ufunc.setdefault(getattr(vars(np).get(ufunc), "__name__", ufunc), formula)
         self.casts = _by_two_words(module.cast_table, addresses)  # source and target dtype
