@@ -220,7 +220,8 @@ def run_as_fused_body(steps):
         return names
 
     results = nd.fuse(body)(**arguments)
-    unconverted = [name for name, value in results.items() if not issubclass(type(value), (np.ndarray, np.generic))]
+    plain = np.ndarray, np.generic, int  # NumPy 2.0's count_nonzero gives an int
+    unconverted = [name for name, value in results.items() if not issubclass(type(value), plain)]
     assert not unconverted, f"{unconverted} came out of nd.fuse as something other than NumPy's types"
     return run.outcome(results | {f"argument {name}": value for name, value in arguments.items()})
 

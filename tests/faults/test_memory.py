@@ -208,7 +208,9 @@ def test_nothing_leaks(use, plans):
             before, after = measure([4, 50, 399] * 20), measure([4, 50, 399] * 50)
     finally:
         tracemalloc.stop()
-    assert after[1] == before[1]
+    assert after[1][:2] == before[1][:2]
+    # What earlier tests left behind holds the dtype and the ufunc too. A fault of ours would show 50 times over.
+    assert np.abs(np.subtract(after[1], before[1])).max() < 50
     assert after[0] - before[0] < 150 * 48, "less than a small object, for each call"
 
 
