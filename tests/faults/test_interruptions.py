@@ -25,8 +25,10 @@ ROUNDS = 300
 
 @pytest.fixture(autouse=True)
 def one_thread():
+    gc.disable()  # a full collection of the test process takes as long as we may
     with tuned(threads=1):
         yield
+    gc.enable()
 
 
 @contextmanager
