@@ -23,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     parser = argparse.ArgumentParser(prog="python -m nd4jpy", description="Fused, vectorised and threaded NumPy code.")
     commands = parser.add_subparsers(title="commands", dest="command", required=True)
-    demo = commands.add_parser("demo", help="compare four NumPy functions plain and fused")
+    demo = commands.add_parser("demo", help="compare NumPy functions, a class and a library call, plain and fused")
     demo.add_argument("--size", type=_element_count, help="elements in each array (default: 4 million)")
     demo.set_defaults(handler=_demo)
     add_commands(commands)

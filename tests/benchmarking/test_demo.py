@@ -8,10 +8,30 @@ from nd4jpy import _demo
 from nd4jpy.__main__ import main
 from nd4jpy._base.peak_memory import peak_memory
 
+OWN_ROWS = ["option pricing", "image filter", "softmax", "logistic loss", "pendulum class"]
 
-def test_the_demo_runs_four_functions_that_agree():
+
+def agreeing_rows(output):
+    return [line[:16].strip() for line in output.splitlines() if line.endswith(" agree")]
+
+
+def test_every_row_of_the_demo_agrees():
+    pytest.importorskip("colour.difference")
     output = subprocess.check_output([sys.executable, "-m", "nd4jpy", "demo", "--size", "100000"], text=True)
-    assert sum(line.endswith(" agree") for line in output.splitlines()) == 4
+    assert agreeing_rows(output) == [*OWN_ROWS, "colour.delta_E"]
+
+
+def test_without_the_library_its_row_is_a_hint(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "colour", None)
+    assert main(["demo", "--size", "1"]) == 0
+    output = capsys.readouterr().out
+    assert agreeing_rows(output) == OWN_ROWS
+    assert "colour.delta_E is left out: `pip install colour-science` adds it." in output
+
+
+def test_the_class_is_compared_after_one_call_of_a_fresh_object():
+    advance, steps = _demo._cases(100)["pendulum class"]()
+    np.testing.assert_array_equal(_demo._measure("pendulum class", 100, fused=False)[0], advance(steps))
 
 
 def test_the_demo_would_notice_a_difference():
