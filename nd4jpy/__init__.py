@@ -14,10 +14,10 @@ from typing import Any as _Any
 
 __version__ = "0.1.0"
 
-from ._fuse import fuse
+from ._fuse import fuse, unfused
 from ._ndarray import NDArray, array, asarray, batch
 
-_EAGER = ["NDArray", "array", "asarray", "batch", "fuse", "ops"]
+_EAGER = ["NDArray", "array", "asarray", "batch", "fuse", "ops", "unfused"]
 
 # The rest loads on first use, which keeps `import nd4jpy` quick. Each module's `__all__` is what we export.
 _LAZY = ("_settings", "_fuse.explanation", "_fuse.comparison", "_ndarray.factories", "_ndarray.nd4j_functions",

@@ -1,4 +1,4 @@
-"""The number of threads that a pass may use."""
+"""The number of threads that a pass may use, and the size from which ops are queued."""
 
 import functools
 import operator
@@ -15,6 +15,14 @@ def _threads_from_environment() -> int | None:
     if text and not (text.isdecimal() and 1 <= int(text) <= MAX_THREADS):
         raise ValueError(f"ND4JPY_NUM_THREADS={text!r} is not a whole number from 1 to {MAX_THREADS}")
     return int(text) if text else None
+
+
+def min_elements() -> int:
+    """The size under which an op on ready data is not queued."""
+    text = os.environ.get("ND4JPY_MIN_ELEMENTS", "").strip()
+    if text and not (text.isdecimal() and len(text) <= 18):
+        raise ValueError(f"ND4JPY_MIN_ELEMENTS={text!r} is not a whole number from 0 and under 10**18")
+    return int(text) if text else 16384
 
 
 def _openmp_limit() -> int:

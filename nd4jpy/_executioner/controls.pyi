@@ -13,6 +13,7 @@ class Tuning:
     max_planned_ops: int
     max_queued_ops: int
     max_retained_bytes: int
+    traps_early_reads: bool
 
 class Counters:
     passes: int

@@ -1,13 +1,15 @@
 """The engine's tuned constants, which tests shrink so that small arrays cross every boundary, and its counters."""
 cimport cython
 
+from nd4jpy._base.settings import min_elements
+
 
 @cython.final
 cdef class Tuning:
     """Sizes are in elements unless named in bytes. The `workloads` and `sizes` benchmarks chose the values."""
 
     def __init__(self):
-        self.small_size = 16384             # smaller ops on ready data skip the queue
+        self.small_size = min_elements()    # smaller ops on ready data skip the queue
         self.tile_bytes = 4096              # of the widest operand; halved for programs with many registers
         self.min_run = 192                  # shorter rows are gathered several to a tile
         self.block_size = 8192              # stages of one pass hand each other this much at a time
@@ -21,6 +23,7 @@ cdef class Tuning:
         self.max_queued_ops = 2048
         self.max_retained_bytes = 128 << 20  # of arrays that only the queue still holds
         self.max_planned_ops = 16384        # in all the batches of the plan cache
+        self.traps_early_reads = False      # for tests: reading a pending ndarray crashes, instead of giving zeros
 
 
 @cython.final

@@ -1,5 +1,8 @@
 # Part of assembler.pyx: instructions and registers for a list of values.
 
+cdef dict counters = _kernels.load("tile_loops").counters
+
+
 @cython.final
 @cython.no_gc
 cdef class Emitter:
@@ -87,6 +90,8 @@ cdef class Emitter:
         operand.ndim, operand.shape, operand.strides = layout.ndim, layout.shape, layout.strides
         operand.itemsize, operand.move = layout.itemsize, mover_for(layout.itemsize)
         operand.reach = STRIDED
+        if access.usage.storage.counts:
+            operand.move, cached = <abi.Mover><size_t>counters[layout.dtype.name], False
         if access.usage.local_at >= 0:
             operand.base = <char*>(access.usage.local_at + access.offset)
             operand.row_bytes = bytes_of(access.usage.storage) // (self.program.size // self.program.row_size)

@@ -38,6 +38,9 @@ def _in_child():
     for queue in [turnstile, *queues.values(), *suspended]:
         if not queue.held:  # another thread may have been about to take it
             queue.lock = PyThread_allocate_lock()
+    for queue in queues.values():
+        if queue is not own and queue.follower is not None:
+            queue.follower.lose_thread()
     queues.clear()
     queues[PyThread_get_thread_ident()] = own
 

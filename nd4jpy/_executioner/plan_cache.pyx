@@ -81,7 +81,7 @@ cdef class Structure:
             storage.number = len(self.storages)
             self.storages.append(storage)
             words[2] = ((storage.handles > 0) | exposed(storage) << 1 | storage.wrapped << 2
-                        | (storage.data == NULL) << 3)
+                        | (storage.data == NULL) << 3 | storage.counts << 4)
             words[3], words[4] = storage.layout.low, storage.layout.high
         words[0], words[1] = storage.number, view.offset
         return self.add_layout(view.layout)

@@ -274,7 +274,8 @@ cdef tuple describe(Group group):
         for writing in range(2):
             for access in stage.stores if writing else stage.loads:
                 layout = access.layout
-                if access.usage.local_at < 0 and (writing or access.usage not in moved[1]):
+                in_memory = access.usage.local_at < 0 and not access.usage.storage.counts
+                if in_memory and (writing or access.usage not in moved[1]):
                     touched = min(layout.high - layout.low, layout.size * layout.itemsize)
                     moved[writing][access.usage] = min(moved[writing].get(access.usage, 0) + touched,
                                                        bytes_of(access.usage.storage))

@@ -12,11 +12,12 @@ cdef class Queue(Progress):
     cdef list passes                    # planned and not complete, the next one last
     cdef Py_ssize_t planned             # the number of the last op in `passes`
     cdef list visible                   # the exposed storages that those ops touch
-    cdef list arguments                 # the storages that running fused calls trust
     cdef list pinned                    # while planning: what newer ops use, which must not pass for dead
     cdef list unwritten                 # the exposed storages that the running flush failed to write
-    cdef public int batch_depth, fuse_depth, forced_depth, unfused_depth
-    cdef Py_ssize_t stand_ins           # made on its thread and still alive
+    cdef public int batch_depth, forced_depth, unfused_depth
+    cdef object follower                # what followed code on its thread is waiting for
+    cdef bint owes_arrays               # ndarrays await its results, and they cannot say later that they were cut short
+    cdef bint overdue                   # so the passes that a signal interrupted are kept for the next flush
     cdef public object trace            # told of flushes and fallbacks while explaining
     cdef PyThread_type_lock lock
     cdef unsigned long holder

@@ -5,7 +5,6 @@ from .nodes import Node
 class Queue:
     nodes: list[Node]
     batch_depth: int
-    fuse_depth: int
     forced_depth: int
     unfused_depth: int
     trace: Any

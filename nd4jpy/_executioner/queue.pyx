@@ -52,7 +52,7 @@ cdef int check_intact(Storage storage) except -1:
 @cython.final
 cdef class Queue(Progress):
     def __cinit__(self):
-        self.nodes, self.passes, self.visible, self.arguments, self.unwritten = [], [], [], [], []
+        self.nodes, self.passes, self.visible, self.unwritten = [], [], [], []
         self.lock = PyThread_allocate_lock()
         if self.lock == NULL:
             raise MemoryError
@@ -66,15 +66,7 @@ cdef class Queue(Progress):
 
     cdef bint is_volatile(self, Storage storage) noexcept:
         """Whether NumPy code could read or change the storage behind our back, so that ops on it cannot wait."""
-        cdef Storage other
-        if storage.exports or not storage.wrapped:
-            return storage.exports > 0
-        if storage.trusted_by is not self:
-            return self.batch_depth == 0
-        for other in self.arguments:
-            if other.exports and storages_overlap(storage, other):
-                return True
-        return False
+        return storage.exports > 0 or storage.wrapped and storage.trusted_by is not self and self.batch_depth == 0
 
     cdef int push(self, Node node) except -1:
         """Queues an op. The caller holds an array for the output, and for any input that it will use again."""
@@ -171,16 +163,22 @@ cdef class Queue(Progress):
         return 0
 
     cdef int drain(self, object reason, bint interrupted) except -1:
+        cdef bint overdue = self.overdue
+        self.overdue = False
         if interrupted:
-            return abandon(self, KeyboardInterrupt())
+            return abandon(self, KeyboardInterrupt(), False)
         try:
             self.plan(reason)
+            if overdue:
+                self.passes = still_wanted(self.passes)
             while self.passes:
                 self.advance()
                 PyErr_CheckSignals()
         except BaseException as interruption:
             if self is current_queue():  # another thread's ops are none of the signal's business
-                abandon(self, interruption)
+                self.overdue = self.owes_arrays and not overdue
+                if not self.overdue:
+                    abandon(self, interruption, self.owes_arrays)
             raise
         return 0
 

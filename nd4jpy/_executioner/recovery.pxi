@@ -80,19 +80,27 @@ cdef int salvage(Queue queue, Pass doomed) except -1:
     return 0
 
 
-cdef int abandon(Queue queue, object interruption) except -1:
-    """Finishes the writes to NumPy's memory, gives up what reads it, as it may change, and suspends the rest."""
+cdef str STOPPED = "nd4jpy was stopped before it finished: arrays being changed in place are partly updated"
+
+
+cdef int abandon(Queue queue, object interruption, bint insisting) except -1:
+    """Finishes the writes to NumPy's memory, gives up what reads it, as it may change, and suspends the rest.
+
+    `insisting` means that this is the second interruption, which does not wait even for those writes.
+    """
     cdef Pass waiting
     cdef list remaining = []
     cdef set dropped = set()
     failure = cut_short(interruption)
+    if insisting:
+        interruption.add_note(STOPPED)
     try:
         queue.plan("the queue was interrupted")
-        while any([any_exposed((<Pass>each).writes) for each in queue.passes]):
+        while not insisting and any([any_exposed((<Pass>each).writes) for each in queue.passes]):
             queue.advance()
             PyErr_CheckSignals()
     except BaseException as insistence:
-        insistence.add_note("nd4jpy was stopped before it finished: arrays being changed in place are partly updated")
+        insistence.add_note(STOPPED)
         raise
     finally:
         for waiting in reversed(queue.passes):
@@ -167,7 +175,7 @@ cdef list still_wanted(list passes):
     cdef set needed = set()
     for waiting in passes:  # the last to run comes first
         for storage in waiting.writes:
-            if storage.handles or storage in needed:
+            if storage.handles or exposed(storage) or storage in needed:
                 wanted.append(waiting)
                 needed.update(waiting.reads)
                 break

@@ -23,7 +23,7 @@ cdef class Temporary:
 
 
 cdef inline bint is_temporary(Storage storage) noexcept:
-    return storage.data == NULL and not storage.handles and not exposed(storage)
+    return storage.data == NULL and not storage.handles and not exposed(storage) and not storage.counts
 
 
 cdef bint is_shifted(View view, Node reader) noexcept:

@@ -194,7 +194,7 @@ cdef class Batch:
                     if producer is not None:
                         task.cost = min(task.cost + producer.cost, 1000)
                         task.traffic = min(task.traffic + producer.traffic, 1000)
-                    elif not repeats(access.layout):
+                    elif not (repeats(access.layout) or access.usage.storage.counts):
                         task.traffic += access.layout.itemsize
         for task in self.tasks:
             if task.node.kind == CALL:  # it needs its inputs in memory

@@ -1,5 +1,6 @@
 cimport cython
 cimport numpy as cnp
+from cpython.object cimport PyObject
 
 from nd4jpy._executioner.layout cimport Layout
 
@@ -25,7 +26,9 @@ cdef class Storage:
     cdef Py_ssize_t handles             # live arrays; with none, only queued ops can still read it
     cdef Py_ssize_t exports             # live ndarrays that we gave out
     cdef bint wrapped                   # NumPy code knew the memory before we did, or was given it for good
-    cdef Progress trusted_by            # the queue whose running fused call has it as an argument
+    cdef Progress trusted_by            # the queue whose followed code sees every use of it
+    cdef PyObject* shown_as             # borrowed: the pending ndarray that will get its memory, or NULL
+    cdef bint counts                    # it has no memory ever: each element is its own position
     cdef Progress queue                 # of the latest op on it; only one queue has ops on it at a time
     cdef Py_ssize_t last_use, last_write
     cdef Suspended suspended            # what the passes that an interruption left have yet to do with it
@@ -51,6 +54,7 @@ cdef class Lease:
 
 cdef View make_view(Storage storage, Py_ssize_t offset, Layout layout)
 cdef View lazy_view(Layout layout)
+cdef View counting_view(Layout layout)
 cdef View view_of_ndarray(cnp.ndarray array, bint wrapped)
 cdef Layout layout_of_ndarray(cnp.ndarray array)
 cdef int materialise(Storage storage) except -1

@@ -49,6 +49,13 @@ cdef View lazy_view(Layout layout):
     return make_view(storage, 0, layout)
 
 
+cdef View counting_view(Layout layout):
+    """A vector of the numbers from 0, which only a queued op can read."""
+    cdef View view = lazy_view(layout)
+    view.storage.counts = True
+    return view
+
+
 cdef Layout layout_of_ndarray(cnp.ndarray array):
     cdef cnp.dtype dtype = array.descr
     cdef int code = type_code(dtype) if cnp.PyArray_ISALIGNED(array) else FOREIGN
@@ -62,7 +69,7 @@ cdef View view_of_ndarray(cnp.ndarray array, bint wrapped):
 
 
 cdef int materialise(Storage storage) except -1:
-    if storage.owner is None:
+    if storage.owner is None and not storage.counts:
         storage.owner = allocate_array(storage.layout)
         storage.data = storage.owner.data
         count.buffers_allocated += 1

@@ -57,6 +57,8 @@ cdef int choose_tiles(Program* program, Stage stage, list values) except -1:
 cdef Reach reach_of(Access access, Program* program) noexcept:
     cdef Layout layout = access.layout
     cdef int last = layout.ndim - 1
+    if access.usage.storage.counts:
+        return STRIDED
     if layout.shape[last] % program.period == 0:
         if layout.strides[last] == layout.itemsize:
             return DIRECT

@@ -1,9 +1,9 @@
-"""Runs unchanged NumPy functions on the engine, and reports on them.
+"""Runs one call of unchanged NumPy code on the engine, and reports on it.
 
-`calls` swaps arguments for stand-ins and results for real arrays; `decorator`, `explanation` and `comparison` are
-the public faces. It imports the layers up to `_ndarray`.
+`twins` follows the code, and `call` is the life of a call around that. `decorator`, `explanation` and `comparison`
+are the public faces. It imports the layers up to `_ndarray`.
 """
 
-from .decorator import fuse
+from .decorator import fuse, unfused
 
-__all__ = ["fuse"]
+__all__ = ["fuse", "unfused"]

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from nd4jpy._executioner import current_queue
-from nd4jpy._ndarray import NDArray, ScalarStandIn, StandIn
+from nd4jpy._ndarray import NDArray
 
 from .copies import copy_arguments
 from .decorator import fuse
@@ -155,7 +155,7 @@ class _Findings:
 
 
 def _plain(value: Any) -> Any:
-    return value._value() if type(value) in (NDArray, StandIn, ScalarStandIn) else value
+    return value._value() if type(value) is NDArray else value
 
 
 def _parts(value: Any) -> Iterator[tuple[str, Any]]:

@@ -1,4 +1,4 @@
-"""`nd.fuse`."""
+"""`nd.fuse` and `nd.unfused`."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from collections.abc import Callable, Generator
 from types import FrameType, FunctionType
 from typing import Any, ParamSpec, TypeVar, cast
 
-from .calls import Fused, Scope
-from .escapes import recover
+from .call import Fused, plain_result, whole_call
+from .twins.hooks import leave_unfollowed
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -21,9 +21,9 @@ _NAMES = ("__module__", "__name__", "__qualname__", "__doc__")
 def fuse(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Make NumPy code run fused, vectorised and threaded, unchanged and from its first call.
 
-    Arrays in arguments, keywords, tuples, lists and dicts go in without a copy, and real ndarrays and NumPy scalars
-    come out. The body runs on every call, so control flow and new shapes need nothing special. During the call,
-    reach the arguments' memory only through the arguments: writes to it land by the time the call returns.
+    The whole call is followed, into methods and libraries, and any array that it meets or makes joins in without a
+    copy. All code sees real ndarrays and NumPy scalars. The body runs on every call, so control flow and new shapes
+    need nothing special. NumPy's default floating-point warnings are not emitted.
     """
     if not callable(function):
         raise TypeError(f"nd.fuse needs a callable, not {type(function).__name__}")
@@ -37,8 +37,35 @@ def fuse(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     return cast("Callable[Arguments, Result]", FusedFunction(function))
 
 
+def unfused(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Mark a callable as one that a fused call never follows, and give it back.
+
+    It then runs in plain NumPy, with all that it calls. For a method the mark holds for every object of its class.
+    """
+    if not callable(function):
+        raise TypeError(f"nd.unfused needs a callable, not {type(function).__name__}")
+    leave_unfollowed(getattr(function, "__func__", function))
+    return function
+
+
+def _of_the_original(name: str) -> property:
+    return property(
+        lambda self: getattr(self.__wrapped__, name), lambda self, value: setattr(self.__wrapped__, name, value)
+    )
+
+
 class FusedFunction(Fused):
     """A function that `nd.fuse` made. `__wrapped__` is the original."""
+
+    __code__, __defaults__, __kwdefaults__, __globals__, __closure__, __builtins__ = map(
+        _of_the_original, ("__code__", "__defaults__", "__kwdefaults__", "__globals__", "__closure__", "__builtins__")
+    )
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """A function, to `inspect` and to IPython's reloading. cloudpickle would then send only the original."""
+        is_function = type(self.__wrapped__) is FunctionType and _modules_by_value(sys._getframe().f_back) is None
+        return FunctionType if is_function else type(self)
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
@@ -52,9 +79,6 @@ class FusedFunction(Fused):
         binds = hasattr(type(self.__wrapped__), "__get__") and not isinstance(self.__wrapped__, staticmethod)
         return super().__get__(instance, owner) if binds else self
 
-    def _recover(self, scope: Scope, roots: tuple[Any, ...]) -> None:
-        recover(scope, (*roots, self.__wrapped__))
-
     def __repr__(self) -> str:
         return f"nd.fuse({self.__wrapped__!r})"
 
@@ -64,7 +88,8 @@ class FusedFunction(Fused):
         found: Any = sys.modules.get(module)
         for part in name.split("."):
             found = getattr(found, part, None)
-        if found is self and not _sent_by_value(module, sys._getframe().f_back):
+        by_value = _modules_by_value(sys._getframe().f_back) or ()
+        if found is self and not any(f"{module}.".startswith(f"{each}.") for each in by_value):
             return name
         # The names are repeated because a recursive function is fused again before cloudpickle has filled it in.
         state = {
@@ -75,10 +100,10 @@ class FusedFunction(Fused):
         return FusedFunction, (self.__wrapped__,), state
 
 
-def _sent_by_value(module: str, pickler: FrameType | None) -> bool:
-    """Whether the pickler is cloudpickle, or a copy as in joblib, and would send this module's functions as code."""
-    registry = pickler.f_globals.get("list_registry_pickle_by_value") if pickler else None
-    return registry is not None and any(f"{module}.".startswith(f"{name}.") for name in ("__main__", *registry()))
+def _modules_by_value(caller: FrameType | None) -> list[str] | None:
+    """If the caller is cloudpickle, or a copy as in joblib, the modules whose functions it sends as code."""
+    registry = caller.f_globals.get("list_registry_pickle_by_value") if caller else None
+    return None if registry is None else ["__main__", *registry()]
 
 
 def _fused_generator(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -86,33 +111,25 @@ def _fused_generator(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        scope = Scope(function, lasting=True)
-        body = function(*map(scope.admit, args), **{name: scope.admit(value) for name, value in kwargs.items()})
-        if scope.needs_real_arrays:
-            return (yield from function(*args, **kwargs))
-
-        def hand_over(value: Any) -> Any:
-            value = scope.restore(value)
-            recover(scope, (value, args, kwargs, function))
-            return value
-
+        body = whole_call(function, args, kwargs)
         resume, message = body.send, None
         while True:
-            scope.open()
             try:
-                value = resume(message)
+                value = plain_result(whole_call(resume, (message,), {}))
             except StopIteration as stop:
-                scope.close()
-                return hand_over(stop.value)
+                return plain_result(stop.value)
             except BaseException as error:
-                scope.close(error)
-                hand_over(error)
+                _hide_our_frames(error)
                 raise
-            scope.close()
-            value = hand_over(value)
             try:
                 resume, message = body.send, (yield value)
             except BaseException as error:
+                _hide_our_frames(error)
                 resume, message = body.throw, error
 
     return generator
+
+
+def _hide_our_frames(error: BaseException) -> None:
+    while (entry := error.__traceback__) and entry.tb_frame.f_globals.get("__name__", "").startswith("nd4jpy."):
+        error.__traceback__ = entry.tb_next

@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -108,9 +109,7 @@ class _Trace:
         self._events: list[PassSummary | tuple[str, Note]] = []
 
     def origin(self) -> tuple[str, int]:
-        frame: Any = sys._getframe(1)
-        while frame.f_back is not None and frame.f_code.co_filename.startswith(_LIBRARIES):
-            frame = frame.f_back
+        frame = _users_frame()[0]
         return frame.f_code.co_filename, frame.f_lineno
 
     def flushed(self, reason: str, reports: list[tuple[Any, ...]]) -> None:
@@ -130,6 +129,9 @@ class _Trace:
         name = getattr(function, "__name__", None) or repr(function)
         if isinstance(getattr(function, "__self__", None), np.ufunc):
             name = f"{function.__self__.__name__}.{name}"
+        callee = _users_frame()[1].f_code
+        if callee.co_filename.startswith(_LIBRARIES[1:]):  # the user called that, not what NumPy calls in turn
+            name = callee.co_name
         self._note("fallback", self.fallbacks, Note(name, f"ran in NumPy because {why}", *self.origin()))
 
     def _note(self, kind: str, notes: list[Note], note: Note) -> None:
@@ -151,6 +153,14 @@ class _Trace:
             else:
                 lines.append(f"{event[0]}{repeats}: {event[1]}")
         return tuple(lines)
+
+
+def _users_frame() -> tuple[FrameType, FrameType]:
+    """The innermost frame that is neither ours nor NumPy's, and the one that it called."""
+    frame = callee = sys._getframe()
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_LIBRARIES):
+        frame, callee = frame.f_back, frame
+    return frame, callee
 
 
 def _count(number: int, one: str, many: str) -> str:

@@ -14,8 +14,6 @@ cdef class Operator:
         return result
 
     cdef object binary(self, left, right):
-        if type(right) is ndarray and is_temporary(right, 1):
-            return self.binary(left, wrap(right, False, True))
         result = decline("a scalar meets a sequence") if scalar_and_sequence(left, right) \
             else call_ufunc(self.ufunc, (left, right))
         if result is not declined:
@@ -80,11 +78,11 @@ cdef object special_power(Array base, exponent, Array out):
 
 @cython.no_gc
 cdef class Array:
-    """The compiled base of NDArray and of a fused function's stand-ins."""
+    """The compiled base of NDArray and of stand-ins."""
 
     def __dealloc__(self):
-        if self.maker is not None:
-            self.maker.stand_ins -= 1
+        global public_arrays
+        public_arrays -= self.public
         bind(self, None)
 
     @property
@@ -139,8 +137,6 @@ cdef class Array:
     def _base(self):
         """The array that owns the memory, or None if this one does."""
         cdef View view = view_of(self)
-        if self._argument is not None:
-            return self._argument.base
         if view.layout is view.storage.layout:
             return None
         return new_view(self, 0, view.storage.layout)
@@ -205,10 +201,6 @@ cdef class Array:
     def __array_ufunc__(self, ufunc, method, *inputs, **kwargs):
         if kwargs or method != "__call__" or ufunc.nout != 1 or ufunc.signature is not None:
             return hooks.general_ufunc(ufunc, method, inputs, kwargs)
-        if len(inputs) == 2 and type(inputs[0]) is ndarray and inputs[1] is self:
-            inputs = with_left_temporary(ufunc, inputs)
-            if self is probe:
-                return None
         result = call_ufunc(ufunc, inputs) if len(inputs) < MAX_OPERANDS else decline("it has too many operands")
         if result is not declined:
             return result
@@ -218,8 +210,7 @@ cdef class Array:
         return run_in_numpy(ufunc, inputs, None, why, why is not None, True)
 
     def __array_function__(self, function, types, tuple args, dict kwargs):
-        cdef PlainReduction reduction = plain_reductions.get(function)
-        result = reduction.of(self, args[1:], kwargs) if reduction is not None and args and args[0] is self else None
+        result = reduce_plainly(function, args, kwargs)
         if result is not None:
             return result
         return NotImplemented if any_symbol(types) else hooks.call_function(function, args, kwargs, self)

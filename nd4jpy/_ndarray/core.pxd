@@ -1,7 +1,7 @@
 cimport cython
 cimport numpy as cnp
+from cpython.object cimport PyObject
 
-from nd4jpy._executioner.queue cimport Queue
 from nd4jpy._executioner.storage cimport View
 
 
@@ -12,16 +12,27 @@ cdef class Array:
     cdef public object _selection
     cdef public bint _readonly
     cdef readonly bint _scalar      # stands for a NumPy scalar, so it is immutable
-    cdef bint public                # an NDArray, as opposed to a fused function's stand-in
-    cdef readonly object _argument  # the ndarray that it stands in for, if it is a fused function's argument
-    cdef Queue maker                # counts it, if it is a stand-in
+    cdef bint public                # an NDArray, as opposed to a stand-in
+    cdef object original            # the ndarray that a stand-in was made for, or None
+    cdef PyObject* shown_as         # borrowed: the pending ndarray that was made for it, or NULL
     cdef object __weakref__
 
 
 cdef Array new_array(View view, bint public, bint scalar)
 cdef View view_of(Array array)
 cpdef object release(Array array)
+cdef object element_of(View view, object reason)
+cdef void note_write() noexcept
+cdef Py_ssize_t public_arrays_alive() noexcept
+cdef cnp.ndarray zero_pages(Py_ssize_t size, bint trapping=*)
+
+cdef bint errors_watched() except -1
 cdef object enter_quiet()
 cdef int leave_quiet(object token) except -1
-cdef Py_ssize_t count_stand_ins() except -1
 cdef bint is_symbol(object value) noexcept
+
+cpdef object decline(object why)
+cpdef object call_ufunc(ufunc, tuple values, out=*, dtype=*)
+cdef object special_power(Array base, exponent, Array out)
+cpdef object assign(target, value)
+cdef Array reduce_plainly(function, tuple args, dict kwargs)

@@ -12,10 +12,7 @@ from cpython.slice cimport PySlice_GetIndicesEx
 from libc.string cimport memcpy
 
 import mmap
-import opcode
 import operator
-import sys
-import weakref
 
 import numpy as np
 
@@ -33,7 +30,7 @@ from nd4jpy._executioner.nodes cimport (
 )
 from nd4jpy._executioner.queue cimport Queue, check_intact, current_queue
 from nd4jpy._executioner.storage cimport (
-    Lease, Storage, View, bytes_of, layout_of_ndarray, lazy_view, lend, make_view, materialise,
+    Lease, Storage, View, bytes_of, counting_view, layout_of_ndarray, lazy_view, lend, make_view, materialise,
     may_overlap, use_pending, view_of_ndarray,
 )
 from nd4jpy._executioner.tiles cimport finish_total, mover_for
@@ -86,6 +83,5 @@ include "operands.pxi"
 include "elementwise.pxi"
 include "whole_array.pxi"
 include "shortcuts.pxi"
-include "temporaries.pxi"
 include "views.pxi"
 include "array.pxi"

@@ -14,12 +14,12 @@ from . import core
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _implementations: dict[Callable[..., Any], Callable[..., Any]] = {}
-_FACTORIES = frozenset[Any]({
+FACTORIES = frozenset[Any]({
     np.zeros, np.ones, np.empty, np.full, np.arange, np.eye, np.identity, np.tri, np.fromfunction, np.fromiter,
-    np.array, np.asarray, np.asanyarray, np.ascontiguousarray, np.asfortranarray,
+    np.array, np.asarray, np.asanyarray, np.ascontiguousarray, np.asfortranarray, np.linspace,
 })  # fmt: skip
 _SNAPSHOT_BYTES = 256 << 10  # the engine copies a plain operand up to this size, so that its op can wait
-_WRITERS = frozenset({"copyto", "fill", "fill_diagonal", "nan_to_num", "putmask"})
+WRITERS = frozenset({"copyto", "fill", "fill_diagonal", "nan_to_num", "putmask"})
 
 
 class Declined(Exception):
@@ -78,8 +78,8 @@ def call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
 
     `receiver` is the array that NumPy dispatched on. For a factory that is `like`, which is not among the arguments.
     """
-    implementation = _implementations.get(function) or _loaded(function)
-    if function in _FACTORIES:
+    implementation = form_of(function)
+    if function in FACTORIES:
         return _create(implementation, function, args, kwargs, receiver)
     if implementation is None:
         return core.run_in_numpy(function, args, kwargs, "it has no fused form")
@@ -109,7 +109,7 @@ def attempt(
             raise
         why = "these arguments have no fused form"  # they did not fit the implementation's signature
     # A call that only reads need not wait for queued readers. No function with a fused form takes `out` second.
-    writing = why is not None or len(args) > 2 or function.__name__ in _WRITERS
+    writing = why is not None or len(args) > 2 or function.__name__ in WRITERS
     return core.run_in_numpy(function, args, kwargs, why, writing, lazy_scalar=True)
 
 
@@ -123,14 +123,16 @@ def _is_from_the_call(error: TypeError) -> bool:
 
 def implementation_of(function: Callable[..., Any]) -> Callable[..., Any]:
     """The fused form of a NumPy function; declines if there is none."""
-    implementation = _implementations.get(function) or _loaded(function)
+    implementation = form_of(function)
     if implementation is None:
         raise Declined("it has no fused form")
     return implementation
 
 
-def _loaded(function: Callable[..., Any]) -> Callable[..., Any] | None:
-    _load_forms()
+def form_of(function: Callable[..., Any]) -> Callable[..., Any] | None:
+    """The fused form of a NumPy function, or None."""
+    if function not in _implementations:
+        _load_forms()
     return _implementations.get(function)
 
 

@@ -14,7 +14,7 @@ cdef enum:
 cdef object why_declined = None
 
 
-cdef object decline(object why):
+cpdef object decline(object why):
     global why_declined
     why_declined = why
     return declined

@@ -22,9 +22,7 @@ class Flags:
     @writeable.setter
     def writeable(self, allowed: bool) -> None:
         array = self._array
-        if array._argument is not None:
-            array._argument.flags.writeable = allowed
-        elif allowed and not (self.writeable or array._memory_is_writeable):
+        if allowed and not (self.writeable or array._memory_is_writeable):
             raise ValueError("cannot set WRITEABLE flag to True of this array")
         array._readonly = not allowed
 

@@ -1,11 +1,17 @@
 # Part of core.pyx: making arrays, and the ways in which NumPy's memory enters and leaves them.
 
 cdef Py_ssize_t writes_so_far = 0       # to existing arrays; while it stands still, every array keeps its values
+cdef Py_ssize_t public_arrays = 0
 cdef tuple no_arguments = ()
 
 
-cdef Py_ssize_t count_stand_ins() except -1:
-    return current_queue().stand_ins
+cdef Py_ssize_t public_arrays_alive() noexcept:
+    return public_arrays
+
+
+cdef void note_write() noexcept:
+    global writes_so_far
+    writes_so_far += 1
 
 
 def write_count():
@@ -13,12 +19,11 @@ def write_count():
 
 
 cdef Array new_handle(bint public, bint scalar):
+    global public_arrays
     cdef type cls = ndarray_class if public else scalar_stand_in_class if scalar else stand_in_class
     cdef Array array = <Array>instantiate(<PyTypeObject*>cls, <PyTypeObject*>Array, no_arguments)
     array.public, array._scalar = public, scalar
-    if not public:
-        array.maker = current_queue()
-        array.maker.stand_ins += 1
+    public_arrays += public
     return array
 
 
@@ -123,6 +128,20 @@ def new_like(Array like, shape, dtype, order=None):
     return new_array(lazy_view(layout), public, False)
 
 
+def empty_stand_in():
+    """One to make others like."""
+    return new_handle(False, False)
+
+
+def positions(Array like, Py_ssize_t length, dtype):
+    """0, 1, 2 and so on, as int64 or float64. They are counted inside the pass that uses them."""
+    cdef Array result = new_like(like, (length,), dtype)
+    cdef Layout layout = result.view.layout
+    cdef Node node = make_node(MAP, copy_loop(layout.code), "arange", (counting_view(layout),), result.view, layout)
+    current_queue().push(node)
+    return result
+
+
 cdef Py_ssize_t implausible_bytes = 16 * physical_memory()
 
 
@@ -165,8 +184,8 @@ cpdef object release(Array array):
     cdef View view = view_of(array)
     cdef Storage storage = view.storage
     current_queue().settle(storage, True, "the result is returned")
-    if array._argument is not None:
-        return array._argument
+    if array.original is not None:
+        return array.original
     materialise(storage)
     cdef bint whole = not storage.wrapped and view.offset == 0 and not array._readonly and (
         view.layout is storage.layout or view.layout.dtype is storage.layout.dtype

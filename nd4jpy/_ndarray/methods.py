@@ -1,4 +1,4 @@
-"""ndarray's methods and Python's protocols, for NDArray and for a fused function's stand-ins alike."""
+"""ndarray's methods and Python's protocols, for NDArray and for stand-ins alike."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ from .elementwise import clip, round_
 from .flags import Flags
 from .selections import on_selections
 
+METHOD_FORMS: dict[str, Callable[..., Any]] = {}  # by the name of ndarray's method
+
 
 def _in_numpy(name: str) -> Callable[..., Any]:
     def call(array: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -26,6 +28,8 @@ def _in_numpy(name: str) -> Callable[..., Any]:
 def _method(name: str, implementation: Callable[..., Any] | None = None) -> Callable[..., Any]:
     """ndarray's method of this name: queued if the implementation accepts, else run in NumPy."""
     in_numpy = _in_numpy(name)
+    if implementation is not None:
+        METHOD_FORMS[name] = implementation
 
     def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         if implementation is None:
@@ -244,7 +248,7 @@ class NumpyMethods(core.Array):
 
     def resize(self, *shape: Any, refcheck: bool = True) -> None:
         """As `numpy.ndarray.resize`. Views made before keep the old memory."""
-        if self._argument is not None or self._base is not None:
+        if self._base is not None:
             raise ValueError("cannot resize this array: it does not own its data")
         resized = self._value().copy("K")
         resized.resize(*shape, refcheck=False)

@@ -98,37 +98,47 @@ def _is_the_same_for_all(value: Any, trailing: tuple[int, ...]) -> bool:
     return _is_array(value) and bool(trailing) and _selection_of(value) is None and value.shape == trailing
 
 
-def get_advanced(array: Any, key: Any) -> Any:
-    """`array[key]` for a key that is not a basic index."""
-    try:
-        if isinstance(key, Array) and key.dtype.kind in "iu" and key.ndim and not array._scalar:
-            require(key)
-            return take_rows(array, key)
-        view, mask, axis = _split_key(array, key)
-        if axis or (view.ndim > mask.ndim + 1 and not view.flags.c_contiguous):
-            raise Declined("the selection's length is needed")
-        if type(mask) is np.ndarray or view._volatile or mask._volatile:
-            return _compact(view, mask)
-    except Declined as declined:
-        return core.run_in_numpy(operator.getitem, (array, key), None, declined.why, writing=array.dtype.kind == "V")
+def select(array: Any, key: Any) -> Any:
+    """The fused form of `array[key]`, for a key that is not a basic index."""
+    if isinstance(key, Array) and key.dtype.kind in "iu" and key.ndim and not array._scalar:
+        require(key)
+        return take_rows(array, key)
+    view, mask, axis = _split_key(array, key)
+    if axis or (view.ndim > mask.ndim + 1 and not view.flags.c_contiguous):
+        raise Declined("the selection's length is needed")
+    if type(mask) is np.ndarray or view._volatile or mask._volatile:
+        return _compact(view, mask)
     return core.deferred_selection(Selection(view.copy("K"), mask.copy("K"), _identify(mask)), array)
 
 
-def set_advanced(array: Any, key: Any, value: Any) -> None:
-    """`array[key] = value` for a key that is not a basic index."""
+def assign_selected(array: Any, key: Any, value: Any) -> None:
+    """The fused form of `array[key] = value`, for a key that is not a basic index."""
+    view, mask, axis = _split_key(array, key)
+    trailing = view.shape[axis + mask.ndim :]
+    selection = _selection_of(value)
+    if selection is not None and not axis and selection.trailing == trailing:
+        values = selection.values if selection.has_mask(mask, _identify(mask)) else None
+    elif type(value) in (list, tuple) and trailing == (len(value),) and all(map(_is_number, value)):
+        values = np.array(value, view.dtype)
+    else:
+        values = value if _is_the_same_for_all(value, () if axis else trailing) else None
+    if values is None:
+        raise Declined("each selected element gets a value of its own")
+    assign_where(view, values, _widened(mask, len(trailing)))
+
+
+def get_advanced(array: Any, key: Any) -> Any:
+    """`select`, or else NumPy's indexing."""
     try:
-        view, mask, axis = _split_key(array, key)
-        trailing = view.shape[axis + mask.ndim :]
-        selection = _selection_of(value)
-        if selection is not None and not axis and selection.trailing == trailing:
-            values = selection.values if selection.has_mask(mask, _identify(mask)) else None
-        elif type(value) in (list, tuple) and trailing == (len(value),) and all(map(_is_number, value)):
-            values = np.array(value, view.dtype)
-        else:
-            values = value if _is_the_same_for_all(value, () if axis else trailing) else None
-        if values is None:
-            raise Declined("each selected element gets a value of its own")
-        assign_where(view, values, _widened(mask, len(trailing)))
+        return select(array, key)
+    except Declined as declined:
+        return core.run_in_numpy(operator.getitem, (array, key), None, declined.why, writing=array.dtype.kind == "V")
+
+
+def set_advanced(array: Any, key: Any, value: Any) -> None:
+    """`assign_selected`, or else NumPy's assignment."""
+    try:
+        assign_selected(array, key, value)
     except Declined as declined:
         core.run_in_numpy(operator.setitem, (array, key, value), None, declined.why)
 

@@ -34,8 +34,14 @@ def ours(a: Any) -> Any:
     return a
 
 
+def as_dtype(value: Any) -> np.dtype[Any]:
+    if isinstance(value, Array):  # np.dtype would take its `dtype`, though it refuses an ndarray
+        raise Declined("an array is given as a dtype")
+    return np.dtype(value)
+
+
 def astype(a: Any, dtype: Any, order: Any = "K", casting: Any = "unsafe", subok: Any = True, copy: Any = True) -> Any:
-    dtype = np.dtype(dtype)
+    dtype = as_dtype(dtype)
     if casting != "unsafe" and (casting == "same_value" or not np.can_cast(a.dtype, dtype, casting)):
         raise Declined("the cast needs NumPy's own checks")
     if not copy and dtype == a.dtype and (order in ("K", "k") or _is_laid_out(a, order)):
@@ -60,10 +66,10 @@ def copy(a: Any, order: Any = "K", subok: Any = False) -> Any:
 
 
 def _lengths(a: Any, shape: Any) -> tuple[int, ...]:
-    try:
-        lengths = [operator.index(length) for length in (shape if np.iterable(shape) else (shape,))]
-    except TypeError:
-        raise Declined("the shape needs NumPy's own checks") from None
+    given = list(shape) if np.iterable(shape) else [shape]
+    if not all(hasattr(length, "__index__") and type(length) is not bool for length in given):
+        raise Declined("the shape needs NumPy's own checks")
+    lengths = list(map(operator.index, given))
     unknown = [axis for axis, length in enumerate(lengths) if length < 0]
     known = prod(length for length in lengths if length >= 0)
     if len(unknown) > 1:
@@ -90,8 +96,6 @@ def set_shape(a: Any, shape: Any) -> None:
     view = core.reshaped(a, _lengths(a, shape))
     if view is None or a._scalar:
         raise AttributeError("Incompatible shape for in-place modification. Use `.reshape()` to make a copy.")
-    if a._argument is not None:
-        a._argument.shape = view.shape
     a._become(view)
 
 
@@ -102,13 +106,17 @@ def ravel(a: Any, order: Any = "C") -> Any:
         raise Declined("the order has no fused form")
     axes = axis_order(a, order)
     walked = a if axes is None else a.transpose(axes)
-    return reshape(walked if walked._layout.c_contiguous else walked.copy(), -1)
+    return reshape(walked, -1) if walked._layout.c_contiguous else flatten(walked)
 
 
 def flatten(a: Any, order: Any = "C") -> Any:
     if order not in ("C", "F"):
         raise Declined("the order has no fused form")
-    return reshape((ours(a) if order == "C" else ours(a).T).copy(), -1)
+    walked = ours(a) if order == "C" else ours(a).T
+    require(walked)
+    flat = core.new_like(a, (a.size,), a.dtype)
+    accepted(core.assign(flat.reshape(walked.shape), walked))
+    return flat
 
 
 def _plain(value: Any) -> Any:
@@ -149,10 +157,14 @@ def _at_least(function: Callable[..., Any]) -> None:
     implements(function)(lambda a, /: core.view_through(ours(a), function))
 
 
+def _outlined(value: Any) -> Any:
+    return core.outline(value) if isinstance(value, Array) else value
+
+
 def _from_outline(function: Callable[..., Any]) -> None:
     @implements(function)
     def describe(*args: Any, **kwargs: Any) -> Any:
-        return function(*(core.outline(each) if isinstance(each, Array) else each for each in args), **kwargs)
+        return function(*map(_outlined, args), **{name: _outlined(value) for name, value in kwargs.items()})
 
 
 for _function in (np.atleast_1d, np.atleast_2d, np.atleast_3d):
@@ -174,12 +186,12 @@ def imag(val: Any) -> Any:
 @implements(np.empty_like)
 def empty_like(a: Any, /, dtype: Any = None, order: Any = "K", subok: Any = True, shape: Any = None) -> Any:
     require(ours(a))
-    if dtype is not None and np.dtype(dtype).kind not in "biufc":
+    if dtype is not None and as_dtype(dtype).kind not in "biufc":
         raise Declined(f"there are no kernels for dtype {np.dtype(dtype)}")
     axes = axis_order(a, order)
     if shape is not None and (axes or type(shape) is not tuple or not all(type(n) is int and n > 0 for n in shape)):
         raise Declined("another shape has a fused form only as a tuple, in C order")
-    return core.new_like(a, a.shape if shape is None else shape, a.dtype if dtype is None else dtype, axes)
+    return core.new_like(a, a.shape if shape is None else shape, a.dtype if dtype is None else dtype, axes or None)
 
 
 @implements(np.full_like)

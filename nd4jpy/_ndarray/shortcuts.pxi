@@ -117,4 +117,14 @@ cdef Array fold_directly(Reducer reducer, Array array, double divisor):
 
 cdef PlainReduction SUM = PlainReduction("sum"), MEAN = PlainReduction("mean")
 cdef PlainReduction MAX = PlainReduction("max"), MIN = PlainReduction("min")
-cdef dict plain_reductions = {np.sum: SUM, np.mean: MEAN, np.max: MAX, np.amax: MAX, np.min: MIN, np.amin: MIN}
+cdef dict plain_reductions = {
+    np.sum: SUM, np.mean: MEAN, np.max: MAX, np.amax: MAX, np.min: MIN, np.amin: MIN,
+    np.ndarray.sum: SUM, np.ndarray.mean: MEAN, np.ndarray.max: MAX, np.ndarray.min: MIN,
+}
+
+
+cdef Array reduce_plainly(function, tuple args, dict kwargs):
+    cdef PlainReduction reduction = plain_reductions.get(function)
+    if reduction is None or not args or not isinstance(args[0], Array):
+        return None
+    return reduction.of(<Array>args[0], args[1:], kwargs)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ _REDUCTIONS: dict[np.ufunc, Any] = {
     np.add: np.sum, np.multiply: np.prod, np.maximum: np.max, np.minimum: np.min, np.fmax: np.nanmax,
     np.fmin: np.nanmin, np.logical_or: np.any, np.logical_and: np.all, np.logaddexp: np.logaddexp,
 }  # fmt: skip
+_ORDER_FREE = (np.maximum, np.minimum, np.fmax, np.fmin, np.logical_or, np.logical_and)
 _SHORT_VECTOR = 8  # a product with one no longer is quicker in the pass than in BLAS
 _SCANS = {np.add: "cumsum", np.multiply: "cumprod", np.maximum: "cummax", np.minimum: "cummin"}
 
@@ -25,12 +26,16 @@ def general_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], kwargs:
     if core.any_symbol(map(type, (*inputs, *kwargs.get("out", ())))):
         return NotImplemented
     in_numpy = ufunc if method == "__call__" else getattr(ufunc, method)
-    implementation = _METHODS.get(method) if ufunc.nout == 1 else None
+    return attempt(partial(forward, ufunc, method), in_numpy, inputs, kwargs)
+
+
+def forward(ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
+    """The fused form of a ufunc's method, with arguments as `__array_ufunc__` gets them."""
     if ufunc is np.matmul and method == "__call__":
-        return attempt(matmul, in_numpy, inputs, kwargs)
-    if implementation is None or ufunc.signature is not None:
-        return core.run_in_numpy(in_numpy, inputs, kwargs, "it has no fused form")
-    return attempt(partial(implementation, ufunc), in_numpy, inputs, kwargs)
+        return matmul(*inputs, **kwargs)
+    if method not in _METHODS or ufunc.nout != 1 or ufunc.signature is not None:
+        raise Declined("it has no fused form")
+    return _METHODS[method](ufunc, *inputs, **kwargs)
 
 
 def _call(ufunc: np.ufunc, *inputs: Any, out: Any = (None,), where: Any = True, dtype: Any = None) -> Any:
@@ -60,11 +65,22 @@ def assign_where(target: Any, values: Any, mask: Any) -> Any:
 def _reduce(ufunc: np.ufunc, a: Any, axis: Any = 0, dtype: Any = None, out: Any = (None,), **options: Any) -> Any:
     if ufunc not in _REDUCTIONS or not options.keys() <= {"keepdims"}:
         raise Declined("it has no fused form")
+    if type(a) in (list, tuple) and ufunc in _ORDER_FREE and (axis, dtype, out, options) == (0, None, (None,), {}):
+        return _reduce_parts(ufunc, a)
     if ufunc in (np.add, np.multiply):
         options["dtype"] = dtype
     elif dtype is not None:
         raise Declined("it has no fused form with a dtype")
     return implementation_of(_REDUCTIONS[ufunc])(a, axis, out=out[0], **options)
+
+
+def _reduce_parts(ufunc: np.ufunc, parts: Any) -> Any:
+    """As in `np.maximum.reduce([a, b, c])`, with no array of all the parts."""
+    require(*parts)
+    kinds = {(part.shape, part.dtype) for part in parts}
+    if len(parts) < 2 or len(kinds) > 1 or not all(part.ndim < 2 or part.flags.c_contiguous for part in parts):
+        raise Declined("the parts differ in shape or dtype, or are not in C order")
+    return reduce(lambda left, right: accepted(core.call_ufunc(ufunc, (left, right))), parts)
 
 
 def _accumulate(ufunc: np.ufunc, a: Any, axis: Any = 0, dtype: Any = None, out: Any = (None,)) -> Any:

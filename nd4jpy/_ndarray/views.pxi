@@ -78,22 +78,27 @@ def reshaped(Array array not None, tuple lengths):
     return new_view(array, array.view.offset, make_layout(old.dtype, old.code, ndim, shape, strides))
 
 
-# Zero pages, never touched, that give arrays with no memory an address.
-cdef cnp.ndarray blank = np.zeros(64, np.uint8)
+# Pages that are never touched, and give arrays with no memory an address. The second lot cannot even be read.
+cdef list blanks = [np.zeros(64, np.uint8), np.zeros(0, np.uint8)]
+
+
+cdef cnp.ndarray zero_pages(Py_ssize_t size, bint trapping=False):
+    if len(blanks[trapping]) < max(size, 1):
+        try:
+            blanks[trapping] = np.frombuffer(
+                mmap.mmap(-1, max(size, 1), mmap.MAP_PRIVATE, 0 if trapping else mmap.PROT_READ), np.uint8)
+        except OSError as error:
+            raise MemoryError(f"no address space for an array of {size} bytes") from error
+    return blanks[trapping]
 
 
 cdef cnp.ndarray phantom(View view):
     """A read-only ndarray with the view's layout and meaningless contents."""
-    global blank
     cdef Storage storage = view.storage
     if storage.data != NULL:
         return array_at(storage.data + view.offset, view.layout, False, storage.owner)
-    if blank.shape[0] < bytes_of(storage):
-        try:
-            blank = np.frombuffer(mmap.mmap(-1, bytes_of(storage), mmap.MAP_PRIVATE, mmap.PROT_READ), np.uint8)
-        except OSError as error:
-            raise MemoryError(f"no address space for an array of {bytes_of(storage)} bytes") from error
-    return array_at(blank.data + view.offset, view.layout, False, blank)
+    cdef cnp.ndarray pages = zero_pages(bytes_of(storage))
+    return array_at(pages.data + view.offset, view.layout, False, pages)
 
 
 def outline(Array array not None):

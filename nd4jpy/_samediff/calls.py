@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._fuse.containers import leaves, map_leaves
 from .._ndarray import array, core
 from ..ops._symbol import functions
-from .containers import leaves, map_leaves
 from .lost_gradient import lost_gradient
 
 if TYPE_CHECKING:

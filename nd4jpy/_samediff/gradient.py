@@ -10,12 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from .._executioner import current_queue
-from .._fuse.calls import Scope
-from .._fuse.escapes import recover
-from .._ndarray import NDArray, adopt, array, asarray, core, release
+from .._fuse.call import admit, follow, present, whole_call
+from .._fuse.containers import leaves, map_leaves
+from .._ndarray import NDArray, adopt, array, asarray, core
 from ..ops._operands import V, is_literal
-from .containers import leaves, map_leaves
 from .lost_gradient import LostGradientError
 from .tape import Tape
 from .tracer import Tracer, expose, plain, watch
@@ -51,18 +49,11 @@ def kept_apart(gradients: Sequence[V]) -> list[V]:
 
 
 def hand_over(value: V, as_scalar: bool, given: Collection[Any]) -> Any:
-    """A finished result as the kind of array that the caller gave: traced, NDArray, a fused function's, or NumPy's."""
+    """A finished result as the kind of array that the caller gave: traced, an NDArray, or NumPy's."""
     if isinstance(value, Tracer) or any(isinstance(item, Tracer) for item in given):
         return expose(value, as_scalar)
     value = core.as_result(value) if as_scalar else core.as_array(value)
-    like = [item for item in given if isinstance(item, core.Array)]
-    if not like:
-        return release(value)
-    if any(isinstance(item, NDArray) for item in like):
-        return value
-    stand_in = core.new_like(like[0], (), value.dtype)
-    stand_in._become(value)
-    return core.as_result(stand_in) if as_scalar else stand_in
+    return value if any(isinstance(item, NDArray) for item in given) else present(value)
 
 
 def _is_scalar(value: Any) -> bool:
@@ -71,31 +62,28 @@ def _is_scalar(value: Any) -> bool:
     return isinstance(value, (float, np.generic))
 
 
-def _is_aliased(leaf: Any, others: Sequence[Any]) -> bool:
-    """Whether the function could change a differentiated array by writing into one of its other arguments."""
-    if type(leaf) is np.ndarray:
-        return any(type(other) is np.ndarray and np.may_share_memory(leaf, other) for other in others)
-    return isinstance(leaf, core.Array) and any(other is leaf for other in others)
-
-
-def _as_input(leaf: Any, path: str) -> V:
+def _as_input(leaf: Any, path: str, others: Sequence[Any]) -> V:
+    """The value of a differentiated leaf, which the function cannot change by writing through another name."""
     exact = isinstance(leaf, (Tracer, core.Array, np.generic, float)) or type(leaf) in (np.ndarray, np.memmap)
     if not exact and not isinstance(leaf, (int, complex)):
         raise TypeError(
             f"{path} is of type {type(leaf).__name__}; a gradient needs floats or plain arrays, "
             "alone or in tuples, lists and dicts"
         )
-    value = leaf if isinstance(leaf, Tracer) else asarray(leaf)
+    is_private = isinstance(leaf, Tracer) or (
+        isinstance(leaf, NDArray) and not leaf._volatile and not any(other is leaf for other in others)
+    )
+    value = leaf if is_private else array(admit(leaf))  # a queued copy costs nothing once it is fused
     if value.dtype.kind != "f":
         raise TypeError(f"{path} is {value.dtype}; only real floating-point values have gradients")
-    return array(value) if isinstance(value, NDArray) and value._volatile else value
+    return value
 
 
 def _as_loss(result: Any, name: str) -> V:
     if not isinstance(result, (Tracer, core.Array, np.ndarray, np.generic, int, float)):
         hint = "; pass has_aux=True if it returns a loss and something else" if isinstance(result, tuple) else ""
         raise TypeError(f"{name} must return a scalar to be differentiated, not {type(result).__name__}{hint}")
-    loss = result if isinstance(result, Tracer) else asarray(result)
+    loss = result if isinstance(result, Tracer) else asarray(admit(result))
     if loss.size != 1:
         raise ValueError(f"{name} returned shape {loss.shape}; reduce it to a scalar with sum or mean")
     if loss.dtype.kind not in "biuf":
@@ -119,15 +107,13 @@ class _Differentiated:
         return self if instance is None else functools.partial(self, instance)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return whole_call(self, args, kwargs)
+
+    def _within_call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         positions = self._positions(len(args))
         chosen = tuple(args[position] for position in positions)
         given = leaves(chosen)
-        others = [value for place, value in enumerate(args) if place not in positions] + list(kwargs.values())
-        given = [leaf.copy(order="K") if _is_aliased(leaf, others) else leaf for leaf in given]
-        if current_queue().fuse_depth:
-            loss, found, aux = self._queue(args, kwargs, positions, given)
-        else:
-            loss, found, aux = self._run(args, kwargs, positions, given)
+        loss, found, aux = self._queue(args, kwargs, positions)
 
         results = iter([hand_over(x, _is_scalar(leaf), given) for x, leaf in zip(found, given, strict=True)])
         gradients = map_leaves(lambda leaf, _: next(results), chosen if self._several else chosen[0])
@@ -136,24 +122,6 @@ class _Differentiated:
             return (gradients, aux) if self._has_aux else gradients
         value = hand_over(loss, not loss.shape, given)
         return ((value, aux) if self._has_aux else value), gradients
-
-    def _run(self, args: Any, kwargs: dict[str, Any], positions: list[int], given: list[Any]) -> tuple[V, list[V], Any]:
-        """Queue and flush as a fused call does, so that work on the other arguments fuses too."""
-        scope = Scope()
-        inside = [value if place in positions else scope.admit(value) for place, value in enumerate(args)]
-        admitted = inside, scope.admit(kwargs), positions, [scope.admit(leaf) for leaf in given]
-        scope.open()
-        try:
-            loss, found, aux = self._queue(*admitted)
-        except BaseException as error:
-            scope.close(error)
-            raise
-        del inside, admitted
-        scope.close()
-        aux = map_leaves(lambda leaf, _: leaf if isinstance(leaf, NDArray) else scope.restore(leaf), aux)
-        if scope.leaked():
-            recover(scope, (aux, args, kwargs, self._function))
-        return loss, found, aux
 
     def _positions(self, count: int) -> list[int]:
         for number in self._argnums:
@@ -164,16 +132,15 @@ class _Differentiated:
             raise ValueError(f"argnums {self._argnums} names an argument twice")
         return positions
 
-    def _queue(
-        self, args: Any, kwargs: dict[str, Any], positions: list[int], given: list[Any]
-    ) -> tuple[V, list[V], Any]:
+    def _queue(self, args: Any, kwargs: dict[str, Any], positions: list[int]) -> tuple[V, list[V], Any]:
         """Queue both passes. The intermediates die with this frame, before the queue is flushed."""
         args = list(args)
+        others = [value for place, value in enumerate(args) if place not in positions] + list(kwargs.values())
         inputs: list[Tracer] = []
         with Tape() as tape:
 
             def trace(leaf: Any, path: str) -> Tracer:
-                inputs.append(watch(tape, _as_input(given[len(inputs)], path)))
+                inputs.append(watch(tape, _as_input(leaf, path, others)))
                 return expose(inputs[-1], _is_scalar(leaf))  # its own object, since the function may write into it
 
             for position in positions:
@@ -190,7 +157,7 @@ class _Differentiated:
 
     def _call(self, args: list[Any], kwargs: dict[str, Any]) -> Any:
         try:
-            return self._function(*args, **kwargs)
+            return follow(self._function, tuple(args), kwargs)
         except ValueError as error:
             # NumPy answers `plain_array[i] = tracer` with an error of its own, which hides the cause.
             if isinstance(error.__cause__, LostGradientError):

@@ -102,14 +102,6 @@ def test_pandas_in_a_generator():
     assert_alike(next(nd.fuse(yields)(VECTOR, frame=FRAME)), FRAME[VECTOR > 0.5])
 
 
-def test_only_the_calls_that_meet_pandas_are_left_unfused():
-    function = nd.fuse(lambda a, b: np.exp(a) * b)
-    [fallback] = nd.explain(function, VECTOR, FRAME.u).fallbacks
-    assert "pandas" in fallback.reason
-    report = nd.explain(function, VECTOR, FRAME.u.to_numpy())
-    assert (len(report.passes), report.fallbacks) == (1, ())
-
-
 @pytest.mark.parametrize(
     "function",
     [

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import nd4jpy as nd
+from nd4jpy._executioner import current_queue
 
 
 @pytest.fixture
@@ -16,7 +17,7 @@ def x():
 
 def is_fused(array):
     """Lets a test's function differ on purpose."""
-    return type(array) is not np.ndarray
+    return not current_queue().unfused_depth
 
 
 def test_agreement_is_reported_with_the_largest_difference_and_both_times(x, stats):

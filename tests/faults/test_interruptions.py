@@ -7,6 +7,7 @@ import gc
 import signal
 import threading
 import time
+import traceback
 import weakref
 from contextlib import contextmanager
 
@@ -136,18 +137,37 @@ def test_an_interrupted_pass_that_nobody_wants_lets_go_of_its_inputs():
     assert reference() is None
 
 
-def test_ctrl_c_in_a_fused_function_keeps_its_changes_to_containers():
+class Simulation:
     @nd.fuse
-    def record(history):
-        history.append(history[0].sum())
-        history.append(np.sin(np.exp(history[0][:, None] * history[0])).sum())
+    def step(self):
+        self.state = slowly_one(self.state)
+        self.total = self.state.sum()
 
-    history = [np.ones(50_000)]
-    with interrupted(after=0.1):
-        record(history)
-    assert_same(history[:2], [np.ones(50_000), np.float64(50_000)])
-    with pytest.raises(RuntimeError, match="never computed"):
-        float(history[2])
+
+def test_ctrl_c_in_a_fused_function_finishes_the_arrays_that_it_has_stored():
+    simulation = Simulation()
+    simulation.state, simulation.total = np.zeros(SIZE), np.float64(SIZE)
+    before = simulation.state
+    with interrupted():
+        simulation.step()
+    # Where other threads exist the store itself waits for the pass, and so is never made.
+    assert_same(simulation.state, np.ones(SIZE) if simulation.state is not before else np.zeros(SIZE))
+    assert_same(simulation.total, np.float64(SIZE))
+
+
+def test_a_second_ctrl_c_leaves_no_wrong_numbers_in_what_it_abandons():
+    @nd.fuse
+    def compute(a):
+        state = slowly_one(a)
+        total = state.sum()
+        print(total)
+
+    with interrupted(again=0.12) as caught:
+        compute(np.zeros(8 * SIZE))
+    frames = [frame for frame, _ in traceback.walk_tb(caught.value.__context__.__traceback__)]
+    left = next(frame.f_locals for frame in frames if frame.f_code.co_name == "compute")
+    assert "stopped before it finished" in caught.value.__notes__[0]
+    assert left["state"].size == 0 and np.isnan(left["total"]) and queue_length() == 0
 
 
 def test_a_result_that_numpys_memory_could_spoil_says_that_it_was_cut_short():

@@ -383,11 +383,11 @@ def test_arrays_that_the_code_does_not_name_cost_no_fusion(stats):
 
 
 def test_explain_says_why_a_shuffle_is_not_fused():
-    report = nd.explain(lambda a: np.random.shuffle(a), line())
-    assert "shuffle" in report.fallbacks[0].reason
+    report = nd.explain(lambda a: np.random.shuffle(a * 2), line())
+    assert "shuffle is compiled code" in report.cuts[0].reason
 
 
-def test_a_stand_in_that_cannot_be_found_keeps_working():
+def test_a_generator_expression_that_escapes_gives_real_arrays():
     x = line()
     items = list(nd.fuse(lambda a: (a * factor for factor in (2, 3)))(x))
     x[:] = 0

@@ -136,7 +136,7 @@ def test_explain_names_passes_bytes_cuts_and_fallbacks(x):
 
     report = nd.explain(f, x)
     first_line = f.__code__.co_firstlineno
-    assert [each.ops for each in report.passes] == [("mean",), ("subtract", "exp")]
+    assert [each.ops for each in report.passes] == [("mean",), ("subtract", "exp", "copy")]
     assert report.passes[0].bytes_read == x.nbytes
     assert [(note.name, note.file, note.line) for note in report.fallbacks] == [("sort", __file__, first_line + 2)]
     assert "reduction" in report.cuts[0].reason and report.cuts[0].file == __file__

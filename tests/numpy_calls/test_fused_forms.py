@@ -235,7 +235,8 @@ def test_work_on_an_array_made_with_like_fuses(stats):
         out[x > 0] = np.sin(np.arange(len(x), like=x) / 9)[x > 0].sum()
         return out
 
-    assert [note.name for note in nd.explain(tone, np.arange(99.0)).fallbacks] == ["arange"]
+    report = nd.explain(tone, np.arange(99.0))
+    assert report.fallbacks == () and "arange" in report.passes[0].ops
 
 
 @cases(lambda a: a @ a, lambda a: np.linalg.norm(a, 2), lambda a: np.vdot(a, a), lambda a: np.einsum("i,i", a, a))

@@ -8,7 +8,6 @@ from benchmarks.cases import USER_CASES
 LEFT_TO_NUMPY = {
     "cross_entropy": {"getitem", "setitem"},
     "collider_kinematics": {"compacted"},
-    "wind_statistics": {"compacted"},
 }
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,7 +93,7 @@ def _remember(source: Any, padded: Any, corner: list[int]) -> None:
     key = id(source)
     if len(_halos) >= _MOST_HALOS:
         _halos.clear()
-    reference = weakref.ref(source, lambda _: _halos.pop(key, None))
+    reference = weakref.ref(source, partial(_halos.pop, key))
     _halos[key] = _Halo(reference, source.shape, padded, corner, core.write_count())
 
 

@@ -45,6 +45,11 @@ def piecewise(x: Any, condlist: Any, funclist: Any) -> Any:
         raise Declined("the conditions and functions are not matching lists")
     if not condlist or not all(isinstance(each, Array) and each.shape == x.shape for each in condlist):
         raise Declined("the conditions are not masks of the array's shape")
+    return piece_together(x, condlist, funclist)
+
+
+def piece_together(x: Any, condlist: Any, funclist: Any) -> Any:
+    """Plain NumPy code, so that a fused call can follow it into the user's functions."""
     masks = [each.astype(bool) for each in condlist]
     if len(funclist) > len(masks):
         masks.append(~reduce(or_, masks))

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..._fuse.containers import map_leaves
 from ...ops._operands import V, as_array, as_operand, is_known
 from ...ops._symbol import Symbol, functions
 from ..composite import CompositeOp
-from ..containers import map_leaves
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -1,0 +1,100 @@
+"""The one life of a call on the engine, for `nd.fuse`, each stretch of a fused generator, and `nd.grad`."""
+from types import MethodType
+
+from nd4jpy._fuse.containers import release_arrays
+
+from nd4jpy._fuse.twins.entry cimport enter_call
+from nd4jpy._fuse.twins.hooks cimport call, load_rules
+from nd4jpy._fuse.twins.pending cimport Follower, current_follower, is_profiling
+from nd4jpy._ndarray.core cimport Array, enter_quiet, leave_quiet, new_array, public_arrays_alive, view_of
+
+
+cpdef object whole_call(callee, tuple args, dict kwargs):
+    """Follows the callee with NumPy's warnings off. When it returns or raises, nothing is pending."""
+    cdef Follower follower = current_follower()
+    cdef bint follows_all = follower.follows_all
+    cdef Py_ssize_t driven = len(follower.driven)
+    if follower.queue.visible and not follower.waiting:
+        follower.queue.flush("a fused function may be given an alias of a queued array")
+    load_rules()
+    token = enter_quiet()
+    follower.follows_all = is_profiling()
+    try:
+        result = follow(callee, args, kwargs)
+        close(follower, "the function returned", False)
+    except BaseException as error:
+        result = None  # so that only what can still be reached is finished
+        try:
+            close(follower, "the function raised", isinstance(error, KeyboardInterrupt))
+        finally:
+            if follower.waiting:  # a first signal came just now
+                close(follower, "the function raised", True)
+        raise
+    finally:
+        follower.follows_all = follows_all
+        del follower.driven[driven:]
+        leave_quiet(token)
+    return result
+
+
+cdef int close(Follower follower, str reason, bint interrupted) except -1:
+    if follower.waiting:
+        follower.queue.overdue |= interrupted and len(follower.queue) > 0
+        follower.complete(reason)
+    else:
+        follower.queue.flush(reason, interrupted)
+    if follower.owed is not None:
+        error, follower.owed = follower.owed, None
+        raise error
+    return 0
+
+
+cpdef object follow(callee, tuple args, dict kwargs):
+    """Calls the user's code from the engine's, within a call."""
+    cdef Follower follower = current_follower()
+    cdef int in_engine = follower.in_engine, in_blind = follower.in_blind, in_callback = follower.in_callback
+    follower.in_engine = follower.in_blind = 0
+    follower.in_callback = in_callback if in_engine else 0  # the engine is part of the callback; a new call is not
+    try:
+        return call(callee, args, kwargs)
+    finally:
+        follower.in_engine, follower.in_blind, follower.in_callback = in_engine, in_blind, in_callback
+
+
+def admit(value):
+    """Within a call: the stand-in for an ndarray or a pending scalar. Any other value is given back."""
+    cdef Follower follower = current_follower()
+    return follower.admit(value) if follower.may_queue() else value
+
+
+def present(Array array not None):
+    """Within a call: the ndarray or NumPy scalar for a new result, which may still be pending."""
+    return current_follower().present(new_array(view_of(array), False, array._scalar))
+
+
+cpdef object plain_result(result):
+    """NDArrays in a fused function's result come out as ndarrays."""
+    if public_arrays_alive() and isinstance(result, (Array, tuple, list, dict)):
+        return release_arrays(result, {})
+    return result
+
+
+cdef object fused_call(callee, tuple args, dict kwargs):
+    return plain_result(whole_call(callee, args, kwargs))
+
+
+cdef class Fused:
+    """The compiled base of fused functions."""
+    cdef readonly object __wrapped__
+
+    def __init__(self, function):
+        self.__wrapped__ = function
+
+    def __get__(self, instance, owner):
+        return self if instance is None else MethodType(self, instance)
+
+    def __call__(self, *args, **kwargs):
+        return enter_call(fused_call, self.__wrapped__, args, kwargs)
+
+    def _within_call(self, tuple args, dict kwargs):
+        return follow(self.__wrapped__, args, kwargs)

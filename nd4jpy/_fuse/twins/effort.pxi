@@ -1,0 +1,187 @@
+# Part of hooks.pyx: whether following a function, or a loop, is worth what its hooks cost.
+#
+# A function is judged for each kind of arguments, by a digest of their sizes. A wrong guess costs only time.
+
+cdef enum:
+    HOOK_NANOSECONDS = 30
+    ELEMENTS_A_HOOK = 30        # queueing an op on this many saves about what one hook costs
+    FEW_HOOKS = 2000            # cost less than completing early, however little is pending
+    PATIENCE = 16               # calls without gain that are forgiven after one with
+    PLAIN_SHARE = 60            # plain calls get this many times the time of a followed one, before the next look
+    IDLE_TURNS = 64             # of a loop, before it changes to its plain copy
+    LOOKING_TURNS = 4           # each time that it looks again
+    PLAIN_TURNS = 256           # between looks, for a loop that asks again
+    CHILDREN = 48               # objects that a digest looks at
+
+# Running totals over all threads. Only their differences are used.
+cdef long long hooks_run = 0
+cdef double elements_queued = 0, translating = 0
+cdef long long hooks_at_last_op = 0
+cdef double last_op_size = 0
+
+
+cdef inline void note_queued(Py_ssize_t elements) noexcept:
+    global elements_queued, hooks_at_last_op, last_op_size
+    if elements >= tune.small_size:
+        hooks_at_last_op, last_op_size = hooks_run, 1e6 if tune.small_size == 0 else elements
+        elements_queued += last_op_size
+
+
+cdef inline bint is_worth_waiting(Follower follower, long long more_hooks) noexcept:
+    """Whether these hooks, with those since the last large op, cost less than storing its result would."""
+    return follower.waiting and (hooks_run - hooks_at_last_op + more_hooks
+                                 < FEW_HOOKS + 2 * last_op_size / ELEMENTS_A_HOOK)
+
+
+cdef struct Digest:
+    size_t value
+    bint large      # it met an array that is worth queueing
+    int budget, depth
+
+
+cdef inline int magnitude_class(Py_ssize_t size) noexcept:
+    cdef int steps = 0
+    size >>= 4
+    while size > 0:
+        size >>= 2
+        steps += 1
+    return steps
+
+
+cdef int digest_child(PyObject* child, void* context) noexcept:
+    cdef Digest* digest = <Digest*>context
+    cdef int axis, overflow = 0
+    cdef size_t part = 0
+    value = <object>child
+    if cnp.PyArray_Check(value):
+        part = 1 + magnitude_class(cnp.PyArray_SIZE(value))
+        digest.large |= cnp.PyArray_SIZE(value) >= tune.small_size
+        for axis in range(cnp.PyArray_NDIM(value)):  # these decide what broadcasting can make of it
+            part = part * 3 + (cnp.PyArray_DIM(value, axis) == 1)
+        part = 2 * part + (cnp.PyArray_SIZE(value) >= tune.small_size)
+    elif type(value) is int:
+        part = magnitude_class(PyLong_AsLongAndOverflow(value, &overflow))
+    elif value is True:
+        part = 7
+    elif digest.depth and not (isinstance(value, type) or PyModule_Check(value) or PyFunction_Check(value)):
+        digest.depth -= 1
+        digest_children(value, digest)
+        digest.depth += 1
+    if part:
+        digest.value = digest.value * 1000003 + part
+    digest.budget -= 1
+    return digest.budget <= 0
+
+
+cdef void digest_children(value, Digest* digest) noexcept:
+    if type(value) is list and len(<list>value) > 4:  # the rest are taken to be like the first
+        first = (<list>value)[0]
+        digest_child(<PyObject*>first, digest)
+    else:
+        visit_children(value, digest_child, digest)
+
+
+cdef Digest digest_of(function, tuple args, dict kwargs):
+    cdef Digest digest = Digest(1, False, CHILDREN, 2)
+    cdef PyObject* closure = PyFunction_GET_CLOSURE(function)
+    for value in args:
+        digest_child(<PyObject*>value, &digest)
+        digest.budget = max(digest.budget, CHILDREN // 4)
+    if kwargs:
+        digest_children(kwargs, &digest)
+    if closure != NULL:
+        digest.budget, digest.depth = CHILDREN // 2, 1
+        digest_children(<object>closure, &digest)
+    return digest
+
+
+cdef Verdict* verdict_for(Record record, Digest digest) noexcept:
+    cdef int i
+    for i in range(VERDICTS):
+        if record.verdicts[i].digest == digest.value:
+            return &record.verdicts[i]
+    cdef Verdict* verdict = &record.verdicts[record.next_verdict]
+    record.next_verdict = (record.next_verdict + 1) % VERDICTS
+    verdict[0] = Verdict(digest.value, 2 if digest.large else 0, 0, 0)
+    return verdict
+
+
+cdef object follow_if_worthwhile(Follower follower, function, Record record, tuple args, dict kwargs):
+    cdef Digest digest = digest_of(function, args, kwargs)
+    cdef bint carries_on = is_worth_waiting(follower, record.wasted)
+    if record.origin == STANDARD and not (carries_on or digest.large):
+        return run_plainly(follower, function, args, kwargs)
+    if record.generator:
+        return start_generator(follower, function, record, args, kwargs, carries_on or digest.large)
+    cdef Verdict* verdict = verdict_for(record, digest)
+    cdef bint always = carries_on or follower.follows_all or follower.queue.trace is not None
+    cdef double elapsed = nanoseconds()
+    if verdict.allowance > 0 and not always:
+        try:
+            return run_plainly(follower, function, args, kwargs)
+        finally:
+            elapsed = nanoseconds() - elapsed
+            # Far more time than before means other work, as when a global array has grown.
+            verdict.allowance = 0 if elapsed > 4 * verdict.followed + 20000 else verdict.allowance - elapsed
+    cdef long long hooks = hooks_run
+    cdef double gain = elements_queued
+    elapsed -= translating
+    try:
+        return run_twin(follower, function, record, args, kwargs)
+    finally:
+        judge(record, verdict, hooks_run - hooks + 10, elements_queued - gain, nanoseconds() - translating - elapsed)
+
+
+cdef void judge(Record record, Verdict* verdict, long long hooks, double gain, double elapsed) noexcept:
+    cdef bint gained = gain > hooks * ELEMENTS_A_HOOK
+    record.wasted = 0 if gained else hooks
+    verdict.followed, verdict.allowance = elapsed, 0
+    if gained:
+        verdict.patience = PATIENCE
+    elif verdict.patience:
+        verdict.patience -= 1
+    elif hooks * HOOK_NANOSECONDS * PLAIN_SHARE > elapsed:  # else the hooks are lost in the time of its other work
+        verdict.allowance = PLAIN_SHARE * elapsed
+
+
+cdef object start_generator(Follower follower, function, Record record, tuple args, dict kwargs, bint promising):
+    """Its body runs after the call, so its loops say whether it gained. One in so many is followed all the same."""
+    if record.twin is not None and record_of(record.twin).idles and not (promising or follower.follows_all):
+        record.next_verdict += 1
+        if record.next_verdict % PLAIN_SHARE:
+            return run(function, args, kwargs)
+    return run_twin(follower, function, record, args, kwargs)
+
+
+@cython.final
+cdef class LoopEffort:
+    cdef bint asks_again
+    cdef int idle_turns, plain_turns
+    cdef long long hooks
+    cdef double gain
+
+    cdef bint turns_plain(self) except -1:
+        cdef bint gained = elements_queued - self.gain > (hooks_run - self.hooks) * ELEMENTS_A_HOOK
+        cdef Follower follower = current_follower()
+        self.hooks, self.gain = hooks_run, elements_queued
+        if gained:
+            if self.idle_turns >= IDLE_TURNS - LOOKING_TURNS:
+                running_record().idles = False
+            self.idle_turns = self.plain_turns = 0
+            return False
+        if follower.follows_all or is_worth_waiting(follower, 0):
+            return False
+        if self.plain_turns:
+            self.plain_turns -= 1
+        else:
+            self.idle_turns += 1
+            if self.idle_turns < IDLE_TURNS:
+                return False
+            self.idle_turns, self.plain_turns = IDLE_TURNS - LOOKING_TURNS, PLAIN_TURNS * self.asks_again
+            running_record().idles = True
+        follower.complete("a loop has met no large array for a while, and goes on unfollowed")
+        return True
+
+
+cdef Record running_record():
+    return record_of((<object>PyEval_GetFrame()).f_code)

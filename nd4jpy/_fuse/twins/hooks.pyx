@@ -1,0 +1,99 @@
+"""What twins call. Each hook queues NumPy's work, follows Python code, or completes what the real thing will need.
+
+Hooks are compiled, so they add no frame: `super()`, `locals()`, warnings and tracebacks see only the twin's.
+Whatever they do not recognise is foreign, and all that is pending is completed before it runs.
+"""
+cimport cython
+cimport numpy as cnp
+from cpython.object cimport (
+    Py_TYPE, PyObject, PyObject_Call, PyObject_GenericGetAttr, PyObject_GenericSetAttr, PyTypeObject,
+)
+
+import _thread
+import functools
+import itertools
+import operator
+import re
+import sys
+import types
+import weakref
+from collections import OrderedDict, defaultdict
+from importlib import import_module
+
+import numpy as np
+
+from nd4jpy._ndarray import core, dispatch, loops, selections, ufuncs
+from nd4jpy._ndarray.methods import METHOD_FORMS
+
+from nd4jpy._executioner.controls cimport count, tune
+from nd4jpy._executioner.layout cimport FOREIGN as NO_KERNELS
+from nd4jpy._executioner.layout cimport MAX_DIMS, type_code
+from nd4jpy._fuse.twins cimport pending
+from nd4jpy._fuse.twins.entry cimport enter_action, enter_call, enter_method
+from nd4jpy._fuse.twins.interpreter cimport (
+    PyCFunction_Check, PyCFunction_GET_SELF, PyEval_GetFrame, PyFunction_Check, PyFunction_GET_CLOSURE,
+    PyFunction_GET_CODE, PyGen_CheckExact, PyModule_Check, _PyType_Lookup, copy_function, enable_vectorcall,
+    has_other_threads, identity_of, nanoseconds,
+)
+from nd4jpy._fuse.twins.pending cimport Follower, current_follower, is_debugged, promise_of
+from nd4jpy._fuse.twins.records cimport ENGINE, STANDARD, TWIN, VERDICTS, Record, Verdict, record_of
+from nd4jpy._fuse.twins.rewriter cimport rewrite
+from nd4jpy._ndarray.core cimport (
+    Array, assign, call_ufunc, decline, errors_watched, is_symbol, note_write, reduce_plainly, special_power,
+)
+
+cdef extern from "slots.h":
+    ctypedef int (*Visitor "visitproc")(PyObject* child, void* context) noexcept
+    int visit_children "nd_visit_children"(object parent, Visitor visitor, void* context)
+    bint is_python_class "nd_is_python_class"(object cls, object example)
+    unsigned int version_of "nd_version_of"(object cls)
+    bint has_generic_getattr "nd_has_generic_getattr"(object value)
+    bint has_generic_setattr "nd_has_generic_setattr"(object value)
+    bint is_descriptor "nd_is_descriptor"(object value)
+    bint is_data_descriptor "nd_is_data_descriptor"(object value)
+    bint has_instance_dict "nd_has_instance_dict"(object value)
+    bint is_iterator "PyIter_Check"(object value)
+    bint calls_as_type "nd_calls_as_type"(object cls)
+    object allocate_instance "nd_allocate_instance"(object cls, tuple args, object kwargs)
+    object PyObject_GenericGetDict(object value, void* context)
+    bint PyObject_TypeCheck(object value, PyTypeObject* cls)
+    long PyLong_AsLongAndOverflow(object value, int* overflow)
+
+cnp.import_array()
+
+cdef object declined = core.DECLINED, Declined = dispatch.Declined
+cdef object ndarray = np.ndarray, memmap = np.memmap, generic = np.generic, ufunc_type = np.ufunc, dtype_type = np.dtype
+cdef object dispatcher_type = type(np.sum), no_value = np._NoValue
+cdef object MethodType = types.MethodType, MethodWrapperType = types.MethodWrapperType
+cdef object MethodDescriptorType = types.MethodDescriptorType, WrapperDescriptorType = types.WrapperDescriptorType
+cdef object weak_reference = weakref.ref
+cdef object partial = functools.partial, cached_function_type = type(functools.cache(id))
+
+
+cdef inline object type_attribute(cls, str name):
+    """What the class or a base has under this name, without binding it; None if there is nothing."""
+    cdef PyObject* found = _PyType_Lookup(<PyTypeObject*>cls, name)
+    return None if found == NULL else <object>found
+
+
+cdef inline object python_method(value, str name):
+    method = type_attribute(type(value), name)
+    return method if PyFunction_Check(method) else None
+
+
+cdef inline object run(callee, tuple args, dict kwargs):
+    return PyObject_Call(callee, args, kwargs) if kwargs else callee(*args)
+
+
+include "rule_table.pxi"
+include "values.pxi"
+include "effort.pxi"
+include "engine.pxi"
+include "numpy_calls.pxi"
+include "operators.pxi"
+include "subscripts.pxi"
+include "attributes.pxi"
+include "iteration.pxi"
+include "calls.pxi"
+include "builtins.pxi"
+include "instructions.pxi"

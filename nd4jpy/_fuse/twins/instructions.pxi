@@ -1,0 +1,204 @@
+# Part of hooks.pyx: the objects that the rewriter puts into a twin, each of which stands for one kind of instruction.
+
+ctypedef object (*Action)(object detail, PyObject** operands)
+
+
+@cython.final
+cdef class Hook:
+    cdef void* entry
+    cdef Action action
+    cdef object detail
+
+    def __repr__(self):
+        return "<nd4jpy hook>"
+
+
+cdef object run_hook(Hook hook, PyObject** operands, size_t count, PyObject* keywords):
+    global hooks_run
+    hooks_run += 1
+    return enter_action(hook.action, hook.detail, operands)
+
+
+@cython.final
+@cython.freelist(16)
+cdef class FollowedCallee:
+    cdef object callee
+
+    def __call__(self, *args, **kwargs):
+        return enter_call(call, self.callee, args, kwargs)
+
+    def __getattribute__(self, name):  # the interpreter names the callee in some errors
+        return getattr(self.callee, name)
+
+    def __str__(self):
+        return str(self.callee)
+
+
+cdef FollowedCallee followed_callee(callee):
+    cdef FollowedCallee followed = FollowedCallee.__new__(FollowedCallee)
+    followed.callee = callee
+    return followed
+
+
+cdef object resize = ndarray.resize     # it counts references, so no hook may hold one
+
+
+cdef object on_callee(detail, PyObject** operands):
+    """A builtin that cannot lead to any array work is called by the twin itself, where a profiler sees it."""
+    callee = <object>operands[0]
+    if not PyCFunction_Check(callee) and callee is not resize:
+        return followed_callee(callee)
+    cdef Follower follower = waiting_follower()
+    cdef Rule rule = rule_of(callee)
+    if rule is None:
+        receiver = callee.__self__
+        if (isinstance(receiver, (ndarray, generic, ufunc_type, dtype_type, Array)) or is_numpys(callee)
+                or callee.__name__ == "__new__"):
+            return followed_callee(callee)
+    elif rule.way != FOREIGN and (rule.way != BLIND or follower is not None):
+        return followed_callee(callee)
+    elif rule.way == FOREIGN and rule.detail is not None:
+        report(current_follower(), callee, rule.detail)
+    if follower is not None:
+        complete_for(follower, callee, COMPILED)
+    return callee
+
+
+cdef object on_binary(detail, PyObject** operands):
+    return binary(<Operator>detail, <object>operands[0], <object>operands[1])
+
+
+cdef object on_unary(detail, PyObject** operands):
+    return unary(<Operator>detail, <object>operands[0])
+
+
+cdef object on_contains(detail, PyObject** operands):
+    return contains(<object>operands[0], <object>operands[1]) != (detail is True)
+
+
+cdef object on_truth(detail, PyObject** operands):
+    return truth(<object>operands[0])
+
+
+cdef object on_get_item(detail, PyObject** operands):
+    return get_item(<object>operands[0], <object>operands[1])
+
+
+cdef object on_set_item(detail, PyObject** operands):
+    set_item(<object>operands[1], <object>operands[2], <object>operands[0])
+
+
+cdef object on_delete_item(detail, PyObject** operands):
+    delete_item(<object>operands[0], <object>operands[1])
+
+
+cdef object on_get_attribute(detail, PyObject** operands):
+    try:
+        return get_attribute(<object>operands[0], <str>detail)
+    except AttributeError as error:
+        if error.name is None and error.obj is None:  # as Python adds them, for its suggestions
+            error.name, error.obj = detail, <object>operands[0]
+        raise
+
+
+cdef object on_set_attribute(detail, PyObject** operands):
+    set_attribute(<object>operands[1], <str>detail, <object>operands[0])
+
+
+cdef object on_super_attribute(detail, PyObject** operands):
+    name, explicit = detail
+    proxy = call(<object>operands[0], (<object>operands[1], <object>operands[2]) if explicit else (), None)
+    return get_attribute(proxy, name)
+
+
+cdef object on_manager(detail, PyObject** operands):
+    return manager_of(<object>operands[0])
+
+
+cdef object on_iterate(detail, PyObject** operands):
+    return iterate(<object>operands[0])
+
+
+cdef object on_items(detail, PyObject** operands):
+    return items_of(<object>operands[0], False)
+
+
+cdef object on_step(detail, PyObject** operands):
+    prepare_step(<object>operands[0])
+    return <object>operands[0]
+
+
+cdef object on_mapping(detail, PyObject** operands):
+    if type(<object>operands[0]) is not dict:
+        await_value(waiting_follower(), <object>operands[0])
+    return <object>operands[0]
+
+
+cdef object on_measured(detail, PyObject** operands):
+    if not holds_items(<object>operands[0]):
+        await_value(waiting_follower(), <object>operands[0])
+    return <object>operands[0]
+
+
+cdef object on_delegate(detail, PyObject** operands):
+    iterable = <object>operands[0]
+    if python_method(iterable, "__iter__") is None:
+        await_iterable(iterable)
+        return iterable
+    return reiterable(iterate(iterable))
+
+
+cdef object on_relay(detail, PyObject** operands):
+    await_step(<object>operands[0])
+    return <object>operands[0]
+
+
+cdef object on_value(detail, PyObject** operands):
+    await_value(waiting_follower(), <object>operands[0])
+    return <object>operands[0]
+
+
+cdef object on_publish(detail, PyObject** operands):
+    publish(<object>operands[0])
+    return <object>operands[0]
+
+
+cdef object on_complete(detail, PyObject** operands):
+    if pending.threads_waiting:
+        current_follower().complete("Python runs an instruction that is not followed")
+
+
+cdef object on_resume(detail, PyObject** operands):
+    resume_generator()
+
+
+cdef object on_leave(detail, PyObject** operands):
+    leave_generator()
+
+
+cdef object on_turn(detail, PyObject** operands):
+    return (<LoopEffort>detail).turns_plain()
+
+
+cdef dict actions = {
+    "callee": <size_t>on_callee, "binary": <size_t>on_binary, "unary": <size_t>on_unary,
+    "contains": <size_t>on_contains, "truth": <size_t>on_truth, "get_item": <size_t>on_get_item,
+    "set_item": <size_t>on_set_item, "delete_item": <size_t>on_delete_item, "get_attribute": <size_t>on_get_attribute,
+    "set_attribute": <size_t>on_set_attribute, "super_attribute": <size_t>on_super_attribute,
+    "manager": <size_t>on_manager, "iterate": <size_t>on_iterate, "items": <size_t>on_items, "step": <size_t>on_step,
+    "value": <size_t>on_value, "publish": <size_t>on_publish, "complete": <size_t>on_complete,
+    "leave": <size_t>on_leave, "turn": <size_t>on_turn, "mapping": <size_t>on_mapping, "relay": <size_t>on_relay,
+    "delegate": <size_t>on_delegate, "measured": <size_t>on_measured, "resume": <size_t>on_resume,
+}
+
+
+def make_hook(str name, detail):
+    cdef Hook hook = Hook.__new__(Hook)
+    hook.entry, hook.action, hook.detail = <void*>run_hook, <Action><size_t>actions[name], detail
+    if name == "turn":
+        hook.detail = LoopEffort.__new__(LoopEffort)
+        (<LoopEffort>hook.detail).asks_again = detail[1]
+    elif name == "binary" or name == "unary":
+        hook.detail = operators[detail]
+    enable_vectorcall(hook, &hook.entry)
+    return hook

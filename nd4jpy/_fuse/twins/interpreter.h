@@ -1,0 +1,97 @@
+/* What twins need of CPython beyond its stable API, under one name for 3.11 to 3.14. */
+#pragma once
+#include <Python.h>
+#include <time.h>
+
+#ifndef Py_BUILD_CORE
+#define Py_BUILD_CORE 1
+#endif
+#define ND_FRAME(frame) ((struct _PyInterpreterFrame *)(frame))
+
+#if PY_VERSION_HEX < 0x030C0000
+#define nd_new_code_slot _PyEval_RequestCodeExtraIndex
+#define nd_get_code_slot _PyCode_GetExtra
+#define nd_set_code_slot _PyCode_SetExtra
+#define nd_code_of_frame(frame) Py_NewRef((PyObject *)ND_FRAME(frame)->f_code)
+#else
+#define nd_new_code_slot PyUnstable_Eval_RequestCodeExtraIndex
+#define nd_get_code_slot PyUnstable_Code_GetExtra
+#define nd_set_code_slot PyUnstable_Code_SetExtra
+#define nd_code_of_frame(frame) PyUnstable_InterpreterFrame_GetCode(ND_FRAME(frame))
+#endif
+
+/* A frame that has not started holds its function, and its arguments in its first variables. */
+#if PY_VERSION_HEX >= 0x030F0000 || defined(Py_GIL_DISABLED) || defined(Py_STACKREF_DEBUG)
+#define nd_frame_is_new(frame) 0
+#define nd_frame_function(frame) Py_None
+#define nd_frame_variable(frame, index) Py_None
+#else
+#if PY_VERSION_HEX >= 0x030E0000
+#include <internal/pycore_interpframe_structs.h>
+#define ND_UNTAGGED(reference) ((PyObject *)((reference).bits & ~(uintptr_t)3))
+#else
+#include <internal/pycore_frame.h>
+#define ND_UNTAGGED(reference) ((PyObject *)(reference))
+#endif
+#if PY_VERSION_HEX < 0x030C0000
+#define nd_frame_function(frame) ND_UNTAGGED(ND_FRAME(frame)->f_func)
+#else
+#define nd_frame_function(frame) ND_UNTAGGED(ND_FRAME(frame)->f_funcobj)
+#endif
+#define nd_frame_is_new(frame) (ND_FRAME(frame)->owner == FRAME_OWNED_BY_THREAD)
+#define nd_frame_variable(frame, index) ND_UNTAGGED(ND_FRAME(frame)->localsplus[index])
+#endif
+
+typedef PyObject *(*nd_evaluator)(PyThreadState *, void *, int);
+
+/* From Python 3.12 the evaluator has to free a frame, even one that it does not run. Throwing into it does that. */
+static inline void nd_discard_frame(nd_evaluator evaluator, PyThreadState *thread, void *frame) {
+#if PY_VERSION_HEX >= 0x030C0000
+    PyObject *error = PyErr_GetRaisedException();
+    PyErr_SetNone(PyExc_GeneratorExit);
+    evaluator(thread, frame, 1);
+    PyErr_SetRaisedException(error);
+#endif
+}
+
+#define nd_get_evaluator() ((nd_evaluator)_PyInterpreterState_GetEvalFrameFunc(PyInterpreterState_Get()))
+#define nd_set_evaluator(evaluator) \
+    _PyInterpreterState_SetEvalFrameFunc(PyInterpreterState_Get(), (_PyFrameEvalFunction)(evaluator))
+
+#define nd_is_traced() (PyThreadState_Get()->c_tracefunc != NULL)
+#define nd_is_profiled() (PyThreadState_Get()->c_profilefunc != NULL)
+#define nd_has_other_threads() (PyThreadState_Get()->prev != NULL || PyThreadState_Get()->next != NULL)
+
+/* Lets the interpreter call instances of a Cython class through one of their fields, with no tuple of arguments. */
+static inline void nd_enable_vectorcall(PyObject *instance, void *field) {
+    Py_TYPE(instance)->tp_vectorcall_offset = (char *)field - (char *)instance;
+    Py_TYPE(instance)->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+    Py_TYPE(instance)->tp_call = PyVectorcall_Call;
+}
+
+/* One C method has one definition, whether it is bound or not. */
+static inline void *nd_identity_of(PyObject *callee) {
+    if (PyCFunction_CheckExact(callee) || PyCMethod_CheckExact(callee)) return ((PyCFunctionObject *)callee)->m_ml;
+    if (Py_IS_TYPE(callee, &PyMethodDescr_Type)) return ((PyMethodDescrObject *)callee)->d_method;
+    return callee;
+}
+
+static inline PyObject *nd_copy_function(PyObject *function, PyObject *code) {
+    PyFunctionObject *original = (PyFunctionObject *)function;
+    PyFunctionObject *twin = (PyFunctionObject *)PyFunction_NewWithQualName(
+        code, original->func_globals, original->func_qualname);
+    if (twin != NULL) {
+        twin->func_closure = Py_XNewRef(original->func_closure);
+        twin->func_defaults = Py_XNewRef(original->func_defaults);
+        twin->func_kwdefaults = Py_XNewRef(original->func_kwdefaults);
+        Py_SETREF(twin->func_name, Py_NewRef(original->func_name));
+        Py_SETREF(twin->func_builtins, Py_NewRef(original->func_builtins));
+    }
+    return (PyObject *)twin;
+}
+
+static inline double nd_nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1e9 + now.tv_nsec;
+}

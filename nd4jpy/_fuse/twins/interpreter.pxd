@@ -1,0 +1,37 @@
+# CPython's interface, as far as twins need more of it than Cython declares.
+from cpython.object cimport PyObject, PyTypeObject
+
+cdef extern from "nd4jpy/_fuse/twins/interpreter.h":
+    ctypedef struct PyThreadState:
+        pass
+    ctypedef PyObject* (*Evaluator "nd_evaluator")(PyThreadState* thread, void* frame, int throwing) noexcept
+
+    Py_ssize_t new_code_slot "nd_new_code_slot"(void (*release)(void*) noexcept)
+    int get_code_slot "nd_get_code_slot"(object code, Py_ssize_t slot, void** value) except -1
+    int set_code_slot "nd_set_code_slot"(object code, Py_ssize_t slot, void* value) except -1
+    object code_of_frame "nd_code_of_frame"(void* frame)
+    bint frame_is_new "nd_frame_is_new"(void* frame)
+    PyObject* frame_function "nd_frame_function"(void* frame)
+    PyObject* frame_variable "nd_frame_variable"(void* frame, int index)
+    void discard_frame "nd_discard_frame"(Evaluator evaluator, PyThreadState* thread, void* frame)
+    Evaluator get_evaluator "nd_get_evaluator"()
+    void set_evaluator "nd_set_evaluator"(Evaluator evaluator)
+    bint is_traced "nd_is_traced"()
+    bint is_profiled "nd_is_profiled"()
+    bint has_other_threads "nd_has_other_threads"()
+    void enable_vectorcall "nd_enable_vectorcall"(object instance, void* field)
+    size_t identity_of "(size_t)nd_identity_of"(object callee)
+    object copy_function "nd_copy_function"(object function, object code)
+    double nanoseconds "nd_nanoseconds"()
+
+    Py_ssize_t Py_REFCNT(object)
+    PyObject* _PyType_Lookup(PyTypeObject* cls, object name)
+    PyObject* PyEval_GetFrame "(PyObject*)PyEval_GetFrame"()
+    PyObject* PyFunction_GET_CODE(object function)
+    PyObject* PyFunction_GET_CLOSURE(object function)
+    PyObject* PyCFunction_GET_SELF(object function)
+    bint PyFunction_Check(object value)
+    bint PyCFunction_Check(object value)
+    bint PyModule_Check(object value)
+    bint PyGen_CheckExact(object value)
+    void PyErr_SetInterrupt()

@@ -1,0 +1,65 @@
+cimport cython
+cimport numpy as cnp
+from cpython.object cimport PyObject
+
+from nd4jpy._executioner.queue cimport Queue
+from nd4jpy._ndarray.core cimport Array
+
+
+@cython.final
+@cython.no_gc
+cdef class Promise:
+    # Owned by a pending ndarray, through its memory handler, so it lives exactly as long.
+    cdef PyObject* ndarray          # borrowed
+    cdef Array array                # the whole storage, or a selection whose length is not known yet
+    cdef cnp.ndarray pages          # what the ndarray points at meanwhile
+    cdef bint zeroed                # it is from np.zeros, and nothing has used it yet
+    cdef list views                 # weak references to the ndarrays that view it, or None
+    cdef PyObject* previous         # borrowed: its neighbours in a ring of all the thread's promises
+    cdef PyObject* next
+
+
+@cython.final
+cdef class Follower:
+    # The followed code of one thread. Unless it is `waiting`, it holds nothing, and every array is an ordinary one.
+    cdef Queue queue
+    cdef bint waiting
+    cdef Promise ring               # stands for no array
+    cdef dict scalars               # id of a pending NumPy scalar -> (it, its stand-in)
+    cdef dict adopted               # id of an ordinary ndarray -> its stand-in
+    cdef Py_ssize_t adopted_bytes, scalars_allowed
+    cdef int in_engine              # the engine's own Python code is running
+    cdef int in_blind               # a callee that touches no contents is running
+    cdef int in_callback            # compiled code is waiting for a result, so nothing more may become pending
+    cdef int in_wrapper             # a library is building a new labelled array or quantity, which no thread shares
+    cdef bint follows_all           # a profiler is counting calls, so a function must always be the same code
+    cdef int depth                  # of followed calls
+    cdef int frames                 # that are being evaluated through the tripwire
+    cdef list driven                # the frames of the generators that followed code has resumed
+    cdef object owed                # an error that could not be raised where it arose
+
+    cdef bint may_queue(self) except -1
+    cdef int start_waiting(self) except -1
+    cdef int complete(self, object reason) except -1
+    cdef int deliver(self) except -1
+    cdef int await_array(self, cnp.ndarray array, bint writing, object reason) except -1
+    cdef bint is_awaited(self, cnp.ndarray array, bint writing) except -1
+    cdef bint is_pending_scalar(self, value) except -1
+    cdef object admit(self, value, int depth=*)
+    cdef Array adopt(self, cnp.ndarray root)
+    cdef int limit_adopted(self) except -1
+    cdef object present(self, value)
+    cdef object present_scalar(self, Array array)
+    cdef cnp.ndarray promise(self, Array array)
+    cdef int note_view(self, value) except -1
+    cdef int settle_shape(self, cnp.ndarray array) except -1
+    cdef list unsettled(self)
+
+
+cdef int threads_waiting, threads_held_up
+cdef object (*follow_callback)(Follower follower, object function, tuple args, dict kwargs)  # hooks.pyx sets it
+
+cdef Follower current_follower()
+cdef Promise promise_of(cnp.ndarray array)
+cdef bint is_debugged() except -1
+cdef bint is_profiling() except -1

@@ -1,0 +1,368 @@
+"""Real ndarrays and NumPy scalars whose contents are still in the queue.
+
+A pending ndarray has its final identity, type, shape and flags, but points at read-only zero pages. When the queue
+has run, it is given its storage's memory. One that dies first never gets any. The engine itself works on stand-ins:
+`admit` gives the stand-in for an ndarray, and `present` the ndarray for a stand-in.
+"""
+cimport cython
+cimport numpy as cnp
+from cpython.exc cimport PyErr_Fetch, PyErr_Restore
+from cpython.object cimport PyObject
+from cpython.pycapsule cimport PyCapsule_GetContext, PyCapsule_New, PyCapsule_SetContext
+from cpython.ref cimport Py_INCREF, Py_XDECREF
+from cpython.weakref cimport PyWeakref_NewRef
+from libc.string cimport memcpy, memset
+from posix.unistd cimport usleep
+
+import sys
+
+import numpy as np
+
+from nd4jpy._executioner.controls cimport tune
+from nd4jpy._executioner.layout cimport BOOL, FLOAT16, FOREIGN, MAX_DIMS, Layout, same_layout
+from nd4jpy._executioner.memory cimport array_at
+from nd4jpy._executioner.queue cimport Queue, current_queue
+from nd4jpy._executioner.storage cimport (
+    WRITTEN, Storage, View, bytes_of, exposed, layout_of_ndarray, make_view, materialise, use_pending,
+    view_of_ndarray, write_pending,
+)
+from nd4jpy._fuse.twins.entry cimport enter_frame
+from nd4jpy._fuse.twins.interpreter cimport (
+    Evaluator, Py_REFCNT, PyErr_SetInterrupt, PyThreadState, code_of_frame, discard_frame, frame_function, frame_is_new,
+    frame_variable, get_evaluator, is_profiled, is_traced, set_evaluator,
+)
+from nd4jpy._fuse.twins.records cimport OTHER, TWIN, Record, record_of
+from nd4jpy._ndarray.core cimport Array, assign, element_of, new_array, note_write, view_of, zero_pages
+
+cdef extern from "ownership.h":
+    void* pending_handler "&nd_pending_handler"
+    void hold_through "nd_hold_through"(cnp.ndarray array, object capsule)
+    PyObject* pending_capsule "nd_pending_capsule"(cnp.ndarray array, void (*destructor)(object) noexcept)
+    void point_at "nd_point_at"(cnp.ndarray array, char* data)
+    void move_memory "nd_move_memory"(cnp.ndarray source, cnp.ndarray target)
+    void give_up "nd_give_up"(cnp.ndarray array)
+    void reshape_in_place "nd_reshape_in_place"(cnp.ndarray array, Py_ssize_t* shape, Py_ssize_t* strides)
+    char* value_of_scalar "nd_value_of_scalar"(object scalar)
+    object PyArray_Scalar(void* data, cnp.dtype dtype, PyObject* base)
+
+cnp.import_array()
+
+cdef enum:
+    FEW = 64                # references that are kept before the dead ones are cleared out
+
+cdef object ndarray = np.ndarray, memmap = np.memmap, generic = np.generic
+cdef object tool_of = sys.monitoring.get_tool if sys.version_info >= (3, 12) else None
+
+include "promises.pxi"
+include "tripwire.pxi"
+
+
+cdef Follower current_follower():
+    cdef Queue queue = current_queue()
+    if queue.follower is None:
+        queue.follower = Follower(queue)
+    return <Follower>queue.follower
+
+
+cdef bint is_debugged() except -1:
+    """Whether a debugger or a coverage tool is stepping through the code, where it would see what is pending."""
+    return is_traced() or tool_of is not None and (tool_of(0) is not None or tool_of(1) is not None)
+
+
+cdef bint is_profiling() except -1:
+    return is_profiled() or tool_of is not None and tool_of(2) is not None
+
+
+@cython.final
+cdef class Follower:
+    def __init__(self, Queue queue):
+        self.queue, self.scalars, self.adopted, self.driven = queue, {}, {}, []
+        self.ring = Promise.__new__(Promise)
+        self.ring.previous = self.ring.next = <PyObject*>self.ring
+
+    def lose_thread(self):
+        """In a forked child, where its thread does not exist."""
+        if self.waiting:
+            self.waiting = False
+            clear_tripwire()
+
+    # ---- waiting
+
+    cdef bint may_queue(self) except -1:
+        return not self.in_callback and (
+            self.waiting or not (self.queue.unfused_depth or threads_held_up or is_debugged()))
+
+    cdef int start_waiting(self) except -1:
+        if not self.waiting:
+            self.waiting = self.queue.owes_arrays = True
+            self.adopted_bytes, self.scalars_allowed = 0, FEW
+            set_tripwire()
+        return 0
+
+    cdef int complete(self, object reason) except -1:
+        """Runs the queue and makes every array an ordinary one. After a signal they may all still be pending."""
+        if not self.waiting:
+            return 0
+        self.in_engine += 1
+        try:
+            forget_dead_scalars(self)
+            self.queue.flush(reason)
+        finally:
+            try:
+                if self.waiting and not (self.queue.overdue or self.queue.busy):
+                    self.deliver()
+            finally:
+                self.in_engine -= 1
+        return 0
+
+    cdef int deliver(self) except -1:
+        cdef Promise promise
+        cdef Array array
+        cdef list done = [self.scalars, self.adopted]  # freeing these can run finalisers, so that comes last
+        failure = None
+        for selection in self.unsettled():
+            try:
+                self.settle_shape(selection)
+            except (MemoryError, RuntimeError) as error:
+                failure = type(error), str(error)
+                give_up(selection)
+        while self.ring.next != <PyObject*>self.ring:
+            promise = <Promise>self.ring.next
+            done.append(promise)
+            failure = keep_promise(promise) or failure
+        for scalar, array in self.scalars.values():
+            failure = fill_scalar(scalar, array) or failure
+        for array in self.adopted.values():
+            array.view.storage.trusted_by = None
+        self.scalars, self.adopted = {}, {}
+        note_write()
+        if self.waiting:
+            self.waiting = self.queue.owes_arrays = False
+            clear_tripwire()
+        if failure is not None and failure[0] is MemoryError:  # an interruption is on its way already
+            raise MemoryError(failure[1])
+        return 0
+
+    cdef bint is_awaited(self, cnp.ndarray array, bint writing) except -1:
+        """Whether queued ops have to run before NumPy reads the array, or writes to it."""
+        cdef Storage storage
+        cdef Py_ssize_t reach
+        cdef char* low = array.data
+        cdef char* high = low + cnp.PyArray_ITEMSIZE(array)
+        cdef int axis
+        if not self.waiting:
+            return False
+        if promise_of(array) is not None:
+            return True
+        for axis in range(array.ndim):
+            reach = (array.shape[axis] - 1) * array.strides[axis]
+            low, high = low + min(reach, 0), high + max(reach, 0)
+        for storage in self.queue.visible:
+            if ((use_pending(storage) if writing else write_pending(storage))
+                    and low < storage.data + storage.layout.high and storage.data + storage.layout.low < high):
+                return True
+        return False
+
+    cdef int await_array(self, cnp.ndarray array, bint writing, object reason) except -1:
+        if writing:
+            note_write()
+        if self.is_awaited(array, writing) or array.descr.hasobject:
+            self.complete(reason)
+        return 0
+
+    cdef bint is_pending_scalar(self, value) except -1:
+        return len(self.scalars) > 0 and isinstance(value, generic) and id(value) in self.scalars
+
+    # ---- into the engine
+
+    cdef object admit(self, value, int depth=0):
+        """What the engine gets for an argument: stand-ins for arrays and pending scalars, in lists and tuples too."""
+        cdef cnp.ndarray array, root
+        cdef Promise promise
+        cdef Layout layout
+        cdef Storage storage
+        cdef Array stand_in
+        if type(value) is tuple or type(value) is list:
+            if depth == MAX_DIMS:
+                return value
+            items = [self.admit(item, depth + 1) for item in value]
+            return items if type(value) is list else tuple(items)
+        if type(value) is not ndarray and type(value) is not memmap:
+            return self.scalars[id(value)][1] if self.is_pending_scalar(value) else value
+        array = <cnp.ndarray>value
+        promise = promise_of(array)
+        if promise is not None and promise.zeroed:
+            fill_zeros(promise, 2 * cnp.PyArray_SIZE(array) >= promise.array.view.layout.size)
+        if promise is not None and promise.ndarray == <PyObject*>array:
+            stand_in = promise.array
+        else:
+            stand_in = self.adopted.get(id(array))
+        if stand_in is None:
+            layout, root = layout_of_ndarray(array), root_of(array)
+            if layout.code == FOREIGN or layout.size == 0:
+                self.await_array(array, True, "NumPy needs the values")
+                return array
+            storage = view_of(promise.array if promise is not None else self.adopt(root)).storage
+            if promise is None and not (storage.layout.low <= array.data - root.data + layout.low
+                                        and array.data - root.data + layout.high <= storage.layout.high):
+                root = array
+            if root is array:
+                stand_in = self.adopt(array)
+            else:
+                stand_in = new_array(make_view(storage, array.data - root.data, layout), False, False)
+                stand_in.original = array
+        stand_in._readonly = not cnp.PyArray_ISWRITEABLE(array)
+        return stand_in
+
+    cdef Array adopt(self, cnp.ndarray root):
+        """All the views of one ndarray share a storage, so that the planner sees exactly how they overlap."""
+        cdef Array stand_in = self.adopted.get(id(root))
+        if stand_in is None:
+            self.start_waiting()
+            stand_in = self.adopted[id(root)] = new_array(view_of_ndarray(root, True), False, False)
+            stand_in.original, stand_in.view.storage.trusted_by = root, self.queue
+            self.adopted_bytes += bytes_of(stand_in.view.storage)
+        return stand_in
+
+    cdef int limit_adopted(self) except -1:
+        """Completes if the arrays that only the queue keeps alive have come to too much."""
+        cdef Array stand_in
+        cdef Py_ssize_t dropped = 0
+        if self.adopted_bytes > tune.max_retained_bytes or len(self.adopted) > tune.max_queued_ops:
+            for stand_in in self.adopted.values():
+                if Py_REFCNT(stand_in.original) <= 3:  # the stand-in's, the storage's and this call's
+                    dropped += bytes_of(stand_in.view.storage)
+            self.adopted_bytes = dropped
+            if dropped > tune.max_retained_bytes or len(self.adopted) > tune.max_queued_ops:
+                self.complete("the queue is full")
+        return 0
+
+    # ---- out of the engine
+
+    cdef object present(self, value):
+        """What followed code gets for a result: ndarrays and scalars for stand-ins, in lists and tuples too."""
+        cdef Array array, whole
+        cdef cnp.ndarray root
+        cdef View view
+        cdef Storage storage
+        if type(value) is tuple or type(value) is list:
+            for item in value:
+                if isinstance(item, Array) and not (<Array>item).public:
+                    return type(value)([self.present(item) for item in value])
+        if not isinstance(value, Array) or (<Array>value).public:
+            return value
+        array = <Array>value
+        if array.original is not None:
+            return array.original
+        if array.shown_as != NULL:
+            return <object>array.shown_as
+        if array._scalar:
+            return self.present_scalar(array)
+        view = array.view
+        if view is None:
+            return self.promise(array)
+        storage = view.storage
+        cdef bint is_whole = view.offset == 0 and not array._readonly and covers(view.layout, storage.layout)
+        if storage.shown_as != NULL:
+            root, is_whole = <cnp.ndarray>storage.shown_as, False
+        elif storage.owner is None:
+            root = self.promise(array if is_whole else new_array(make_view(storage, 0, storage.layout), False, False))
+        else:
+            root = storage.owner
+            is_whole = is_whole and not storage.wrapped
+            if not storage.wrapped:  # computed already, so it joins the ordinary arrays
+                self.start_waiting()
+                if use_pending(storage) and not exposed(storage):
+                    self.queue.visible.append(storage)
+                whole = self.adopted[id(root)] = new_array(make_view(storage, 0, storage.layout), False, False)
+                whole.original, storage.wrapped, storage.trusted_by = root, True, self.queue
+                self.adopted_bytes += bytes_of(storage)
+        if is_whole:
+            return root
+        shown = array_at(root.data + view.offset, view.layout, not array._readonly, root)
+        self.note_view(shown)
+        return shown
+
+    cdef object present_scalar(self, Array array):
+        cdef View view = array.view
+        cdef unsigned long long placeholder[2]
+        if view.layout.code == BOOL or not self.queue.blocks(view.storage, False):  # np.True_ cannot be filled in later
+            return element_of(view, "Python needs the value")
+        memset(placeholder, 255 if view.layout.code >= FLOAT16 else 0, sizeof(placeholder))  # NaN
+        scalar = PyArray_Scalar(placeholder, view.layout.dtype, NULL)
+        if Py_REFCNT(scalar) > 1:
+            return element_of(view, "Python needs the value")
+        self.start_waiting()
+        if len(self.scalars) >= self.scalars_allowed:
+            forget_dead_scalars(self)
+            self.scalars_allowed = 2 * len(self.scalars) + FEW
+        self.scalars[id(scalar)] = scalar, array
+        return scalar
+
+    cdef cnp.ndarray promise(self, Array array):
+        self.start_waiting()
+        return new_promise(array, self.ring)
+
+    cdef int note_view(self, value) except -1:
+        """Views that NumPy has made of pending arrays will have to be pointed at the memory too."""
+        cdef Promise promise
+        if type(value) is tuple or type(value) is list:
+            for item in value:
+                self.note_view(item)
+        elif cnp.PyArray_Check(value):
+            promise = promise_of(<cnp.ndarray>value)
+            if promise is not None and promise.ndarray != <PyObject*>value:
+                add_view(promise, value)
+        return 0
+
+    # ---- selections
+
+    cdef int settle_shape(self, cnp.ndarray array) except -1:
+        """`x[mask]` has no true length until something is about to look at it."""
+        cdef Promise promise = promise_of(array) if self.waiting else None
+        if promise is not None and is_unsettled(promise):
+            self.in_engine += 1
+            try:
+                settle(promise)
+            finally:
+                self.in_engine -= 1
+        return 0
+
+    cdef list unsettled(self):
+        cdef PyObject* link = self.ring.next
+        cdef list unsettled = []
+        while link != <PyObject*>self.ring:
+            if is_unsettled(<Promise>link):
+                unsettled.append(<object>(<Promise>link).ndarray)
+            link = (<Promise>link).next
+        return unsettled
+
+
+cdef inline bint covers(Layout layout, Layout whole) noexcept:
+    return layout is whole or layout.dtype is whole.dtype and same_layout(layout, whole)
+
+
+cdef int forget_dead_scalars(Follower follower) except -1:
+    if follower.scalars:
+        follower.scalars = {key: pair for key, pair in follower.scalars.items() if is_held_elsewhere(pair)}
+    return 0
+
+
+cdef bint is_held_elsewhere(tuple pair) except -1:
+    scalar = pair[0]
+    return Py_REFCNT(scalar) > 2
+
+
+cdef object fill_scalar(scalar, Array array):
+    """Gives it its value, or else returns why there is none."""
+    cdef View view = array.view
+    failure = failure_of(view.storage)
+    if failure is None:
+        memcpy(value_of_scalar(scalar), view.storage.data + view.offset, view.layout.itemsize)
+    return failure
+
+
+cdef object failure_of(Storage storage):
+    if storage.failure is None and storage.suspended == WRITTEN:
+        return RuntimeError, "this array was never computed"
+    return storage.failure

@@ -1,0 +1,1 @@
+cdef object rewrite(code, make_hook)
