@@ -4,11 +4,13 @@ VENV ?= .venv
 BIN = $(abspath $(VENV))/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check
 ARGS ?=
+STEPS ?= 1000000
 ENGINE_TESTS = tests/kernels tests/engine/test_planning.py tests/fuse
 
-.PHONY: demo build test lint bench sanitize test-clang test-wide test-oldest-numpy test-aarch64 dist clean
+.PHONY: demo build test test-peers test-programs lint bench sanitize
+.PHONY: test-clang test-wide test-oldest-numpy test-aarch64 dist clean
 
-demo: build
+demo: build $(VENV)/has-demo
 	$(BIN)/python -m nd4jpy demo $(ARGS)
 
 build: $(VENV)/has-package
@@ -16,6 +18,14 @@ build: $(VENV)/has-package
 
 test: build $(VENV)/has-test
 	$(BIN)/python -m pytest $(ARGS)
+
+# Other projects' own tests as fused calls. ARGS="--help" lists the options.
+test-peers: build $(VENV)/has-test build/peers/packages/skimage
+	$(BIN)/python -m tools.peers $(ARGS)
+
+test-programs: build $(VENV)/has-test
+	ND4JPY_RANDOM_STEPS=$(STEPS) $(BIN)/python -m pytest -s -k agree_with_numpy $(ARGS) \
+		tests/engine/test_whole_programs.py tests/engine/test_random_programs.py
 
 lint: $(VENV)/has-dev
 	$(BIN)/ruff check .
@@ -42,6 +52,10 @@ clean:
 	rm -rf build dist nd4jpy.egg-info
 	find nd4jpy -name '*.so' -delete
 
+# The last scikit-image whose wheel has its tests, kept apart from the one that the demo uses.
+build/peers/packages/skimage: | $(VENV)/has-package
+	$(INSTALL) --only-binary :all: --no-deps --target $(@D) scikit-image==0.25.2 imageio lazy_loader networkx tifffile
+
 $(VENV)/has-package: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit("nd4jpy needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv $(VENV)
@@ -51,6 +65,6 @@ $(VENV)/has-package: pyproject.toml
 	$(INSTALL) --no-build-isolation --editable .
 	@touch $@
 
-$(VENV)/has-test $(VENV)/has-dev $(VENV)/has-bench: $(VENV)/has-%: $(VENV)/has-package
+$(VENV)/has-demo $(VENV)/has-test $(VENV)/has-dev $(VENV)/has-bench: $(VENV)/has-%: $(VENV)/has-package
 	$(INSTALL) --no-build-isolation --editable '.[$*]'
 	@touch $@
