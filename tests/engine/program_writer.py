@@ -34,8 +34,11 @@ _SIGN_MATTERS = ("/", "//", "divide", "copysign")
 class Writer:
     """Each method without an underscore tries to add one step of its kind, and may raise Invalid instead."""
 
+    new_model = Run
+    errors_dropped = 0.8
+
     def __init__(self, random, scale=1):
-        self.random, self.model, self.steps = random, Run(), []
+        self.random, self.model, self.steps = random, self.new_model(), []
         self.values = self.model.names
         self.live, self.plain, self.used = [], [], set()
         self.count = self.written = 0
@@ -66,7 +69,7 @@ class Writer:
         """Keep a step that works, and now and then one that raises."""
         step = Step(line, guard, argument)
         worked = self.model.execute_checked(step)
-        if not worked and (argument or self._chance(0.8)):
+        if not worked and (argument or self._chance(self.errors_dropped)):
             self.model.seen.pop()
             raise Invalid
         self.steps.append(step)

@@ -18,7 +18,7 @@ from nd4jpy._executioner import flush
 
 PLAIN_NAME = re.compile(r"\bm\d")
 _NOISE = np.random.default_rng(0).integers(0, 1 << 16, 1 << 21, np.uint16)
-_ERRORS = (np.exceptions.AxisError, IndexError, OverflowError, TypeError, ValueError, AttributeError, ZeroDivisionError)
+ERRORS = (np.exceptions.AxisError, IndexError, OverflowError, TypeError, ValueError, AttributeError, ZeroDivisionError)
 
 
 class Invalid(Exception):
@@ -106,7 +106,7 @@ def apart(a, b):
     return not np.may_share_memory(a, b)
 
 
-_HELPERS = {"np": np, "nan": np.nan, "inf": np.inf} | {
+HELPERS = {"np": np, "nan": np.nan, "inf": np.inf} | {
     function.__name__: function for function in (data, tame, summable, steady, signed, castable, apart)
 }
 
@@ -125,7 +125,7 @@ class Run:
     def __init__(self, own=lambda array: array, wrap=lambda array: array, batch=nullcontext):
         self.seen, self.arguments, self.batches = [], {}, []
         self.names = {}
-        self.helpers = _HELPERS | {
+        self.helpers = HELPERS | {
             "own": own,
             "wrap": wrap,
             "read": lambda value: self.seen.append(("a read", *_observed(value))),
@@ -136,8 +136,8 @@ class Run:
     def execute(self, step):
         try:
             exec(step.code, self.helpers, self.names)
-        except _ERRORS as error:
-            kind = next(kind for kind in _ERRORS if isinstance(error, kind))
+        except ERRORS as error:
+            kind = next(kind for kind in ERRORS if isinstance(error, kind))
             self.seen.append((f"`{step.line}` raising {error!r}", kind, None))
             return False
         return True
@@ -148,7 +148,7 @@ class Run:
             raise Invalid
         try:
             allowed = step.guard is None or eval(_compiled(step.guard, "eval"), self.helpers, self.names)
-        except _ERRORS:
+        except ERRORS:
             allowed = False
         if not allowed:
             raise Invalid
@@ -239,7 +239,10 @@ def difference(steps, model, way, tuning):
             outcome = WAYS[way](steps)
     except Exception as error:
         return f"it raised {error!r}"
-    expected = model.outcome(names)
+    return first_difference(model.outcome(names), outcome)
+
+
+def first_difference(expected, outcome):
     for (what, form, values), (our_what, our_form, our_values) in zip(expected, outcome, strict=False):
         if form != our_form:
             return f"NumPy has {what}: {form}\nwe have {our_what}: {our_form}"
@@ -254,7 +257,7 @@ def _equal(a, b):
     return a.shape == b.shape and ((a == b) | (a != a) & (b != b)).all()
 
 
-def shrink(steps, fails):
+def shrink(steps, fails, run_in_numpy=run_in_numpy):
     """Drop stretches of steps, then single ones, for as long as the program stays valid and still fails."""
     length = len(steps)
     while length:

@@ -4,11 +4,11 @@ The default run is seeded and short. ND4JPY_RANDOM_STEPS=1000000 goes on, from f
 have been checked. A step is a line of a program other than `del`.
 """
 
-import os
 from random import Random
 
 import pytest
 from conftest import TINY
+from program_mixes import EVERYTHING, LONG_RUN, ROWS, SHARING, VIEWS, WRITES, new_program
 from program_writer import Writer, variant
 from programs import Step, check, quiet, run_in_numpy
 
@@ -16,34 +16,8 @@ hypothesis = pytest.importorskip("hypothesis")
 stateful = pytest.importorskip("hypothesis.stateful")
 strategies = hypothesis.strategies
 
-LONG_RUN = int(os.environ.get("ND4JPY_RANDOM_STEPS", "0"))
-
-ARITHMETIC = ["binary"] * 8 + ["unary"] * 3 + ["select", "select", "rounded", "cast", "create"]
-ROWS = ARITHMETIC + ["reduce"] * 9 + ["scan", "scan", "view", "reshape", "stencil", "stencil"]
-VIEWS = ARITHMETIC + ["view"] * 5 + ["reshape"] * 3 + ["rearrange", "rearrange", "reduce", "reduce", "matmul"]
-VIEWS += ["stencil"] * 4
-WRITES = ARITHMETIC + ["assign", "update"] * 6 + ["view", "view", "mask", "mask", "reshape", "reduce", "scan"]
-WRITES += ["overwrite"] * 4 + ["matmul"] * 3
-SHARING = WRITES + ["share"] * 6 + ["scribble", "tangle"] * 3 + ["batch", "batch", "read"]
-EVERYTHING = ROWS + VIEWS + WRITES + ["mask", "matmul", "mistake", "mistake", "read", "read", "share", "batch"]
-
 # Hypothesis chooses the kinds and lengths of the stretches. Drawing each operand from it too is ten times slower.
 seeds, lengths = strategies.integers(0, 2**32), strategies.integers(5, 40)
-
-
-def random_tuning(random):
-    """Mostly the tiny sizes, each sometimes changed so that they do not always divide each other in the same way."""
-    changes = {"small_size": [30, 200], "tile_bytes": [128, 512], "min_run": [2, 16], "block_size": [5, 64, 300],
-               "chunk_size": [7, 100, 2000], "wide_columns": [4, 64], "max_row_size": [8, 400, 5000],
-               "stream_bytes": [1 << 20], "max_queued_ops": [5, 23], "max_retained_bytes": [2000]}  # fmt: skip
-    chosen = {name: random.choice(values) for name, values in changes.items() if random.random() < 0.2}
-    return TINY | chosen | {"threads": random.choice([1, 2, 3])}
-
-
-def new_program(random):
-    """A writer and its tuning. A few programs have large arrays and the real tuning."""
-    return (Writer(random, scale=300), {"threads": 3}) if random.random() < 0.005 else (
-        Writer(random), random_tuning(random))  # fmt: skip
 
 
 class Programs(stateful.RuleBasedStateMachine):
@@ -53,7 +27,7 @@ class Programs(stateful.RuleBasedStateMachine):
     @stateful.initialize(seed=seeds)
     def begin(self, seed):
         self.random = Random(seed)
-        self.writer, self.tuning = new_program(self.random)
+        self.writer, self.tuning = new_program(self.random, Writer)
 
     def extend(self, kinds, length):
         with quiet():
