@@ -5,10 +5,13 @@ BIN = $(abspath $(VENV))/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check
 ARGS ?=
 STEPS ?= 1000000
+PYTHONS ?= python3.11 python3.12 python3.13 python3.14
+TWIN_TESTS = tests/twins tests/fuse tests/engine/test_whole_programs.py tests/ecosystem/test_adapters.py \
+	tests/faults/test_interruptions.py tests/samediff/test_grad.py tests/compatibility
 ENGINE_TESTS = tests/kernels tests/engine/test_planning.py tests/fuse
 
 .PHONY: demo build test test-peers test-programs lint bench sanitize
-.PHONY: test-clang test-wide test-oldest-numpy test-aarch64 dist clean
+.PHONY: test-clang test-wide test-oldest-numpy test-aarch64 test-pythons dist clean
 
 demo: build $(VENV)/has-demo
 	$(BIN)/python -m nd4jpy demo $(ARGS)
@@ -42,6 +45,13 @@ sanitize: $(VENV)/has-test
 
 test-clang test-wide test-oldest-numpy test-aarch64: test-%: $(VENV)/has-test
 	PYTHON=$(BIN)/python tools/test_variant.sh $* $(or $(ARGS),$(ENGINE_TESTS))
+
+# Twins depend on the interpreter's bytecode.
+test-pythons:
+	for python in $(PYTHONS); do \
+		PYTHON=$$python WORK=build/$$($$python -c 'import sys; print(sys.implementation.cache_tag)')-copy \
+			tools/test_variant.sh other-python $(or $(ARGS),$(TWIN_TESTS)) || exit; \
+	done
 
 # The wheel is made from the sdist, which shows that the sdist is complete. It reuses what `build` has compiled.
 dist: $(VENV)/has-dev

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Builds a copy of the checkout in some other way and runs pytest there, so the checkout keeps its own modules.
 #
-#     tools/test_variant.sh sanitize|clang|wide|aarch64|oldest-numpy [pytest arguments]
+#     tools/test_variant.sh sanitize|clang|wide|aarch64|oldest-numpy|other-python [pytest arguments]
 #
 # PYTHON is an interpreter with the `test` extra. The copy and its caches stay in WORK, by default build/VARIANT.
 set -euo pipefail
-variant=${1:?name a variant: sanitize, clang, wide, aarch64 or oldest-numpy}
+variant=${1:?name a variant: sanitize, clang, wide, aarch64, oldest-numpy or other-python}
 shift
 python=$("${PYTHON:-python3}" -c 'import sys; print(sys.executable)')
 checkout=$PWD
@@ -48,6 +48,19 @@ oldest-numpy() {
     "$python" -m pytest "$@"
 }
 
+# PYTHON is another version of Python here, which gets an environment of its own.
+other-python() {
+    if [ ! -e "$work/venv/ready" ]; then
+        "$python" -m venv "$work/venv"
+        "$work/venv/bin/python" -m pip install --quiet --disable-pip-version-check \
+            setuptools Cython numpy pytest cloudpickle scipy pandas xarray pint astropy
+        touch "$work/venv/ready"
+    fi
+    python=$work/venv/bin/python
+    build ND4JPY_BUILD_SIMD=baseline
+    "$python" -m pytest "$@"
+}
+
 # Unpacks Debian's arm64 Python with package lists of its own, which leaves the system's alone.
 fetch_arm_python() {
     mkdir -p "$work"/apt/{lists,archives}/partial
@@ -77,8 +90,8 @@ aarch64() {
 }
 
 case $variant in
-sanitize | clang | wide | aarch64 | oldest-numpy) ;;
-*) echo "unknown variant $variant: the choices are sanitize, clang, wide, aarch64 and oldest-numpy" >&2 && exit 2 ;;
+sanitize | clang | wide | aarch64 | oldest-numpy | other-python) ;;
+*) echo "unknown variant $variant: the choices are sanitize, clang, wide, aarch64, oldest-numpy and other-python" >&2 && exit 2 ;;
 esac
 
 rm -rf "$work/copy" && mkdir -p "$work/copy" "$work/cache"

@@ -9,6 +9,7 @@ from .runner import Outcome
 
 WARNINGS = "floating-point warnings"
 LAST_BITS = "last bits"
+REFERENCES = "reference counts"
 
 # Twice the 4 ULP that one function may be off, since tests compare two results that may each be.
 MOST_ULPS = 8
@@ -40,7 +41,15 @@ RULES = [
 ]  # fmt: skip
 
 # For failures that the rules cannot tell from their evidence: (node id, kind, reason). A `*` matches anything.
-KNOWN: list[tuple[str, str, str]] = []
+KNOWN: list[tuple[str, str, str]] = [
+    ("*/test_nanfunctions.py::*::test_allnans[*", WARNINGS, "expects the warning that a slice holds only NaNs"),
+    ("*/test_nanfunctions.py::*::test_ddof_too_big", WARNINGS, "expects the warning that a slice has too few numbers"),
+    ("*/test_numeric.py::TestIsclose::test_tol_warnings", WARNINGS, "np.isclose warns only if np.geterr says so"),
+    ("*/test_data.py::test_standard_scaler_numerical_stability", LAST_BITS,
+     "expects a warning about the rounding of a mean, which is more accurate here"),
+    ("*/test_numeric.py::TestCreationFuncs::test_for_reference_leak", REFERENCES,
+     "counts the references to the integer 1, some of which twins and plans hold"),
+]  # fmt: skip
 
 
 def explanation(test: str, plain: Outcome, fused: Outcome) -> tuple[str, str] | None:

@@ -45,10 +45,11 @@ class Recorder:
         self.float_warnings = 0
         if order["fused"]:
             import nd4jpy
-            from nd4jpy._executioner import counters
+            from nd4jpy._executioner import counters, tuning
 
             if Path(nd4jpy.__file__).resolve().parents[1] != Path(order["checkout"]).resolve():
                 raise pytest.UsageError(f"imported {nd4jpy.__file__}, which is not in {order['checkout']}")
+            tuning.traps_early_reads = True
             self.fuse, self.counters = nd4jpy.fuse, counters
         self.count_float_warnings()
 
