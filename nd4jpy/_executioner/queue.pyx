@@ -143,6 +143,7 @@ cdef class Queue(Progress):
         With `interrupted`, or on a signal, only what NumPy's memory depends on is completed.
         """
         if self.issued == self.finished:
+            self.overdue = False
             return 0
         self.acquire(self is not current_queue())
         if self.busy:
@@ -176,8 +177,9 @@ cdef class Queue(Progress):
                 PyErr_CheckSignals()
         except BaseException as interruption:
             if self is current_queue():  # another thread's ops are none of the signal's business
-                self.overdue = self.owes_arrays and not overdue
-                if not self.overdue:
+                if self.owes_arrays and not overdue:
+                    self.overdue = len(self.passes) + len(self.nodes) > 0
+                else:
                     abandon(self, interruption, self.owes_arrays)
             raise
         return 0

@@ -43,6 +43,7 @@ cdef int close(Follower follower, str reason, bint interrupted) except -1:
         follower.complete(reason)
     else:
         follower.queue.flush(reason, interrupted)
+        follower.run_postponed()
     if follower.owed is not None:
         error, follower.owed = follower.owed, None
         raise error

@@ -14,7 +14,7 @@ from .twins.hooks import leave_unfollowed
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-_GENERATOR, _ASYNCHRONOUS = 0x20, 0x80 | 0x200  # code flags; importing `inspect` for them takes too long
+_GENERATOR, _ASYNCHRONOUS = 0x20, 0x80 | 0x100 | 0x200  # code flags; importing `inspect` for them takes too long
 _NAMES = ("__module__", "__name__", "__qualname__", "__doc__")
 
 

@@ -59,7 +59,7 @@ class TestOldStyle(unittest.TestCase):
 @pytest.fixture(scope="module")
 def runner(tmp_path_factory):
     root = tmp_path_factory.mktemp("peers")
-    files = {"nd4jpy/__init__.py": MOCK, "nd4jpy/_executioner.py": "class counters: passes = 0",
+    files = {"nd4jpy/__init__.py": MOCK, "nd4jpy/_executioner.py": "class counters: passes = 0\ntuning = counters",
              "packages/peer/__init__.py": "", "packages/peer/test_ways.py": TESTS,
              "packages/peer/test_broken.py": "import no_such_module"}  # fmt: skip
     for name, text in files.items():

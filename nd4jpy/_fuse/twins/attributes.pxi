@@ -36,7 +36,7 @@ cdef object get_attribute(owner, str name):
 cdef object generic_attribute(owner, str name):
     """`object.__getattribute__`."""
     descriptor = type_attribute(type(owner), name)
-    if descriptor is None or not is_descriptor(descriptor) or type(descriptor) in blind_descriptors:
+    if descriptor is None or not is_descriptor(descriptor) or is_among(type(descriptor), blind_descriptors):
         return PyObject_GenericGetAttr(owner, name)
     if not is_data_descriptor(descriptor) and has_instance_dict(owner) and name in PyObject_GenericGetDict(owner, NULL):
         return PyObject_GenericGetAttr(owner, name)
@@ -103,7 +103,7 @@ cdef object super_attribute(proxy, str name):
     for base in cls.__mro__:
         descriptor = base.__dict__.get(name, declined) if passed else declined
         if descriptor is not declined:
-            if not is_descriptor(descriptor) or type(descriptor) in blind_descriptors:
+            if not is_descriptor(descriptor) or is_among(type(descriptor), blind_descriptors):
                 break
             return through_descriptor(descriptor, owner, cls, name)
         passed = passed or base is start
@@ -127,7 +127,7 @@ cdef int set_attribute(owner, str name, value) except -1:
 cdef int set_generic_attribute(owner, str name, value) except -1:
     """`object.__setattr__`."""
     descriptor = type_attribute(type(owner), name)
-    if descriptor is not None and is_data_descriptor(descriptor) and type(descriptor) not in blind_descriptors:
+    if descriptor is not None and is_data_descriptor(descriptor) and not is_among(type(descriptor), blind_descriptors):
         if type(descriptor) is property and descriptor.fset is not None:
             call(descriptor.fset, (owner, value), None)
             return 0
@@ -164,6 +164,6 @@ cdef object manager_of(manager):
     followed.enter, followed.exit = python_method(manager, "__enter__"), python_method(manager, "__exit__")
     if followed.enter is not None and followed.exit is not None:
         return followed
-    if type(manager) not in lock_types or may_share(current_follower()):
+    if not is_among(type(manager), lock_types) or may_share(current_follower()):
         complete_for(current_follower(), manager, "is a context manager that runs compiled code")
     return manager

@@ -247,7 +247,7 @@ cdef object special_array_copy(Follower follower, tuple args, dict kwargs):
 
 cdef object special_lock(Follower follower, tuple args, dict kwargs):
     """A lock hands arrays over to other threads, if there are any. Then it is foreign."""
-    if may_share(follower) or not args or type(args[0]) not in lock_types:
+    if may_share(follower) or not args or not is_among(type(args[0]), lock_types):
         return declined
     return run(type_attribute(type(args[0]), "__exit__" if len(args) == 4 else "__enter__"), args, kwargs)
 

@@ -109,11 +109,13 @@ cdef object run_plainly(Follower follower, function, tuple args, dict kwargs):
 
 
 cdef object run_blind(Follower follower, callee, tuple args, dict kwargs):
+    cdef bint collecting = follower.begin_fragile()
     follower.in_blind += 1
     try:
         return run(callee, args, kwargs)
     finally:
         follower.in_blind -= 1
+        follower.end_fragile(collecting)
 
 
 cdef object call_within(Follower follower, method, callee, tuple args, dict kwargs):
@@ -134,7 +136,7 @@ cdef object call_function(Follower follower, function, tuple args, dict kwargs):
         return run_blind(follower, function, args, kwargs)
     if record.origin == ENGINE:
         if record.on_arrays or args and is_engines(args[0]):
-            return call_engine(follower, function, args, kwargs)
+            return call_engine(follower, function, args, kwargs, record.on_arrays)
         return run_plainly(follower, function, args, kwargs)
     cdef int deepest = DEEPEST_PROFILED if follower.follows_all else DEEPEST
     if record.refusal is not None or follower.depth >= deepest:
@@ -174,9 +176,11 @@ cdef object run_twin(Follower follower, function, Record record, tuple args, dic
         return call_function(follower, function, args, kwargs)
     twin = copy_function(function, record.twin)
     follower.depth += 1
+    excuse_calls(1)
     try:
         return run(twin, args, kwargs)
     finally:
+        excuse_calls(-1)
         follower.depth -= 1
 
 
@@ -206,7 +210,7 @@ cdef object instantiate(Follower follower, cls, tuple args, dict kwargs):
         return run_foreign(follower, type_call, (cls,) + args, kwargs)
     elif PyFunction_Check(init):
         instance = allocate_instance(cls, for_new_alone(follower, new.__self__, args, kwargs), kwargs)
-    elif cls in number_types and len(args) == 1 and not kwargs and type(args[0]) is ndarray and args[0].ndim:
+    elif is_among(cls, number_types) and len(args) == 1 and not kwargs and type(args[0]) is ndarray and args[0].ndim:
         return call(np.asarray, (args[0], cls), None)
     elif not is_made_in_python(cls) and is_numpys(cls):
         return call_compiled_numpy(follower, cls, args, kwargs)

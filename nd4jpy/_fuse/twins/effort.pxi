@@ -27,6 +27,12 @@ cdef inline void note_queued(Py_ssize_t elements) noexcept:
         elements_queued += last_op_size
 
 
+cdef inline void note_lost_reuse(Py_ssize_t elements) noexcept:
+    """NumPy's operators reuse a large temporary only when the interpreter itself calls them."""
+    global hooks_run
+    hooks_run += max(elements, 0) // (4 * ELEMENTS_A_HOOK)
+
+
 cdef inline bint is_worth_waiting(Follower follower, long long more_hooks) noexcept:
     """Whether these hooks, with those since the last large op, cost less than storing its result would."""
     return follower.waiting and (hooks_run - hooks_at_last_op + more_hooks
@@ -81,8 +87,8 @@ cdef void digest_children(value, Digest* digest) noexcept:
         visit_children(value, digest_child, digest)
 
 
-cdef Digest digest_of(function, tuple args, dict kwargs):
-    cdef Digest digest = Digest(1, False, CHILDREN, 2)
+cdef Digest digest_of(function, tuple args, dict kwargs) except *:
+    cdef Digest digest = Digest(1 + errors_watched(), False, CHILDREN, 2)
     cdef PyObject* closure = PyFunction_GET_CLOSURE(function)
     for value in args:
         digest_child(<PyObject*>value, &digest)
@@ -147,8 +153,8 @@ cdef void judge(Record record, Verdict* verdict, long long hooks, double gain, d
 cdef object start_generator(Follower follower, function, Record record, tuple args, dict kwargs, bint promising):
     """Its body runs after the call, so its loops say whether it gained. One in so many is followed all the same."""
     if record.twin is not None and record_of(record.twin).idles and not (promising or follower.follows_all):
-        record.next_verdict += 1
-        if record.next_verdict % PLAIN_SHARE:
+        record.plain_starts += 1
+        if record.plain_starts % PLAIN_SHARE:
             return run(function, args, kwargs)
     return run_twin(follower, function, record, args, kwargs)
 

@@ -93,7 +93,7 @@ cdef object queue_form(Follower follower, Form form, detail, tuple args, dict kw
         return decline("np.errstate acts on floating-point errors")
     if not follower.may_queue():
         return decline(None)
-    follower.in_engine += 1
+    cdef bint collecting = follower.begin_fragile()
     try:
         args = follower.admit(args)
         if kwargs:
@@ -110,7 +110,7 @@ cdef object queue_form(Follower follower, Form form, detail, tuple args, dict kw
         args = kwargs = None
         result = follower.present(result)
     finally:
-        follower.in_engine -= 1
+        follower.end_fragile(collecting)
     after_engine(follower)
     return result
 
@@ -129,17 +129,20 @@ cdef object python_form(implementation, tuple args, dict kwargs):
     return run(implementation, args, kwargs)
 
 
-cdef object call_engine(Follower follower, callee, tuple args, dict kwargs):
-    """Calls nd4jpy's own code, or NumPy's on our own arrays, so that it shares passes with the followed code."""
+cdef object call_engine(Follower follower, callee, tuple args, dict kwargs, bint public=False):
+    """Calls nd4jpy's own code, or NumPy's on our own arrays, so that it shares passes with the followed code.
+
+    A `public` callee is one of ours that users call. It gets NDArrays, and scalars that have their values.
+    """
     if survey_of(follower, args, kwargs).met & FUNCTION or not follower.may_queue():  # it may call the user back
         return run_foreign(follower, callee, args, kwargs)
     for value in args + tuple(kwargs.values()) if kwargs else args:
-        await_unadmitted(follower, value, 0)
+        await_unadmitted(follower, value, public, 0)
     follower.in_engine += 1
     try:
-        args = admit_large(follower, args, 0)
+        args = admit_large(follower, args, public, 0)
         if kwargs:
-            kwargs = {name: admit_large(follower, value, 0) for name, value in kwargs.items()}
+            kwargs = {name: admit_large(follower, value, public, 0) for name, value in kwargs.items()}
         result = follower.present(run(callee, args, kwargs))
     finally:
         follower.in_engine -= 1
@@ -152,18 +155,18 @@ cdef inline bint is_short_sequence(value, int depth) except -1:
     return (type(value) is tuple or type(value) is list) and depth < 4 and len(value) <= MOST_ITEMS
 
 
-cdef int await_unadmitted(Follower follower, value, int depth) except -1:
+cdef int await_unadmitted(Follower follower, value, bint public, int depth) except -1:
     if is_short_sequence(value, depth):
         for item in value:
-            await_unadmitted(follower, item, depth + 1)
-    elif not (is_plain_array(value) or is_numpy_scalar(value)):
+            await_unadmitted(follower, item, public, depth + 1)
+    elif not (is_plain_array(value) or is_numpy_scalar(value) and not public):
         await_value(follower, value, True)
     return 0
 
 
-cdef object admit_large(Follower follower, value, int depth):
+cdef object admit_large(Follower follower, value, bint public, int depth):
     if is_short_sequence(value, depth):
-        items = [admit_large(follower, item, depth + 1) for item in value]
+        items = [admit_large(follower, item, public, depth + 1) for item in value]
         return items if type(value) is list else tuple(items)
     if is_plain_array(value):
         if cnp.PyArray_SIZE(value) < tune.small_size and not follower.is_awaited(<cnp.ndarray>value, True):
@@ -171,7 +174,8 @@ cdef object admit_large(Follower follower, value, int depth):
         note_queued(cnp.PyArray_SIZE(value))
     elif not is_numpy_scalar(value):
         return value
-    return follower.admit(value)
+    value = follower.admit(value)
+    return core.as_public(value) if public and isinstance(value, Array) else value
 
 
 cdef object run_in_numpy(Follower follower, callee, tuple args, dict kwargs, Survey* survey, why, bint writing):

@@ -33,7 +33,7 @@ from nd4jpy._fuse.twins.entry cimport enter_action, enter_call, enter_method
 from nd4jpy._fuse.twins.interpreter cimport (
     PyCFunction_Check, PyCFunction_GET_SELF, PyEval_GetFrame, PyFunction_Check, PyFunction_GET_CLOSURE,
     PyFunction_GET_CODE, PyGen_CheckExact, PyModule_Check, _PyType_Lookup, copy_function, enable_vectorcall,
-    has_other_threads, identity_of, nanoseconds,
+    excuse_calls, has_other_threads, identity_of, nanoseconds,
 )
 from nd4jpy._fuse.twins.pending cimport Follower, current_follower, is_debugged, promise_of
 from nd4jpy._fuse.twins.records cimport ENGINE, STANDARD, TWIN, VERDICTS, Record, Verdict, record_of

@@ -16,7 +16,13 @@ cdef class Hook:
 cdef object run_hook(Hook hook, PyObject** operands, size_t count, PyObject* keywords):
     global hooks_run
     hooks_run += 1
+    if pending.signals_postponed:
+        enter_method(run_postponed, None)
     return enter_action(hook.action, hook.detail, operands)
+
+
+cdef object run_postponed(object unused):
+    current_follower().run_postponed()
 
 
 @cython.final

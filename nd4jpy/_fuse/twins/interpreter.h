@@ -58,6 +58,13 @@ static inline void nd_discard_frame(nd_evaluator evaluator, PyThreadState *threa
 #define nd_set_evaluator(evaluator) \
     _PyInterpreterState_SetEvalFrameFunc(PyInterpreterState_Get(), (_PyFrameEvalFunction)(evaluator))
 
+/* Up to Python 3.11 calls of C count as recursion, and the hooks make two around each twin. */
+#if PY_VERSION_HEX < 0x030C0000
+#define nd_excuse_calls(sign) (PyThreadState_Get()->recursion_remaining += 2 * (sign))
+#else
+#define nd_excuse_calls(sign)
+#endif
+
 #define nd_is_traced() (PyThreadState_Get()->c_tracefunc != NULL)
 #define nd_is_profiled() (PyThreadState_Get()->c_profilefunc != NULL)
 #define nd_has_other_threads() (PyThreadState_Get()->prev != NULL || PyThreadState_Get()->next != NULL)

@@ -16,6 +16,7 @@ cdef extern from "nd4jpy/_fuse/twins/interpreter.h":
     void discard_frame "nd_discard_frame"(Evaluator evaluator, PyThreadState* thread, void* frame)
     Evaluator get_evaluator "nd_get_evaluator"()
     void set_evaluator "nd_set_evaluator"(Evaluator evaluator)
+    void excuse_calls "nd_excuse_calls"(int sign)
     bint is_traced "nd_is_traced"()
     bint is_profiled "nd_is_profiled"()
     bint has_other_threads "nd_has_other_threads"()
@@ -23,6 +24,9 @@ cdef extern from "nd4jpy/_fuse/twins/interpreter.h":
     size_t identity_of "(size_t)nd_identity_of"(object callee)
     object copy_function "nd_copy_function"(object function, object code)
     double nanoseconds "nd_nanoseconds"()
+
+    enum:
+        CO_OPTIMIZED, CO_VARARGS, CO_VARKEYWORDS, CO_GENERATOR, CO_COROUTINE, CO_ITERABLE_COROUTINE, CO_ASYNC_GENERATOR
 
     Py_ssize_t Py_REFCNT(object)
     PyObject* _PyType_Lookup(PyTypeObject* cls, object name)
@@ -35,3 +39,5 @@ cdef extern from "nd4jpy/_fuse/twins/interpreter.h":
     bint PyModule_Check(object value)
     bint PyGen_CheckExact(object value)
     void PyErr_SetInterrupt()
+    int PyGC_Disable()
+    int PyGC_Enable()

@@ -84,11 +84,11 @@ cdef enum:  # what taking an iterator's next item may do
 
 cdef int effects_of_step(Follower follower, iterator, int depth) except -1:
     cdef int effects = 0
-    if type(iterator) in blind_iterators or is_of_blind_type(iterator):
+    if is_among(type(iterator), blind_iterators) or is_of_blind_type(iterator):
         return 0
     if is_twin_generator(iterator):
         return MAY_QUEUE
-    if depth > 4 or type(iterator) not in relaying_iterators:
+    if depth > 4 or not is_among(type(iterator), relaying_iterators):
         return RUNS_UNKNOWN
     cdef list parts = children_of(iterator)
     if type(iterator) is zip:  # it keeps its iterators in a tuple, and its last result in another

@@ -29,6 +29,16 @@ cdef object function_form(pair, tuple args, dict kwargs):
     return run(implementation, args, kwargs) if result is None else result
 
 
+cdef object queue_function(Follower follower, function, form, tuple args, dict kwargs, Py_ssize_t elements):
+    """The views and copies of a memmap are memmaps, unlike what is computed from it."""
+    name = function.__name__ if args and type(args[0]) is memmap else None
+    if name in ("reshape", "ravel", "flip"):
+        return decline(None)
+    result = queue_form(follower, function_form, (function, form), args, kwargs, elements)
+    is_copy = name is not None and (name in ("astype", "flatten") or name.endswith("_like") or function is ndarray.copy)
+    return call(ndarray.view, (result, memmap), None) if is_copy and type(result) is ndarray else result
+
+
 cdef inline bint may_write(str name, tuple args, dict kwargs) except -1:
     """For a function with a fused form, none of which takes `out` second."""
     return len(args) > 2 or kwargs is not None and "out" in kwargs or name in WRITERS or name.startswith("conj")
@@ -126,7 +136,7 @@ cdef object call_numpy_function(Follower follower, function, tuple args, dict kw
     why = obstacle_in(&survey)
     form = form_of(follower, function) if survey.largest >= 0 or survey.met & AWAITED else None
     if form is not None and is_worth_queueing(&survey) and function not in dispatch.FACTORIES:
-        result = queue_form(follower, function_form, (function, form), args, kwargs, survey.largest)
+        result = queue_function(follower, function, form, args, kwargs, survey.largest)
         if result is not declined:
             return result
         why = core.last_refusal()
@@ -187,7 +197,7 @@ cdef object call_array_method(Follower follower, method, tuple args, dict kwargs
         return call_engine(follower, partial(call_by_name, method.__name__), args, kwargs)
     why, form = obstacle_in(&survey), METHOD_FORMS.get(method.__name__)
     if form is not None and is_worth_queueing(&survey) and is_plain_array(args[0]):
-        result = queue_form(follower, function_form, (method, form), args, kwargs, survey.largest)
+        result = queue_function(follower, method, form, args, kwargs, survey.largest)
         if result is not declined:
             return result
         why = core.last_refusal()
@@ -229,8 +239,8 @@ cdef object make_views(Follower follower, callee, tuple args, dict kwargs, long 
             if isinstance(value, type) and issubclass(value, ndarray) and not has_blind_views(value):
                 return declined
             await_value(follower, value)
-        elif cnp.PyArray_Check(value) and has_blind_views(type(value)) and not (
-                type(callee) is dispatcher_type and overrides_functions(value)):
+        elif cnp.PyArray_Check(value) and has_blind_views(type(value)) and (
+                is_plain_array(value) or type(callee) is not dispatcher_type):  # which would call its methods
             follower.settle_shape(<cnp.ndarray>value)
         else:
             return declined

@@ -52,6 +52,9 @@ cdef inline bint is_sequence(value) noexcept:
 cdef object binary(Operator op, left, right):
     if is_python_number(left) and is_python_number(right):
         return op.python(left, right)
+    if type(left) is complex and isinstance(right, float):  # which takes a float64 for a float
+        await_value(waiting_follower(), right)
+        return op.python(left, right)
     if (is_numeric(left) and is_numeric(right) or is_plain_array(left) and is_sequence(right)
             or is_sequence(left) and is_plain_array(right) and op.plain is None):
         return numpy_operator(current_follower(), op, (left, right))
@@ -101,6 +104,7 @@ cdef object numpy_operator(Follower follower, Operator op, tuple operands):
         why = core.last_refusal()
     if survey.met & ENGINES:
         return call_engine(follower, op.python, operands, None)
+    note_lost_reuse(survey.largest)
     return run_in_numpy(follower, op.python, operands, None, &survey, why, in_place)
 
 

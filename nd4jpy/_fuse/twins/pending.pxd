@@ -27,9 +27,12 @@ cdef class Follower:
     cdef Promise ring               # stands for no array
     cdef dict scalars               # id of a pending NumPy scalar -> (it, its stand-in)
     cdef dict adopted               # id of an ordinary ndarray -> its stand-in
+    cdef dict mapped                # the name of a file -> the adopted memmap of it
     cdef Py_ssize_t adopted_bytes, scalars_allowed
     cdef int in_engine              # the engine's own Python code is running
     cdef int in_blind               # a callee that touches no contents is running
+    cdef int in_fragile             # a completion now would change arrays that the engine is in the middle of using
+    cdef dict postponed             # by its number: the call of the handler for a signal that came at such a time
     cdef int in_callback            # compiled code is waiting for a result, so nothing more may become pending
     cdef int in_wrapper             # a library is building a new labelled array or quantity, which no thread shares
     cdef bint follows_all           # a profiler is counting calls, so a function must always be the same code
@@ -40,6 +43,9 @@ cdef class Follower:
 
     cdef bint may_queue(self) except -1
     cdef int start_waiting(self) except -1
+    cdef bint begin_fragile(self) noexcept
+    cdef void end_fragile(self, bint collecting) noexcept
+    cdef int run_postponed(self) except -1
     cdef int complete(self, object reason) except -1
     cdef int deliver(self) except -1
     cdef int await_array(self, cnp.ndarray array, bint writing, object reason) except -1
@@ -47,6 +53,7 @@ cdef class Follower:
     cdef bint is_pending_scalar(self, value) except -1
     cdef object admit(self, value, int depth=*)
     cdef Array adopt(self, cnp.ndarray root)
+    cdef bint maps_again(self, cnp.ndarray root) except -1
     cdef int limit_adopted(self) except -1
     cdef object present(self, value)
     cdef object present_scalar(self, Array array)
@@ -56,7 +63,7 @@ cdef class Follower:
     cdef list unsettled(self)
 
 
-cdef int threads_waiting, threads_held_up
+cdef int threads_waiting, threads_held_up, signals_postponed
 cdef object (*follow_callback)(Follower follower, object function, tuple args, dict kwargs)  # hooks.pyx sets it
 
 cdef Follower current_follower()

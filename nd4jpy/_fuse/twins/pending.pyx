@@ -15,6 +15,7 @@ from libc.string cimport memcpy, memset
 from posix.unistd cimport usleep
 
 import sys
+import types
 
 import numpy as np
 
@@ -28,10 +29,11 @@ from nd4jpy._executioner.storage cimport (
 )
 from nd4jpy._fuse.twins.entry cimport enter_frame
 from nd4jpy._fuse.twins.interpreter cimport (
-    Evaluator, Py_REFCNT, PyErr_SetInterrupt, PyThreadState, code_of_frame, discard_frame, frame_function, frame_is_new,
-    frame_variable, get_evaluator, is_profiled, is_traced, set_evaluator,
+    CO_OPTIMIZED, CO_VARARGS, CO_VARKEYWORDS, Evaluator, Py_REFCNT, PyErr_SetInterrupt, PyGC_Disable, PyGC_Enable,
+    PyThreadState, code_of_frame, discard_frame, frame_function, frame_is_new, frame_variable, get_evaluator,
+    is_profiled, is_traced, set_evaluator,
 )
-from nd4jpy._fuse.twins.records cimport OTHER, TWIN, Record, record_of
+from nd4jpy._fuse.twins.records cimport ENGINE, OTHER, TWIN, Record, record_of
 from nd4jpy._ndarray.core cimport Array, assign, element_of, new_array, note_write, view_of, zero_pages
 
 cdef extern from "ownership.h":
@@ -50,7 +52,7 @@ cnp.import_array()
 cdef enum:
     FEW = 64                # references that are kept before the dead ones are cleared out
 
-cdef object ndarray = np.ndarray, memmap = np.memmap, generic = np.generic
+cdef object ndarray = np.ndarray, memmap = np.memmap, generic = np.generic, FrameType = types.FrameType
 cdef object tool_of = sys.monitoring.get_tool if sys.version_info >= (3, 12) else None
 
 include "promises.pxi"
@@ -76,12 +78,15 @@ cdef bint is_profiling() except -1:
 @cython.final
 cdef class Follower:
     def __init__(self, Queue queue):
-        self.queue, self.scalars, self.adopted, self.driven = queue, {}, {}, []
+        self.queue, self.scalars, self.adopted, self.mapped = queue, {}, {}, {}
+        self.driven, self.postponed = [], {}
         self.ring = Promise.__new__(Promise)
         self.ring.previous = self.ring.next = <PyObject*>self.ring
 
     def lose_thread(self):
         """In a forked child, where its thread does not exist."""
+        global threads_held_up
+        threads_held_up = 0
         if self.waiting:
             self.waiting = False
             clear_tripwire()
@@ -99,11 +104,32 @@ cdef class Follower:
             set_tripwire()
         return 0
 
+    cdef bint begin_fragile(self) noexcept:
+        """Keeps finalisers and signal handlers out, since they may complete everything."""
+        self.in_engine += 1
+        self.in_fragile += 1
+        return PyGC_Disable()
+
+    cdef void end_fragile(self, bint collecting) noexcept:
+        self.in_engine -= 1
+        self.in_fragile -= 1
+        if collecting:
+            PyGC_Enable()
+
+    cdef int run_postponed(self) except -1:
+        global signals_postponed
+        while self.postponed and not (self.in_fragile or self.in_blind or self.queue.busy):
+            handler, args, kwargs = self.postponed.pop(next(iter(self.postponed)))
+            signals_postponed -= 1
+            handler(*args, **kwargs)
+        return 0
+
     cdef int complete(self, object reason) except -1:
         """Runs the queue and makes every array an ordinary one. After a signal they may all still be pending."""
         if not self.waiting:
-            return 0
-        self.in_engine += 1
+            return self.run_postponed()
+        adopted = self.adopted  # freeing its arrays can run finalisers, so that comes last
+        cdef bint collecting = self.begin_fragile()
         try:
             forget_dead_scalars(self)
             self.queue.flush(reason)
@@ -112,13 +138,13 @@ cdef class Follower:
                 if self.waiting and not (self.queue.overdue or self.queue.busy):
                     self.deliver()
             finally:
-                self.in_engine -= 1
-        return 0
+                self.end_fragile(collecting)
+        del adopted
+        return self.run_postponed()
 
     cdef int deliver(self) except -1:
         cdef Promise promise
         cdef Array array
-        cdef list done = [self.scalars, self.adopted]  # freeing these can run finalisers, so that comes last
         failure = None
         for selection in self.unsettled():
             try:
@@ -128,13 +154,12 @@ cdef class Follower:
                 give_up(selection)
         while self.ring.next != <PyObject*>self.ring:
             promise = <Promise>self.ring.next
-            done.append(promise)
             failure = keep_promise(promise) or failure
         for scalar, array in self.scalars.values():
             failure = fill_scalar(scalar, array) or failure
         for array in self.adopted.values():
             array.view.storage.trusted_by = None
-        self.scalars, self.adopted = {}, {}
+        self.scalars, self.adopted, self.mapped = {}, {}, {}
         note_write()
         if self.waiting:
             self.waiting = self.queue.owes_arrays = False
@@ -152,7 +177,7 @@ cdef class Follower:
         cdef int axis
         if not self.waiting:
             return False
-        if promise_of(array) is not None:
+        if promise_of(array) is not None or self.mapped and self.maps_again(root_of(array)):
             return True
         for axis in range(array.ndim):
             reach = (array.shape[axis] - 1) * array.strides[axis]
@@ -218,11 +243,19 @@ cdef class Follower:
         """All the views of one ndarray share a storage, so that the planner sees exactly how they overlap."""
         cdef Array stand_in = self.adopted.get(id(root))
         if stand_in is None:
+            if self.maps_again(root):
+                self.complete("a file is mapped to memory twice")
+            if type(root) is memmap:
+                self.mapped[root.filename] = root
             self.start_waiting()
             stand_in = self.adopted[id(root)] = new_array(view_of_ndarray(root, True), False, False)
             stand_in.original, stand_in.view.storage.trusted_by = root, self.queue
             self.adopted_bytes += bytes_of(stand_in.view.storage)
         return stand_in
+
+    cdef bint maps_again(self, cnp.ndarray root) except -1:
+        """Two maps of one file are aliases, though their addresses differ."""
+        return type(root) is memmap and self.mapped.get(root.filename, root) is not root
 
     cdef int limit_adopted(self) except -1:
         """Completes if the arrays that only the queue keeps alive have come to too much."""
@@ -306,13 +339,14 @@ cdef class Follower:
     cdef int note_view(self, value) except -1:
         """Views that NumPy has made of pending arrays will have to be pointed at the memory too."""
         cdef Promise promise
-        if type(value) is tuple or type(value) is list:
-            for item in value:
-                self.note_view(item)
-        elif cnp.PyArray_Check(value):
-            promise = promise_of(<cnp.ndarray>value)
-            if promise is not None and promise.ndarray != <PyObject*>value:
-                add_view(promise, value)
+        cdef bint collecting = self.begin_fragile()
+        try:
+            for view in value if type(value) is tuple or type(value) is list else (value,):
+                promise = promise_of(<cnp.ndarray>view) if cnp.PyArray_Check(view) else None
+                if promise is not None and promise.ndarray != <PyObject*>view:
+                    add_view(promise, view)
+        finally:
+            self.end_fragile(collecting)
         return 0
 
     # ---- selections
@@ -321,11 +355,11 @@ cdef class Follower:
         """`x[mask]` has no true length until something is about to look at it."""
         cdef Promise promise = promise_of(array) if self.waiting else None
         if promise is not None and is_unsettled(promise):
-            self.in_engine += 1
+            collecting = self.begin_fragile()
             try:
                 settle(promise)
             finally:
-                self.in_engine -= 1
+                self.end_fragile(collecting)
         return 0
 
     cdef list unsettled(self):

@@ -32,6 +32,7 @@ cdef class Record:
     cdef long long wasted   # the hooks that its last followed call ran for no gain
     cdef bint idles         # for a twin: a loop of its has changed to its plain copy
     cdef int next_verdict
+    cdef unsigned int plain_starts  # of a generator
     cdef Verdict verdicts[<int>VERDICTS]
 
 

@@ -8,11 +8,9 @@ import sys
 
 import numpy as np
 
-from nd4jpy._fuse.twins.interpreter cimport get_code_slot, new_code_slot, set_code_slot
-
-cdef enum:  # code flags
-    GENERATOR = 0x20
-    ASYNCHRONOUS = 0x80 | 0x100 | 0x200
+from nd4jpy._fuse.twins.interpreter cimport (
+    CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR, CO_ITERABLE_COROUTINE, get_code_slot, new_code_slot, set_code_slot,
+)
 
 cdef tuple GENERATED = ("__init__", "__eq__", "__hash__")
 cdef str engine_folder = os.path.join(sys.modules["nd4jpy"].__path__[0], "")
@@ -44,9 +42,10 @@ cdef Record record_of(code):
     if known != NULL:
         return <Record>known
     cdef Record record = Record.__new__(Record)
-    record.origin, record.generator = origin_of(code), code.co_flags & GENERATOR
+    record.origin, record.generator = origin_of(code), code.co_flags & CO_GENERATOR
     record.on_arrays = code.co_filename.startswith(array_folders)
-    record.refusal = "it is asynchronous" if code.co_flags & ASYNCHRONOUS else interpreter_refusal
+    asynchronous = code.co_flags & (CO_COROUTINE | CO_ITERABLE_COROUTINE | CO_ASYNC_GENERATOR)
+    record.refusal = "it is asynchronous" if asynchronous else interpreter_refusal
     set_code_slot(code, slot, <void*>record)
     Py_INCREF(record)
     return record

@@ -10,11 +10,11 @@ import opcode
 import sys
 
 from nd4jpy._fuse.twins.bytecode cimport Handler, Instruction, assemble, disassemble, instruction
+from nd4jpy._fuse.twins.interpreter cimport CO_GENERATOR
 
 cdef int minor = sys.version_info.minor
 
 cdef enum:
-    GENERATOR = 0x20        # a code flag
     IMPORT_STAR = 2         # arguments of CALL_INTRINSIC_1; the one below this prints at a prompt
     STOP_ITERATION_ERROR = 3
     UNARY_POSITIVE = 5
@@ -96,7 +96,7 @@ cdef class Rewriter:
     cdef Instruction model      # the instruction being rewritten
 
     def __init__(self, code, make_hook):
-        self.make_hook, self.names, self.generator = make_hook, code.co_names, code.co_flags & GENERATOR
+        self.make_hook, self.names, self.generator = make_hook, code.co_names, code.co_flags & CO_GENERATOR
         self.original, self.constants = disassemble(code), list(code.co_consts)
         self.written, self.starts, self.hooks, self.turns, self.changes = [], [], {}, {}, {}
         self.loops = find_loops(self.original)

@@ -58,7 +58,7 @@ def _declare_python() -> None:
     _declare(Way.BLIND, list.insert, dict.setdefault, dict.__setitem__, reads=_SECOND, stores=True)
     _declare(
         Way.BLIND,
-        *(int, float, complex, str, repr, format, hash, range, round, divmod, pow, ord, chr, operator.index),
+        *(int, float, complex, str, repr, format, hash, range, round, ord, chr, operator.index),
         *(member for member in vars(math).values() if isinstance(member, types.BuiltinFunctionType)),
         *_methods(str, int, float, complex, set, frozenset, re.Pattern, re.Match),
         *(tuple.index, tuple.count, list.index, list.count, list.remove, list.sort, dict.fromkeys),

@@ -5,6 +5,9 @@ cdef enum Index:
     BASIC       # it gives a view
     OTHER_INDEX
 
+cdef enum:
+    MOST_SELECTIONS = 5
+
 cdef object integer_type = np.integer
 
 
@@ -77,13 +80,18 @@ cdef object array_item(Follower follower, cnp.ndarray array, key):
         follower.await_array(array, False, "Python needs an element")
         return take_item(array, key)
     follower.settle_shape(array)
-    follower.in_blind += 1
-    try:
-        view = take_item(array, key)
-    finally:
-        follower.in_blind -= 1
+    view = array[key] if type(array) is ndarray else run_blind(
+        follower, operator.getitem if type(array) is memmap else array_getitem, (array, key), None)
     follower.note_view(view)
     return view
+
+
+cdef int limit_selections(Follower follower) except -1:
+    """Each that is alive when the queue runs needs a copy of its whole source. A formula has only a few at a time."""
+    cdef list unsettled = follower.unsettled() if follower.waiting else []
+    if len(unsettled) >= MOST_SELECTIONS and sum([each.nbytes for each in unsettled]) > tune.max_retained_bytes // 8:
+        settle_shapes(follower)
+    return 0
 
 
 cdef object advanced_item(Follower follower, cnp.ndarray array, key):
@@ -94,6 +102,7 @@ cdef object advanced_item(Follower follower, cnp.ndarray array, key):
     why = obstacle_in(&survey)
     if is_worth_queueing(&survey) and (of_key.largest >= tune.small_size or of_key.met & AWAITED
                                        or survey.met & AWAITED and of_key.largest >= 0):
+        limit_selections(follower)
         result = queue_form(follower, python_form, selections.select, (array, key), None, survey.largest)
         if result is not declined:
             return result

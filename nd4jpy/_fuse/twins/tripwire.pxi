@@ -2,12 +2,8 @@
 #
 # Finalisers, signal handlers, imports and the callbacks of compiled code start without an instruction of ours. So
 # while anything is pending, and only then, the interpreter evaluates frames through us (PEP 523). Such a function's
-# twin runs in its place, and queues nothing. For any other frame, everything is completed first.
-
-cdef enum:  # code flags
-    FUNCTION = 0x01
-    MORE_POSITIONAL = 0x04
-    MORE_KEYWORDS = 0x08
+# twin runs in its place, and queues nothing. A signal handler waits if it comes at a bad time. For a frame
+# that cannot be followed, everything is completed first. The engine's own frames, and those of blind callees, just run.
 
 cdef enum:
     DEEP = 128      # frames
@@ -17,6 +13,7 @@ cdef enum Response:
     RUN
     RUN_BLIND       # with all that it calls
     FOLLOW
+    POSTPONE
 
 cdef extern from *:
     """
@@ -25,7 +22,7 @@ cdef extern from *:
     # Gives NULL and leaves the error set, as CPython expects of an evaluator.
     PyObject* call_unchecked "nd_call_unchecked"(object (*function)(Follower, void*), Follower follower, void* frame)
 
-threads_waiting = threads_held_up = 0
+threads_waiting = threads_held_up = signals_postponed = 0
 cdef Evaluator next_evaluator = NULL
 
 
@@ -54,15 +51,18 @@ cdef PyObject* evaluate(PyThreadState* thread, void* frame, int throwing) noexce
     cdef Follower follower = current_follower()
     cdef Response response = respond_to(follower, frame)
     PyErr_Restore(kind, error, traceback)
-    if response == FOLLOW:
-        result = call_unchecked(run_replacement, follower, frame)
+    if response == FOLLOW or response == POSTPONE:
+        result = call_unchecked(run_replacement if response == FOLLOW else postpone, follower, frame)
         discard_frame(evaluator, thread, frame)
         return result
+    cdef bint collecting = response == RUN_BLIND and PyGC_Disable()  # or finalisers would pass for blind too
     follower.in_blind += response == RUN_BLIND
     follower.frames += 1
     result = evaluator(thread, frame, throwing)
     follower.frames -= 1
     follower.in_blind -= response == RUN_BLIND
+    if collecting:
+        PyGC_Enable()
     return result
 
 
@@ -84,15 +84,20 @@ cdef void wait_for_other_threads() noexcept:
 cdef Response respond_to(Follower follower, void* frame) noexcept:
     if not follower.waiting and follower.frames > DEEP and not follower.queue.held:
         wait_for_other_threads()
-    if not follower.waiting or follower.in_blind or follower.queue.busy:
+    if not follower.waiting:
         return RUN
     code = code_of_frame(frame)
     cdef Record record = record_of(code)
+    if follower.in_blind or follower.in_fragile or follower.queue.busy:
+        if record.origin != ENGINE and frame_is_new(frame) and code.co_flags & CO_OPTIMIZED and is_signal_handler(frame):
+            return POSTPONE
+        if follower.in_blind or follower.queue.busy:
+            return RUN
     if record.blind:
         return RUN_BLIND
     if record.origin == TWIN or follower.in_engine and record.origin != OTHER:
         return RUN
-    if frame_is_new(frame) and code.co_flags & FUNCTION and not (follower.in_engine or follower.follows_all):
+    if frame_is_new(frame) and code.co_flags & CO_OPTIMIZED and not (follower.in_engine or follower.follows_all):
         return FOLLOW
     while follower.waiting and not follower.queue.busy:  # the frame cannot be stopped, so errors come afterwards
         try:
@@ -105,18 +110,45 @@ cdef Response respond_to(Follower follower, void* frame) noexcept:
     return RUN
 
 
+cdef bint is_signal_handler(void* frame) except -1:
+    """It is given a number and the frame that it has interrupted, perhaps after arguments that were bound."""
+    return signal_among(arguments_of(frame)[0]) is not None
+
+
+cdef object signal_among(tuple args):
+    cdef int place
+    for place in range(1, len(args)):
+        if type(args[place]) is FrameType and type(args[place - 1]) is int:
+            return args[place - 1]
+    return None
+
+
+cdef object postpone(Follower follower, void* frame):
+    """As with signals themselves, one that comes again before it is handled is handled once."""
+    global signals_postponed
+    args, kwargs = arguments_of(frame)
+    signal = signal_among(args)
+    signals_postponed += signal not in follower.postponed
+    follower.postponed[signal] = <object>frame_function(frame), args, kwargs
+
+
 cdef object run_replacement(Follower follower, void* frame):
     return enter_frame(call_again, follower, frame)
 
 
 cdef object call_again(object follower, void* frame):
+    args, kwargs = arguments_of(frame)
+    return follow_callback(<Follower>follower, <object>frame_function(frame), args, kwargs)
+
+
+cdef tuple arguments_of(void* frame):
     code = code_of_frame(frame)
     cdef int place, positional = code.co_argcount, named = positional + code.co_kwonlyargcount, flags = code.co_flags
     cdef tuple args = tuple([<object>frame_variable(frame, place) for place in range(positional)])
     cdef dict kwargs = {code.co_varnames[place]: <object>frame_variable(frame, place)
                         for place in range(positional, named)}
-    if flags & MORE_POSITIONAL:
+    if flags & CO_VARARGS:
         args += <tuple>frame_variable(frame, named)
-    if flags & MORE_KEYWORDS:
-        kwargs.update(<dict>frame_variable(frame, named + (flags & MORE_POSITIONAL > 0)))
-    return follow_callback(<Follower>follower, <object>frame_function(frame), args, kwargs)
+    if flags & CO_VARKEYWORDS:
+        kwargs.update(<dict>frame_variable(frame, named + (flags & CO_VARARGS > 0)))
+    return args, kwargs

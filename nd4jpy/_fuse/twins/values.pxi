@@ -53,6 +53,11 @@ cdef inline bint is_instance(value, cls) noexcept:
     return PyObject_TypeCheck(value, <PyTypeObject*>cls)
 
 
+cdef inline bint is_among(cls, classes) except -1:
+    """A metaclass may have its own idea of equality, or no hash."""
+    return type(cls) is type and cls in classes
+
+
 cdef bint is_wrapper(value) except -1:
     for cls in wrappers:
         if is_instance(value, cls):
@@ -91,7 +96,7 @@ cdef inline bint is_made_in_python(cls) noexcept:
 cdef bint is_inert(value) except -1:
     """Whether it neither is nor holds an array or a NumPy scalar."""
     return (is_python_number(value) or type(value) is str or value is None or isinstance(value, type)
-            or type(type(value)) is type and type(value) in inert_types or is_instance(value, dtype_type)
+            or is_among(type(value), inert_types) or is_instance(value, dtype_type)
             or type(value) is copy_mode_type)
 
 

@@ -1,0 +1,91 @@
+"""Signals and finalisers come at any moment, also while the engine is in the middle of something."""
+
+import gc
+import signal
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import nd4jpy as nd
+from nd4jpy._executioner import counters, queue_length
+
+X = np.linspace(1, 2, 50_000)
+
+
+@contextmanager
+def ticking(handler, first, period=0.0):
+    before = signal.signal(signal.SIGALRM, handler)
+    signal.setitimer(signal.ITIMER_REAL, first, period)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+
+
+@contextmanager
+def collecting(finaliser):
+    class Cycle:
+        def __init__(self):
+            self.me = self
+
+        def __del__(self):
+            if running:
+                finaliser()
+                Cycle()
+
+    running, thresholds = True, gc.get_threshold()
+    gc.set_threshold(20, 1, 10**6)
+    Cycle()
+    try:
+        yield
+    finally:
+        running = False
+        gc.set_threshold(*thresholds)
+
+
+def evolve(state):
+    for _ in range(150):
+        state.field = np.sqrt(state.field * 2 + 1)[::-1]
+        state.total = state.field.sum()
+        state.wide = np.broadcast_to(state.field, (2, len(X)))
+        state.picked = state.field[state.field > 0] * 2
+        state.picked *= 2
+        state.product = state.field.reshape(500, 100) @ np.ones((100, 20))
+    return state.picked
+
+
+def start():
+    return SimpleNamespace(field=X, total=X.sum(), wide=X[None], picked=X, product=X)
+
+
+@pytest.mark.parametrize("source", ["signals", "finalisers"])
+def test_they_see_only_finished_arrays_and_spoil_nothing(source):
+    state, seen = start(), []
+
+    def look(*_):
+        seen.append(min(state.field[-1], state.wide[0, 0], state.picked[0], state.product.flat[0]) >= 1 <= state.total)
+
+    counters.reset()
+    with ticking(look, 0.001, 0.0005) if source == "signals" else collecting(look):
+        result = nd.fuse(evolve)(state)
+    np.testing.assert_array_equal(result, evolve(start()))
+    assert len(seen) > 10 and all(seen) and counters.passes >= 150
+
+
+def test_one_ctrl_c_among_short_passes_leaves_nothing_pending():
+    kept, expected = [None], X * 2 + 1
+
+    @nd.fuse
+    def forever():
+        while True:
+            kept[0] = X * 2 + 1
+            kept[0][0]
+
+    for delay in np.random.default_rng(0).uniform(0.0001, 0.002, 150):
+        kept[0] = expected
+        with pytest.raises(KeyboardInterrupt), ticking(signal.default_int_handler, delay):
+            forever()
+        assert queue_length() == 0 and np.array_equal(kept[0], expected)
