@@ -82,6 +82,8 @@ cdef class Queue(Progress):
                     waited |= self.claim((<View>operand).storage, False)
         self.nodes.append(node)
         self.issued += 1
+        if node.space.size >= tune.small_size:
+            self.large_ops, self.latest_large_size = self.large_ops + 1, node.space.size
         for operand in node.inputs:
             if type(operand) is View:
                 urgent |= self.is_volatile((<View>operand).storage)

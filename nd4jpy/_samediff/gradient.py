@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._fuse.call import admit, follow, present, whole_call
+from .._fuse.call import Loans, admit, follow, present, whole_call
 from .._fuse.containers import leaves, map_leaves
 from .._ndarray import NDArray, adopt, array, asarray, core
 from ..ops._operands import V, is_literal
@@ -62,7 +62,7 @@ def _is_scalar(value: Any) -> bool:
     return isinstance(value, (float, np.generic))
 
 
-def _as_input(leaf: Any, path: str, others: Sequence[Any]) -> V:
+def _as_input(leaf: Any, path: str, others: Sequence[Any], loans: Loans) -> V:
     """The value of a differentiated leaf, which the function cannot change by writing through another name."""
     exact = isinstance(leaf, (Tracer, core.Array, np.generic, float)) or type(leaf) in (np.ndarray, np.memmap)
     if not exact and not isinstance(leaf, (int, complex)):
@@ -70,10 +70,13 @@ def _as_input(leaf: Any, path: str, others: Sequence[Any]) -> V:
             f"{path} is of type {type(leaf).__name__}; a gradient needs floats or plain arrays, "
             "alone or in tuples, lists and dicts"
         )
-    is_private = isinstance(leaf, Tracer) or (
-        isinstance(leaf, NDArray) and not leaf._volatile and not any(other is leaf for other in others)
-    )
-    value = leaf if is_private else array(admit(leaf))  # a queued copy costs nothing once it is fused
+    value: V
+    if isinstance(leaf, NDArray):
+        value = array(leaf) if leaf._volatile or any(other is leaf for other in others) else leaf
+    elif isinstance(leaf, Tracer):
+        value = leaf
+    else:
+        value = array(admit(leaf)) if (loan := loans.borrow(leaf)) is None else asarray(loan)
     if value.dtype.kind != "f":
         raise TypeError(f"{path} is {value.dtype}; only real floating-point values have gradients")
     return value
@@ -137,10 +140,10 @@ class _Differentiated:
         args = list(args)
         others = [value for place, value in enumerate(args) if place not in positions] + list(kwargs.values())
         inputs: list[Tracer] = []
-        with Tape() as tape:
+        with Loans() as loans, Tape() as tape:
 
             def trace(leaf: Any, path: str) -> Tracer:
-                inputs.append(watch(tape, _as_input(leaf, path, others)))
+                inputs.append(watch(tape, _as_input(leaf, path, others, loans)))
                 return expose(inputs[-1], _is_scalar(leaf))  # its own object, since the function may write into it
 
             for position in positions:

@@ -259,7 +259,7 @@ def test_the_tape_keeps_only_what_the_rules_read(stats):
 
     x = np.linspace(0, 1, 5000)
     gradient = nd.grad(f)(x)
-    assert stats.buffers_allocated <= 7
+    assert stats.buffers_allocated <= 6
     slope = 1 - np.tanh((2 * x + 1) / 3 - x[::-1]) ** 2
     np.testing.assert_allclose(gradient, 2 / 3 * slope - slope[::-1], atol=1e-14)
 

@@ -16,15 +16,15 @@ cdef enum:
 # Running totals over all threads. Only their differences are used.
 cdef long long hooks_run = 0
 cdef double elements_queued = 0, translating = 0
-cdef long long hooks_at_last_op = 0
-cdef double last_op_size = 0
+
+
+cdef inline double weight_of(Py_ssize_t elements) noexcept:
+    return 1e6 if tune.small_size == 0 else elements if elements >= tune.small_size else 0
 
 
 cdef inline void note_queued(Py_ssize_t elements) noexcept:
-    global elements_queued, hooks_at_last_op, last_op_size
-    if elements >= tune.small_size:
-        hooks_at_last_op, last_op_size = hooks_run, 1e6 if tune.small_size == 0 else elements
-        elements_queued += last_op_size
+    global elements_queued
+    elements_queued += weight_of(elements)
 
 
 cdef inline void note_lost_reuse(Py_ssize_t elements) noexcept:
@@ -35,8 +35,10 @@ cdef inline void note_lost_reuse(Py_ssize_t elements) noexcept:
 
 cdef inline bint is_worth_waiting(Follower follower, long long more_hooks) noexcept:
     """Whether these hooks, with those since the last large op, cost less than storing its result would."""
-    return follower.waiting and (hooks_run - hooks_at_last_op + more_hooks
-                                 < FEW_HOOKS + 2 * last_op_size / ELEMENTS_A_HOOK)
+    if follower.large_ops_seen != follower.queue.large_ops:
+        follower.large_ops_seen, follower.hooks_at_large_op = follower.queue.large_ops, hooks_run
+    return follower.waiting and (hooks_run - follower.hooks_at_large_op + more_hooks
+                                 < FEW_HOOKS + 2 * weight_of(follower.queue.latest_large_size) / ELEMENTS_A_HOOK)
 
 
 cdef struct Digest:

@@ -120,7 +120,7 @@ cdef int after_engine(Follower follower) except -1:
         return follower.complete("another thread is deep in a recursion")
     if follower.queue.issued != follower.queue.finished:
         return follower.limit_adopted()
-    if follower.ring.next == <PyObject*>follower.ring:  # nothing is pending, so let go of the arrays
+    if follower.ring.next == <PyObject*>follower.ring and not follower.borrowed:  # nothing is pending, so let go of the arrays
         follower.complete(None)
     return 0
 

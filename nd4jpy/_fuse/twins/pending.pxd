@@ -27,6 +27,7 @@ cdef class Follower:
     cdef Promise ring               # stands for no array
     cdef dict scalars               # id of a pending NumPy scalar -> (it, its stand-in)
     cdef dict adopted               # id of an ordinary ndarray -> its stand-in
+    cdef list borrowed              # storages that keep their present values, by taking a copy when they have to
     cdef dict mapped                # the name of a file -> the adopted memmap of it
     cdef Py_ssize_t adopted_bytes, scalars_allowed
     cdef int in_engine              # the engine's own Python code is running
@@ -37,6 +38,7 @@ cdef class Follower:
     cdef int in_wrapper             # a library is building a new labelled array or quantity, which no thread shares
     cdef bint follows_all           # a profiler is counting calls, so a function must always be the same code
     cdef int depth                  # of followed calls
+    cdef long long large_ops_seen, hooks_at_large_op
     cdef int frames                 # that are being evaluated through the tripwire
     cdef list driven                # the frames of the generators that followed code has resumed
     cdef object owed                # an error that could not be raised where it arose
@@ -53,6 +55,9 @@ cdef class Follower:
     cdef bint is_pending_scalar(self, value) except -1
     cdef object admit(self, value, int depth=*)
     cdef Array adopt(self, cnp.ndarray root)
+    cdef object borrow(self, value)
+    cdef int copy_borrowed(self) except -1
+    cdef bint is_borrowed(self, cnp.ndarray array) except -1
     cdef bint maps_again(self, cnp.ndarray root) except -1
     cdef int limit_adopted(self) except -1
     cdef object present(self, value)

@@ -79,7 +79,7 @@ cdef bint is_profiling() except -1:
 cdef class Follower:
     def __init__(self, Queue queue):
         self.queue, self.scalars, self.adopted, self.mapped = queue, {}, {}, {}
-        self.driven, self.postponed = [], {}
+        self.driven, self.borrowed, self.postponed = [], [], {}
         self.ring = Promise.__new__(Promise)
         self.ring.previous = self.ring.next = <PyObject*>self.ring
 
@@ -131,6 +131,7 @@ cdef class Follower:
         adopted = self.adopted  # freeing its arrays can run finalisers, so that comes last
         cdef bint collecting = self.begin_fragile()
         try:
+            self.copy_borrowed()
             forget_dead_scalars(self)
             self.queue.flush(reason)
         finally:
@@ -171,22 +172,16 @@ cdef class Follower:
     cdef bint is_awaited(self, cnp.ndarray array, bint writing) except -1:
         """Whether queued ops have to run before NumPy reads the array, or writes to it."""
         cdef Storage storage
-        cdef Py_ssize_t reach
-        cdef char* low = array.data
-        cdef char* high = low + cnp.PyArray_ITEMSIZE(array)
-        cdef int axis
+        cdef Extent extent
         if not self.waiting:
             return False
         if promise_of(array) is not None or self.mapped and self.maps_again(root_of(array)):
             return True
-        for axis in range(array.ndim):
-            reach = (array.shape[axis] - 1) * array.strides[axis]
-            low, high = low + min(reach, 0), high + max(reach, 0)
+        extent = extent_of(array)
         for storage in self.queue.visible:
-            if ((use_pending(storage) if writing else write_pending(storage))
-                    and low < storage.data + storage.layout.high and storage.data + storage.layout.low < high):
+            if (use_pending(storage) if writing else write_pending(storage)) and meets(extent, storage):
                 return True
-        return False
+        return writing and self.is_borrowed(array)
 
     cdef int await_array(self, cnp.ndarray array, bint writing, object reason) except -1:
         if writing:
@@ -215,6 +210,8 @@ cdef class Follower:
         if type(value) is not ndarray and type(value) is not memmap:
             return self.scalars[id(value)][1] if self.is_pending_scalar(value) else value
         array = <cnp.ndarray>value
+        if self.is_borrowed(array):
+            self.copy_borrowed()
         promise = promise_of(array)
         if promise is not None and promise.zeroed:
             fill_zeros(promise, 2 * cnp.PyArray_SIZE(array) >= promise.array.view.layout.size)
@@ -252,6 +249,34 @@ cdef class Follower:
             stand_in.original, stand_in.view.storage.trusted_by = root, self.queue
             self.adopted_bytes += bytes_of(stand_in.view.storage)
         return stand_in
+
+    cdef object borrow(self, value):
+        """A stand-in for an ndarray's present values that takes no copy until its memory may change; or None."""
+        if type(value) is not ndarray or cnp.PyArray_SIZE(value) < tune.small_size or self.is_awaited(value, True):
+            return None
+        cdef Array stand_in = new_array(view_of_ndarray(value, True), False, False)
+        cdef Storage storage = stand_in.view.storage
+        if storage.layout.code == FOREIGN or not (storage.layout.c_contiguous or storage.layout.f_contiguous):
+            return None
+        self.start_waiting()
+        self.adopted[id(stand_in)], stand_in.original, storage.trusted_by = stand_in, value, self.queue
+        self.borrowed.append(storage)
+        return stand_in
+
+    cdef int copy_borrowed(self) except -1:
+        cdef Storage storage
+        while self.borrowed:
+            storage = self.borrowed[len(self.borrowed) - 1]
+            storage.owner = cnp.PyArray_NewCopy(storage.owner, cnp.NPY_KEEPORDER)
+            storage.data, storage.wrapped = storage.owner.data, False
+            self.borrowed.pop()
+        return 0
+
+    cdef bint is_borrowed(self, cnp.ndarray array) except -1:
+        for storage in self.borrowed:
+            if meets(extent_of(array), <Storage>storage):
+                return True
+        return False
 
     cdef bint maps_again(self, cnp.ndarray root) except -1:
         """Two maps of one file are aliases, though their addresses differ."""
@@ -370,6 +395,25 @@ cdef class Follower:
                 unsettled.append(<object>(<Promise>link).ndarray)
             link = (<Promise>link).next
         return unsettled
+
+
+cdef struct Extent:
+    char* low
+    char* high
+
+
+cdef inline Extent extent_of(cnp.ndarray array) noexcept:
+    cdef Extent extent = Extent(array.data, array.data + cnp.PyArray_ITEMSIZE(array))
+    cdef Py_ssize_t reach
+    cdef int axis
+    for axis in range(array.ndim):
+        reach = (array.shape[axis] - 1) * array.strides[axis]
+        extent.low, extent.high = extent.low + min(reach, 0), extent.high + max(reach, 0)
+    return extent
+
+
+cdef inline bint meets(Extent extent, Storage storage) noexcept:
+    return extent.low < storage.data + storage.layout.high and storage.data + storage.layout.low < extent.high
 
 
 cdef inline bint covers(Layout layout, Layout whole) noexcept:

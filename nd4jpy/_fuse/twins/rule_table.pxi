@@ -28,6 +28,7 @@ cdef class Rule:
 cdef dict rules = {}
 cdef set blind_types = set()    # compiled types whose attributes and operators touch no array's contents
 cdef tuple wrappers = ()        # classes whose __array_ufunc__, __array_function__ and __array__ are followed
+cdef dict modules = sys.modules
 cdef object adapt = None
 cdef Py_ssize_t modules_seen = 0
 
@@ -83,7 +84,7 @@ cdef inline Rule rule_of(callee):
 cdef int load_rules() except -1:
     """On first use, to keep `import nd4jpy` quick; and again when there are new modules that may have adapters."""
     global adapt, modules_seen
-    if len(sys.modules) == modules_seen:
+    if len(modules) == modules_seen:
         return 0
     cdef Follower follower = current_follower()
     follower.in_blind += 1
@@ -91,7 +92,7 @@ cdef int load_rules() except -1:
         if adapt is None:
             import_module("nd4jpy._fuse.twins.rules")
             adapt = import_module("nd4jpy._fuse.twins.adapters").adapt
-        seen = len(sys.modules)
+        seen = len(modules)
         adapt()
         modules_seen = seen
     finally:
