@@ -1,4 +1,6 @@
 """The one life of a call on the engine, for `nd.fuse`, each stretch of a fused generator, and `nd.grad`."""
+cimport numpy as cnp
+
 from types import MethodType
 
 from nd4jpy._fuse.containers import release_arrays
@@ -7,6 +9,8 @@ from nd4jpy._fuse.twins.entry cimport enter_call
 from nd4jpy._fuse.twins.hooks cimport call, load_rules
 from nd4jpy._fuse.twins.pending cimport Follower, current_follower, is_profiling
 from nd4jpy._ndarray.core cimport Array, enter_quiet, leave_quiet, new_array, public_arrays_alive, view_of
+
+cnp.import_array()
 
 
 cpdef object whole_call(callee, tuple args, dict kwargs):
@@ -32,7 +36,8 @@ cpdef object whole_call(callee, tuple args, dict kwargs):
         raise
     finally:
         follower.follows_all = follows_all
-        del follower.driven[driven:]
+        if len(follower.driven) > driven:
+            del follower.driven[driven:]
         leave_quiet(token)
     return result
 
@@ -41,7 +46,7 @@ cdef int close(Follower follower, str reason, bint interrupted) except -1:
     if follower.waiting:
         follower.queue.overdue |= interrupted and len(follower.queue) > 0
         follower.complete(reason)
-    else:
+    elif follower.postponed or follower.queue.issued != follower.queue.finished:
         follower.queue.flush(reason, interrupted)
         follower.run_postponed()
     if follower.owed is not None:
@@ -63,9 +68,13 @@ cpdef object follow(callee, tuple args, dict kwargs):
 
 
 def admit(value):
-    """Within a call: the stand-in for an ndarray or a pending scalar. Any other value is given back."""
+    """Within a call: what the engine's code may read in place of a value, which is a stand-in if that is pending."""
     cdef Follower follower = current_follower()
-    return follower.admit(value) if follower.may_queue() else value
+    if cnp.PyArray_Check(value) and not follower.is_awaited(value, False):
+        return value
+    if not follower.may_queue() or cnp.PyArray_Check(value) and not cnp.PyArray_CheckExact(value):
+        follower.complete("nd4jpy needs the values")
+    return follower.admit(value) if follower.waiting else value
 
 
 cdef class Loans:

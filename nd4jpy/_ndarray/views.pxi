@@ -83,13 +83,13 @@ cdef list blanks = [np.zeros(64, np.uint8), np.zeros(0, np.uint8)]
 
 
 cdef cnp.ndarray zero_pages(Py_ssize_t size, bint trapping=False):
-    if len(blanks[trapping]) < max(size, 1):
+    if (<cnp.ndarray>blanks[trapping]).shape[0] < max(size, 1):
         try:
             blanks[trapping] = np.frombuffer(
                 mmap.mmap(-1, max(size, 1), mmap.MAP_PRIVATE, 0 if trapping else mmap.PROT_READ), np.uint8)
         except OSError as error:
             raise MemoryError(f"no address space for an array of {size} bytes") from error
-    return blanks[trapping]
+    return <cnp.ndarray>blanks[trapping]
 
 
 cdef cnp.ndarray phantom(View view):

@@ -297,3 +297,18 @@ def test_logistic_regression_reaches_scikit_learn():
     found = minimize(nd.value_and_grad(loss), np.zeros(31), jac=True, tol=1e-7).x
     expected = LogisticRegression(solver="newton-cholesky", tol=1e-12).fit(data, labels)
     np.testing.assert_allclose(found, [*expected.intercept_, *expected.coef_[0]], atol=1e-5)
+
+
+@pytest.mark.parametrize("change", [lambda a: a.__imul__(3), lambda a: a.__setitem__(0, 9), np.random.shuffle])
+@pytest.mark.parametrize("size", [5, 50_000])
+def test_a_differentiated_array_keeps_its_value_when_written_through_another_name(change, size):
+    weights = np.linspace(1, 2, size)
+    expected = 3 * weights**2
+
+    def f(w):
+        square = w * w
+        change(weights)
+        return np.sum(square * w)
+
+    np.testing.assert_allclose(nd.grad(f)(weights), expected)
+    assert not np.array_equal(weights, np.linspace(1, 2, size)) or change is np.random.shuffle

@@ -40,7 +40,8 @@ cdef object call_without_rule(Follower follower, callee, tuple args, dict kwargs
     if type(callee) is MethodDescriptorType and args and is_instance(args[0], callee.__objclass__):
         return call_compiled_method(follower, callee, args, kwargs)
     if type(callee) is partial:
-        return call(callee.func, callee.args + args, {**callee.keywords, **(kwargs or {})})
+        keywords = callee.keywords
+        return call(callee.func, <tuple>callee.args + args, {**keywords, **(kwargs or {})} if keywords else kwargs)
     if type(callee) is staticmethod:
         return call(callee.__func__, args, kwargs)
     if type(callee) is cached_function_type and PyFunction_Check(callee.__wrapped__):  # a miss trips the wire
@@ -186,7 +187,7 @@ cdef object run_twin(Follower follower, function, Record record, tuple args, dic
 
 cdef bint translate(Follower follower, code, Record record) except -1:
     global translating
-    cdef double start = nanoseconds()
+    cdef double start = nanoseconds(True)
     load_rules()
     try:
         twin = rewrite(code, make_hook)
@@ -195,7 +196,7 @@ cdef bint translate(Follower follower, code, Record record) except -1:
     else:
         record_of(twin).origin, record.twin = TWIN, twin
         record_of(twin).refusal = "it is a twin already"
-    translating += nanoseconds() - start
+    translating += nanoseconds(True) - start
     return record.twin is not None
 
 

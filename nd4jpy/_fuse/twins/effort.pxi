@@ -4,6 +4,7 @@
 
 cdef enum:
     HOOK_NANOSECONDS = 30
+    TICK = 10_000_000           # nanoseconds: the most by which the coarse clock is behind
     ELEMENTS_A_HOOK = 30        # queueing an op on this many saves about what one hook costs
     FEW_HOOKS = 2000            # cost less than completing early, however little is pending
     PATIENCE = 16               # calls without gain that are forgiven after one with
@@ -123,21 +124,23 @@ cdef object follow_if_worthwhile(Follower follower, function, Record record, tup
         return start_generator(follower, function, record, args, kwargs, carries_on or digest.large)
     cdef Verdict* verdict = verdict_for(record, digest)
     cdef bint always = carries_on or follower.follows_all or follower.queue.trace is not None
-    cdef double elapsed = nanoseconds()
+    cdef double elapsed
     if verdict.allowance > 0 and not always:
+        elapsed = nanoseconds(False)
         try:
             return run_plainly(follower, function, args, kwargs)
         finally:
-            elapsed = nanoseconds() - elapsed
+            elapsed = nanoseconds(False) - elapsed
             # Far more time than before means other work, as when a global array has grown.
-            verdict.allowance = 0 if elapsed > 4 * verdict.followed + 20000 else verdict.allowance - elapsed
+            verdict.allowance = 0 if elapsed > 4 * verdict.followed + TICK else verdict.allowance - elapsed
     cdef long long hooks = hooks_run
     cdef double gain = elements_queued
-    elapsed -= translating
+    elapsed = nanoseconds(True) - translating
     try:
         return run_twin(follower, function, record, args, kwargs)
     finally:
-        judge(record, verdict, hooks_run - hooks + 10, elements_queued - gain, nanoseconds() - translating - elapsed)
+        elapsed = nanoseconds(True) - translating - elapsed
+        judge(record, verdict, hooks_run - hooks + 10, elements_queued - gain, elapsed)
 
 
 cdef void judge(Record record, Verdict* verdict, long long hooks, double gain, double elapsed) noexcept:

@@ -31,7 +31,9 @@ cdef Survey survey_of(Follower follower, tuple args, dict kwargs) except *:
 
 cdef int add_to_survey(Follower follower, value, Survey* survey) except -1:
     cdef cnp.ndarray array
-    if is_plain_array(value):
+    if is_python_number(value):
+        pass
+    elif is_plain_array(value):
         array = <cnp.ndarray>value
         survey.largest = max(survey.largest, cnp.PyArray_SIZE(array))
         survey.product *= cnp.PyArray_SIZE(array)

@@ -97,8 +97,13 @@ static inline PyObject *nd_copy_function(PyObject *function, PyObject *code) {
     return (PyObject *)twin;
 }
 
-static inline double nd_nanoseconds(void) {
+#ifndef CLOCK_MONOTONIC_COARSE
+#define CLOCK_MONOTONIC_COARSE CLOCK_MONOTONIC
+#endif
+
+/* The coarse clock moves only every few milliseconds, but costs a fraction to read. */
+static inline double nd_nanoseconds(int precise) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(precise ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE, &now);
     return now.tv_sec * 1e9 + now.tv_nsec;
 }

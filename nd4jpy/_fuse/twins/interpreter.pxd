@@ -23,7 +23,7 @@ cdef extern from "nd4jpy/_fuse/twins/interpreter.h":
     void enable_vectorcall "nd_enable_vectorcall"(object instance, void* field)
     size_t identity_of "(size_t)nd_identity_of"(object callee)
     object copy_function "nd_copy_function"(object function, object code)
-    double nanoseconds "nd_nanoseconds"()
+    double nanoseconds "nd_nanoseconds"(bint precise)
 
     enum:
         CO_OPTIMIZED, CO_VARARGS, CO_VARKEYWORDS, CO_GENERATOR, CO_COROUTINE, CO_ITERABLE_COROUTINE, CO_ASYNC_GENERATOR

@@ -205,12 +205,14 @@ cdef class Follower:
         if type(value) is tuple or type(value) is list:
             if depth == MAX_DIMS:
                 return value
+            if type(value) is tuple and len(<tuple>value) == 2:  # an operator's
+                return self.admit((<tuple>value)[0], depth + 1), self.admit((<tuple>value)[1], depth + 1)
             items = [self.admit(item, depth + 1) for item in value]
             return items if type(value) is list else tuple(items)
         if type(value) is not ndarray and type(value) is not memmap:
             return self.scalars[id(value)][1] if self.is_pending_scalar(value) else value
         array = <cnp.ndarray>value
-        if self.is_borrowed(array):
+        if self.borrowed and self.is_borrowed(array):
             self.copy_borrowed()
         promise = promise_of(array)
         if promise is not None and promise.zeroed:
