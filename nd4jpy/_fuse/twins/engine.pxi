@@ -122,8 +122,8 @@ cdef int after_engine(Follower follower) except -1:
         return follower.complete("another thread is deep in a recursion")
     if follower.queue.issued != follower.queue.finished:
         return follower.limit_adopted()
-    if follower.ring.next == <PyObject*>follower.ring and not follower.borrowed:  # nothing is pending, so let go of the arrays
-        follower.complete(None)
+    if follower.ring.next == <PyObject*>follower.ring and not follower.borrowed:
+        follower.complete(None)  # nothing is pending, so let go of the arrays
     return 0
 
 

@@ -89,7 +89,7 @@ cdef Response respond_to(Follower follower, void* frame) noexcept:
     code = code_of_frame(frame)
     cdef Record record = record_of(code)
     if follower.in_blind or follower.in_fragile or follower.queue.busy:
-        if record.origin != ENGINE and frame_is_new(frame) and code.co_flags & CO_OPTIMIZED and is_signal_handler(frame):
+        if record.origin != ENGINE and is_new_call(frame, code) and is_signal_handler(frame):
             return POSTPONE
         if follower.in_blind or follower.queue.busy:
             return RUN
@@ -97,7 +97,7 @@ cdef Response respond_to(Follower follower, void* frame) noexcept:
         return RUN_BLIND
     if record.origin == TWIN or follower.in_engine and record.origin != OTHER:
         return RUN
-    if frame_is_new(frame) and code.co_flags & CO_OPTIMIZED and not (follower.in_engine or follower.follows_all):
+    if is_new_call(frame, code) and not (follower.in_engine or follower.follows_all):
         return FOLLOW
     while follower.waiting and not follower.queue.busy:  # the frame cannot be stopped, so errors come afterwards
         try:
@@ -108,6 +108,11 @@ cdef Response respond_to(Follower follower, void* frame) noexcept:
         follower.owed = None
         PyErr_SetInterrupt()
     return RUN
+
+
+cdef inline bint is_new_call(void* frame, code) except -1:
+    """Of a function, as opposed to a module, a class body or a generator that goes on."""
+    return frame_is_new(frame) and code.co_flags & CO_OPTIMIZED
 
 
 cdef bint is_signal_handler(void* frame) except -1:
