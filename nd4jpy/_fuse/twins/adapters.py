@@ -28,13 +28,14 @@ def _ufunc_as_operator(labelled: Any, ufunc: np.ufunc, method: str, *inputs: Any
     return getattr(labelled, f"__r{_OPERATORS[ufunc]}__"), inputs[0]
 
 
-def _without_numexpr(operation: Any, symbol: Any, left: Any, right: Any) -> Any:
-    return operation, left, right
+def _without_numexpr(*args: Any, **kwargs: Any) -> Any:
+    """pandas passes the operator, its symbol and the two operands."""
+    return (args[0], *args[2:]) if len(args) == 4 and not kwargs else None
 
 
 def _equal_names(index: Any, other: Any) -> Any:
     """`Index.equals` for labels such as column names, which are never pending."""
-    if type(other) is not type(index) or index.dtype.kind != "O" or other.dtype.kind != "O":
+    if not type(index) is type(other) is sys.modules["pandas"].Index or {index.dtype.kind, other.dtype.kind} != {"O"}:
         return None
     return _blindly, index.equals, other
 
@@ -54,46 +55,50 @@ def _reads_arguments(callee: Any) -> None:
     set_rule(callee, Way.BLIND, reads=-1)
 
 
+def _blind_class(cls: type) -> None:
+    """Making an instance is blind, and so are its attributes."""
+    declare_blind(cls)
+    declare_blind_type(cls)
+
+
 def _blind_type_check(cls: type) -> None:
     """pandas has one function behind `isinstance` for all its `ABC...` classes, which looks at a class attribute."""
     declare_blind(type(cls).__instancecheck__.__func__)  # type: ignore[attr-defined]
 
 
 # (what to declare, the module, names in it)
-_waiting: list[tuple[Callable[[Any], None], str, str]] = [
+_LINES: list[tuple[Callable[[Any], None], str, str]] = [
     (declare_wrapper, "pandas.core.series", "Series"),
     (declare_wrapper, "pandas.core.frame", "DataFrame"),
     (_redirected_by(_ufunc_as_operator), "pandas._libs.ops_dispatch", "maybe_dispatch_ufunc_to_dunder_op"),
     (_redirected_by(_without_numexpr), "pandas.core.computation.expressions", "_evaluate_numexpr"),
+    (_redirected_by(_equal_names), "pandas.core.indexes.base", "Index.equals"),
     (declare_blind, "pandas._libs.lib", "is_scalar is_list_like is_iterator is_integer is_float is_bool is_complex"),
     (declare_blind, "pandas._libs.lib", "is_np_dtype item_from_zerodim"),
-    (declare_blind, "pandas._libs.internals", "Block BlockManager BlockPlacement BlockValuesRefs"),
-    (declare_blind_type, "pandas._libs.internals", "Block BlockManager BlockPlacement BlockValuesRefs"),
-    (declare_blind_type, "pandas._libs.indexing", "NDFrameIndexerBase"),
-    (declare_blind_type, "pandas._libs.properties", "AxisProperty CachedProperty"),
-    (_redirected_by(_equal_names), "pandas.core.indexes.base", "Index.equals"),
     (declare_blind, "pandas._libs.missing", "is_matching_na checknull"),
-    (declare_blind, "pandas._libs.indexing", "NDFrameIndexerBase"),
-    (_reads_arguments, "pandas._libs.lib", "array_equivalent_bytes"),
-    (declare_blind, "pandas._libs.internals", "BlockValuesRefs.add_index_reference slice_len"),
-    (_blind_type_check, "pandas.core.dtypes.generic", "ABCSeries"),
     (declare_blind, "pandas._libs.arrays", "NDArrayBacked._ndarray NDArrayBacked._dtype NDArrayBacked.ndim"),
+    (declare_blind, "pandas._libs.internals", "BlockValuesRefs.add_index_reference slice_len"),
+    (_blind_class, "pandas._libs.internals", "Block BlockManager BlockPlacement BlockValuesRefs"),
+    (_blind_class, "pandas._libs.indexing", "NDFrameIndexerBase"),
+    (declare_blind_type, "pandas._libs.properties", "AxisProperty CachedProperty"),
+    (_blind_type_check, "pandas.core.dtypes.generic", "ABCSeries"),
+    (_reads_arguments, "pandas._libs.lib", "array_equivalent_bytes"),
     (declare_wrapper, "xarray.core.dataarray", "DataArray"),
     (declare_wrapper, "xarray.core.variable", "Variable"),
     (declare_wrapper, "pint.facets.plain.quantity", "PlainQuantity"),
     (declare_wrapper, "astropy.units.quantity", "Quantity"),
     (declare_blind, "astropy.units.quantity", "Quantity.__array_finalize__"),
 ]
+_declared: set[int] = set()
 
 
 def adapt() -> None:
     """Declare what belongs to the modules that have been imported since the last time."""
-    for line in list(_waiting):
-        declare, module_name, names = line
+    for line, (declare, module_name, names) in enumerate(_LINES):
         module = sys.modules.get(module_name)
-        if module is None or getattr(module.__spec__, "_initializing", False):
+        if line in _declared or module is None or getattr(module.__spec__, "_initializing", False):
             continue
-        _waiting.remove(line)
+        _declared.add(line)
         for name in names.split():
             found: Any = module
             for part in name.split("."):
