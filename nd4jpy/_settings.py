@@ -8,7 +8,7 @@ import numpy as np
 
 from nd4jpy import __version__, _kernels
 from nd4jpy._base.settings import get_num_threads, set_num_threads
-from nd4jpy._executioner import memory
+from nd4jpy._executioner import memory, tuning
 
 __all__ = ["get_num_threads", "release_pool", "set_num_threads", "set_pool_limit", "show_config"]
 
@@ -30,13 +30,14 @@ def release_pool() -> int:
 
 
 def show_config(file: TextIO | None = None) -> None:
-    """Print the versions, the SIMD level, the number of threads and the state of the buffer pool."""
+    """Print the versions, the SIMD level, the threads, the least size that is queued, and the buffer pool."""
     rows = {
         "nd4jpy": __version__,
         "NumPy": np.__version__,
         "Python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
         "SIMD": f"{_kernels.level} (available: {', '.join(_kernels.available_levels())})",
         "threads": get_num_threads(),
+        "queued from": f"{tuning.small_size:,} elements",
         "buffer pool": f"{memory.pool_bytes() / 2**20:.0f} MiB held, of at most {memory.pool_limit() / 2**20:.0f} MiB",
     }
     for name, value in rows.items():
