@@ -8,12 +8,12 @@
 """
 
 # ruff: noqa: F401, F403
-from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
 __version__ = "0.1.0"
 
+from ._base import lazy as _lazy
 from ._fuse import fuse, unfused
 from ._ndarray import NDArray, array, asarray, batch
 
@@ -38,17 +38,18 @@ else:
 
     def __getattr__(name: str) -> _Any:
         if name == "ops":
-            return _import_module(".ops", __name__)
+            return _load("ops")
         if name == "__all__":
             return sorted({*_EAGER, *(each for module in _LAZY for each in _load(module).__all__)})
-        for module in () if name.startswith("_") else map(_load, _LAZY):
-            if name in module.__all__:
-                globals()[name] = getattr(module, name)
-                return globals()[name]
+        with _lazy.importing():
+            for module in () if name.startswith("_") else map(_load, _LAZY):
+                if name in module.__all__:
+                    globals()[name] = getattr(module, name)
+                    return globals()[name]
         raise AttributeError(f"module 'nd4jpy' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return [*__getattr__("__all__"), "__version__"]
 
     def _load(module: str) -> _Any:
-        return _import_module(f".{module}", __name__)
+        return _lazy.load(f".{module}", __name__)

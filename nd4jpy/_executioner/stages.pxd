@@ -61,6 +61,7 @@ cdef class Task:
     cdef Stage home             # where it was first placed; it may be recomputed in others
     cdef Stage latest
     cdef int cost               # of recomputing it from memory
+    cdef int depth              # of the floating ops that it is computed from
     cdef Py_ssize_t traffic     # bytes an element that doing so would read
     cdef bint pinned            # an input has since been overwritten, so it cannot be recomputed
     cdef int visit

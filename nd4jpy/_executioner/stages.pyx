@@ -17,6 +17,7 @@ cdef enum:
     RECOMPUTE_COST = 6          # about what a store and a load cost, in additions
     # Running ops early keeps their results alive for longer than NumPy would, so it is rationed.
     MAX_SPILLS = 4
+    MAX_DEPTH = 200             # of floating ops. They are placed by recursion, and a thread's stack may be small
 
 
 @cython.final
@@ -186,16 +187,19 @@ cdef class Batch:
             if not (task.node.kind == MAP and not usage.kept and usage.writes == 1 and len(usage.accesses) == 1
                     and usage.storage.data == NULL):
                 continue
-            usage.floating, task.cost = task, (<Loop>task.node.action).cost
+            task.cost = (<Loop>task.node.action).cost
             for operand in task.inputs:
                 if type(operand) is Access:
                     access = <Access>operand
                     producer = access.usage.floating
                     if producer is not None:
+                        task.depth = max(task.depth, producer.depth + 1)
                         task.cost = min(task.cost + producer.cost, 1000)
                         task.traffic = min(task.traffic + producer.traffic, 1000)
                     elif not (repeats(access.layout) or access.usage.storage.counts):
                         task.traffic += access.layout.itemsize
+            if task.depth < MAX_DEPTH:
+                usage.floating = task
         for task in self.tasks:
             if task.node.kind == CALL:  # it needs its inputs in memory
                 for operand in task.inputs:

@@ -53,6 +53,7 @@ cdef extern from "Python.h":
     object PyContextVar_Set(object variable, object value)
     int PyContextVar_Reset(object variable, object token) except -1
     void Py_DECREF(object)
+    PyObject* exporter_of "PyMemoryView_GET_BASE"(object view)
     PyObject* _PyType_Lookup(PyTypeObject* cls, object name)
 
 cdef extern from "numpy/arrayobject.h":

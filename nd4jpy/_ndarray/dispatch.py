@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache, partial
-from importlib import import_module
 from typing import Any, TypeVar
 
 import numpy as np
+
+from nd4jpy._base import lazy
 
 from . import core
 
@@ -139,4 +140,4 @@ def form_of(function: Callable[..., Any]) -> Callable[..., Any] | None:
 @cache
 def _load_forms() -> None:
     """The rarer forms are left out of `import nd4jpy`, to keep that quick."""
-    import_module(".forms", __package__)
+    lazy.load(".forms", __package__)

@@ -76,8 +76,13 @@ cdef View lent_view(cnp.ndarray array):
     cdef PyObject* base = cnp.PyArray_BASE(array)
     cdef Storage storage
     cdef Layout layout
-    while base != NULL and cnp.PyArray_Check(<object>base):
-        base = cnp.PyArray_BASE(<cnp.ndarray>base)
+    while base != NULL:  # np.asarray of one of our arrays goes through a memoryview
+        if cnp.PyArray_Check(<object>base):
+            base = cnp.PyArray_BASE(<cnp.ndarray>base)
+        elif type(<object>base) is memoryview:
+            base = exporter_of(<object>base)
+        else:
+            break
     if base == NULL or type(<object>base) is not Lease:
         return None
     storage, layout = (<Lease>base).storage, layout_of_ndarray(array)
@@ -184,8 +189,6 @@ cpdef object release(Array array):
     cdef View view = view_of(array)
     cdef Storage storage = view.storage
     current_queue().settle(storage, True, "the result is returned")
-    if array.original is not None:
-        return array.original
     materialise(storage)
     cdef bint whole = not storage.wrapped and view.offset == 0 and not array._readonly and (
         view.layout is storage.layout or view.layout.dtype is storage.layout.dtype

@@ -18,10 +18,10 @@ import sys
 import types
 import weakref
 from collections import OrderedDict, defaultdict
-from importlib import import_module
 
 import numpy as np
 
+from nd4jpy._base import lazy
 from nd4jpy._ndarray import core, dispatch, loops, selections, ufuncs
 from nd4jpy._ndarray.methods import METHOD_FORMS
 

@@ -90,8 +90,8 @@ cdef int load_rules() except -1:
     follower.in_blind += 1
     try:
         if adapt is None:
-            import_module("nd4jpy._fuse.twins.rules")
-            adapt = import_module("nd4jpy._fuse.twins.adapters").adapt
+            lazy.load("nd4jpy._fuse.twins.rules")
+            adapt = lazy.load("nd4jpy._fuse.twins.adapters").adapt
         seen = len(modules)
         adapt()
         modules_seen = seen
