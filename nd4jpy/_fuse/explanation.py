@@ -131,7 +131,7 @@ class _Trace:
             name = f"{function.__self__.__name__}.{name}"
         callee = _users_frame()[1].f_code
         if callee.co_filename.startswith(_LIBRARIES[1:]):  # the user called that, not what NumPy calls in turn
-            name = callee.co_name
+            name, why = callee.co_name, "a part of it has no fused form"
         self._note("fallback", self.fallbacks, Note(name, f"ran in NumPy because {why}", *self.origin()))
 
     def _note(self, kind: str, notes: list[Note], note: Note) -> None:

@@ -189,9 +189,10 @@ def empty_like(a: Any, /, dtype: Any = None, order: Any = "K", subok: Any = True
     if dtype is not None and as_dtype(dtype).kind not in "biufc":
         raise Declined(f"there are no kernels for dtype {np.dtype(dtype)}")
     axes = axis_order(a, order)
-    if shape is not None and (axes or type(shape) is not tuple or not all(type(n) is int and n > 0 for n in shape)):
+    is_simple = axes is None and type(shape) is tuple and all(type(n) is int and n > 0 for n in shape)
+    if shape is not None and not is_simple:
         raise Declined("another shape has a fused form only as a tuple, in C order")
-    return core.new_like(a, a.shape if shape is None else shape, a.dtype if dtype is None else dtype, axes or None)
+    return core.new_like(a, a.shape if shape is None else shape, a.dtype if dtype is None else dtype, axes)
 
 
 @implements(np.full_like)

@@ -110,6 +110,16 @@ def test_plain_arrays_and_where_join_in(make, stats):
     assert stats.passes == 1
 
 
+def test_columns_are_taken_from_a_frame_within_the_pass(stats):
+    def f(frame):
+        return np.sqrt(frame["p"] ** 2 + frame.q * frame["q"])
+
+    frame = frames(60)[0]
+    expected = f(frame)
+    assert_identical(nd.fuse(f)(frame), expected)
+    assert stats.passes == 1
+
+
 def shuffled(labelled):
     return labelled[::-1][5:]
 

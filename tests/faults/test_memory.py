@@ -112,7 +112,7 @@ def test_a_write_to_numpys_memory_that_cannot_be_made_raises_and_changes_nothing
 def test_a_pass_runs_when_there_is_no_memory_for_more_threads():
     x = nd.array(np.ones(SIZE))
     nd.set_num_threads(8)
-    with room_for(MB):
+    with room_for(3 * MB):  # for one of Python's arenas, but not for a thread's stack
         assert (x * 2).sum() == 2 * SIZE
 
 

@@ -88,6 +88,6 @@ def test_every_converter_has_an_example_and_is_documented():
 
 
 def test_every_op_type_of_the_corpus_is_covered(shared_dir):
-    section = (shared_dir / "tf-graphs" / "README.md").read_text().partition("## Op types")[2]
+    section = (shared_dir / "tf-graphs" / "README.md").read_text().partition("## Op types")[2].partition("\n## ")[0]
     listed = set(re.findall(r"([A-Z]\w+)[,.]", section))
     assert len(listed) > 130 and listed - set(converters._converters) == {"Const", "Placeholder"}

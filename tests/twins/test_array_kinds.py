@@ -102,3 +102,12 @@ def test_many_live_selections_do_not_each_keep_a_copy_of_their_source():
         tracemalloc.stop()
     assert_same(groups, [x[x > 0.999]] * 60)
     assert peak < 10 * x.nbytes
+
+
+@pytest.mark.parametrize("model", [np.ones(()), np.ones(3), np.ones((2, 3)).T], ids=["0-d", "1-d", "2-d"])
+@pytest.mark.parametrize("order", "CFAK")
+def test_an_array_like_another_takes_a_new_shape_in_numpys_order(model, order, engine):
+    def f(a):
+        return np.ones_like(a, shape=(5, 6, 2), order=order), np.zeros_like(a, shape=(4, 5), order=order)
+
+    assert_same(nd.fuse(f)(model), f(model))

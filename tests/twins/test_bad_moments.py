@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import threading
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -32,17 +33,15 @@ def collecting(finaliser):
             self.me = self
 
         def __del__(self):
-            if running:
-                finaliser()
-                Cycle()
+            finaliser()
 
-    running, thresholds = True, gc.get_threshold()
+    thresholds = gc.get_threshold()
     gc.set_threshold(20, 1, 10**6)
-    Cycle()
+    gc.callbacks.append(lambda phase, _: phase == "start" and Cycle())
     try:
         yield
     finally:
-        running = False
+        gc.callbacks.pop()
         gc.set_threshold(*thresholds)
 
 
@@ -89,3 +88,28 @@ def test_one_ctrl_c_among_short_passes_leaves_nothing_pending():
         with pytest.raises(KeyboardInterrupt), ticking(signal.default_int_handler, delay):
             forever()
         assert queue_length() == 0 and np.array_equal(kept[0], expected)
+
+
+def test_a_resting_thread_cuts_no_pass_and_wakes_to_finished_arrays():
+    state, seen, done = SimpleNamespace(field=X), [], threading.Event()
+
+    def advance(steps):
+        for _ in range(steps):
+            state.field = state.field * 1.0
+
+    def watch(period):
+        while not done.wait(period):
+            seen.append(state.field[-1])
+
+    threads = [threading.Thread(target=watch, args=(period,)) for period in (None, 0.001)]
+    try:
+        threads[0].start()
+        assert len(nd.explain(advance, 5).passes) == 1
+        threads[1].start()
+        while len(seen) < 30:
+            nd.fuse(advance)(300)
+    finally:
+        done.set()
+    for thread in threads:
+        thread.join()
+    assert set(seen) == {X[-1]}

@@ -55,6 +55,11 @@ def _reads_arguments(callee: Any) -> None:
     set_rule(callee, Way.BLIND, reads=-1)
 
 
+def _reads_label(method: Any) -> None:
+    """The look-up of one label, as for `frame["x"]`. Making the engine was foreign, so its labels are complete."""
+    set_rule(method, Way.BLIND, reads=2)
+
+
 def _blind_class(cls: type) -> None:
     """Making an instance is blind, and so are its attributes."""
     declare_blind(cls)
@@ -83,6 +88,8 @@ _LINES: list[tuple[Callable[[Any], None], str, str]] = [
     (declare_blind_type, "pandas._libs.properties", "AxisProperty CachedProperty"),
     (_blind_type_check, "pandas.core.dtypes.generic", "ABCSeries"),
     (_reads_arguments, "pandas._libs.lib", "array_equivalent_bytes"),
+    (declare_blind_type, "pandas._libs.index", "IndexEngine ObjectEngine StringObjectEngine"),
+    (_reads_label, "pandas._libs.index", "IndexEngine.get_loc StringObjectEngine.get_loc"),
     (declare_wrapper, "xarray.core.dataarray", "DataArray"),
     (declare_wrapper, "xarray.core.variable", "Variable"),
     (declare_wrapper, "pint.facets.plain.quantity", "PlainQuantity"),

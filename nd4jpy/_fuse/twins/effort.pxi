@@ -123,7 +123,7 @@ cdef object follow_if_worthwhile(Follower follower, function, Record record, tup
     if record.generator:
         return start_generator(follower, function, record, args, kwargs, carries_on or digest.large)
     cdef Verdict* verdict = verdict_for(record, digest)
-    cdef bint always = carries_on or follower.follows_all or follower.queue.trace is not None
+    cdef bint always = carries_on or follower.follows_all or follower.queue.trace is not None or tune.small_size == 0
     cdef double elapsed
     if verdict.allowance > 0 and not always:
         elapsed = nanoseconds(False)

@@ -119,7 +119,7 @@ cdef object queue_form(Follower follower, Form form, detail, tuple args, dict kw
 
 cdef int after_engine(Follower follower) except -1:
     if pending.threads_held_up:
-        return follower.complete("another thread is deep in a recursion")
+        return follower.complete("another thread is waiting to run")
     if follower.queue.issued != follower.queue.finished:
         return follower.limit_adopted()
     if follower.ring.next == <PyObject*>follower.ring and not follower.borrowed:

@@ -24,6 +24,7 @@ cdef class Follower:
     # The followed code of one thread. Unless it is `waiting`, it holds nothing, and every array is an ordinary one.
     cdef Queue queue
     cdef bint waiting
+    cdef bint holds_threads         # it has stored something pending, so other threads must not start a frame
     cdef Promise ring               # stands for no array
     cdef dict scalars               # id of a pending NumPy scalar -> (it, its stand-in)
     cdef dict adopted               # id of an ordinary ndarray -> its stand-in
@@ -45,6 +46,8 @@ cdef class Follower:
 
     cdef bint may_queue(self) except -1
     cdef int start_waiting(self) except -1
+    cdef bint hold_idle_threads(self) except -1
+    cdef int stop_waiting(self) except -1
     cdef bint begin_fragile(self) noexcept
     cdef void end_fragile(self, bint collecting) noexcept
     cdef int run_postponed(self) except -1

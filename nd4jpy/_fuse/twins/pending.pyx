@@ -9,6 +9,7 @@ cimport numpy as cnp
 from cpython.exc cimport PyErr_Fetch, PyErr_Restore
 from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_GetContext, PyCapsule_New, PyCapsule_SetContext
+from cpython.pythread cimport PyThread_get_thread_ident
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.weakref cimport PyWeakref_NewRef
 from libc.string cimport memcpy, memset
@@ -33,7 +34,7 @@ from nd4jpy._fuse.twins.interpreter cimport (
     PyThreadState, code_of_frame, discard_frame, frame_function, frame_is_new, frame_variable, get_evaluator,
     is_profiled, is_traced, set_evaluator,
 )
-from nd4jpy._fuse.twins.records cimport ENGINE, OTHER, TWIN, Record, record_of
+from nd4jpy._fuse.twins.records cimport ENGINE, OTHER, STANDARD, TWIN, Record, record_of
 from nd4jpy._ndarray.core cimport Array, assign, element_of, new_array, note_write, view_of, zero_pages
 
 cdef extern from "ownership.h":
@@ -87,9 +88,7 @@ cdef class Follower:
         """In a forked child, where its thread does not exist."""
         global threads_held_up
         threads_held_up = 0
-        if self.waiting:
-            self.waiting = False
-            clear_tripwire()
+        self.stop_waiting()
 
     # ---- waiting
 
@@ -103,6 +102,28 @@ cdef class Follower:
             self.adopted_bytes, self.scalars_allowed = 0, FEW
             set_tripwire()
         return 0
+
+    cdef int stop_waiting(self) except -1:
+        global threads_holding
+        if self.waiting:
+            threads_holding -= self.holds_threads
+            self.waiting = self.holds_threads = self.queue.owes_arrays = False
+            clear_tripwire()
+        return 0
+
+    cdef bint hold_idle_threads(self) except -1:
+        """Threads that rest in the standard library, as a notebook's and a pool's do, trip the wire when they wake.
+
+        They can wait there for the completion. Gives false if another thread is at work.
+        """
+        global threads_holding
+        if not self.holds_threads:
+            for thread, frame in sys._current_frames().items():
+                if thread != <unsigned long>PyThread_get_thread_ident() and record_of(frame.f_code).origin != STANDARD:
+                    return False
+            self.holds_threads = self.waiting  # the collector may have completed everything meanwhile
+            threads_holding += self.holds_threads
+        return True
 
     cdef bint begin_fragile(self) noexcept:
         """Keeps finalisers and signal handlers out, since they may complete everything."""
@@ -162,9 +183,7 @@ cdef class Follower:
             array.view.storage.trusted_by = None
         self.scalars, self.adopted, self.mapped = {}, {}, {}
         note_write()
-        if self.waiting:
-            self.waiting = self.queue.owes_arrays = False
-            clear_tripwire()
+        self.stop_waiting()
         if failure is not None and failure[0] is MemoryError:  # an interruption is on its way already
             raise MemoryError(failure[1])
         return 0

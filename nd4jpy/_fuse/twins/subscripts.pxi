@@ -52,7 +52,9 @@ cdef object get_item(container, key):
 
 cdef int await_container(container, key) except -1:
     cdef Follower follower = waiting_follower()
-    if follower is not None and type(container) is not type:  # `tuple[...]` and its kin only keep the key
+    if follower is not None and type(container) is type:  # `tuple[...]` and its kin keep the key, and may print it
+        await_value(follower, [item for item in (key if type(key) is tuple else (key,)) if is_numeric(item)])
+    elif follower is not None:
         await_value(follower, key)
         while type(container) is types.MappingProxyType:
             container = children_of(container)[0]
@@ -77,7 +79,8 @@ cdef object array_item(Follower follower, cnp.ndarray array, key):
     if not follower.waiting:
         return take_item(array, key)
     if index == ELEMENT or not has_blind_views(type(array)):
-        follower.await_array(array, False, "Python needs an element")
+        if index != ELEMENT or not array.descr.hasobject:  # an object is only handed over
+            follower.await_array(array, False, "Python needs an element")
         return take_item(array, key)
     follower.settle_shape(array)
     view = array[key] if type(array) is ndarray else run_blind(

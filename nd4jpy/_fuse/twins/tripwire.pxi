@@ -23,6 +23,7 @@ cdef extern from *:
     PyObject* call_unchecked "nd_call_unchecked"(object (*function)(Follower, void*), Follower follower, void* frame)
 
 threads_waiting = threads_held_up = signals_postponed = 0
+cdef int threads_holding = 0
 cdef Evaluator next_evaluator = NULL
 
 
@@ -67,7 +68,7 @@ cdef PyObject* evaluate(PyThreadState* thread, void* frame, int throwing) noexce
 
 
 cdef void wait_for_other_threads() noexcept:
-    """Through us each call takes C stack, which deep recursion in a bystander would exhaust.
+    """For a thread that could see what another has stored, or that would exhaust its C stack by recursing through us.
 
     A thread with something pending is never blocked, and it completes as soon as it sees that it is waited for.
     """
@@ -82,7 +83,7 @@ cdef void wait_for_other_threads() noexcept:
 
 
 cdef Response respond_to(Follower follower, void* frame) noexcept:
-    if not follower.waiting and follower.frames > DEEP and not follower.queue.held:
+    if not follower.waiting and (threads_holding or follower.frames > DEEP) and not follower.queue.held:
         wait_for_other_threads()
     if not follower.waiting:
         return RUN

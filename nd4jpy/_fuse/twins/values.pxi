@@ -169,5 +169,6 @@ cdef int publish(value) except -1:
     cdef Follower follower = waiting_follower()
     cdef int budget = MOST_ITEMS
     if follower is not None and may_share(follower) and not is_settled(follower, value, False, True, &budget):
-        follower.complete("a value is stored where another thread may see it")
+        if not follower.hold_idle_threads():
+            follower.complete("a value is stored where another thread may see it")
     return 0
