@@ -3,6 +3,7 @@
 import enum
 import fractions
 import itertools
+import typing
 
 import numpy as np
 import pytest
@@ -118,3 +119,18 @@ class Vector:
 """)
 def test_operators_are_followed(source, size):
     agree(function_of(source, globals()), size, passes=1)
+
+
+class Box(typing.Generic[typing.AnyStr]):
+    """Its base is a compiled class from Python 3.12."""
+
+    def __init__(self, content):
+        object.__setattr__(self, "content", content)
+
+    def __mul__(self, other):
+        return Box(self.content * other.content)
+
+
+@each_size
+def test_a_generic_class_is_followed(size):
+    agree(lambda x: (Box(x + 1) * Box(x - 1)).content + 2, size, passes=1)

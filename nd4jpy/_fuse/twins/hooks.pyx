@@ -16,6 +16,7 @@ import operator
 import re
 import sys
 import types
+import typing
 import weakref
 from collections import OrderedDict, defaultdict
 
@@ -45,7 +46,7 @@ from nd4jpy._ndarray.core cimport (
 cdef extern from "slots.h":
     ctypedef int (*Visitor "visitproc")(PyObject* child, void* context) noexcept
     int visit_children "nd_visit_children"(object parent, Visitor visitor, void* context)
-    bint is_python_class "nd_is_python_class"(object cls, object example)
+    bint is_python_class "nd_is_python_class"(object cls, object example, object generic)
     unsigned int version_of "nd_version_of"(object cls)
     bint has_generic_getattr "nd_has_generic_getattr"(object value)
     bint has_generic_setattr "nd_has_generic_setattr"(object value)

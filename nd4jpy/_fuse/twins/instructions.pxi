@@ -113,8 +113,10 @@ cdef object on_set_attribute(detail, PyObject** operands):
 
 cdef object on_super_attribute(detail, PyObject** operands):
     name, explicit = detail
-    proxy = call(<object>operands[0], (<object>operands[1], <object>operands[2]) if explicit else (), None)
-    return get_attribute(proxy, name)
+    callee, cls, owner = <object>operands[0], <object>operands[1], <object>operands[2]
+    if callee is super:
+        return get_attribute(callee(cls, owner), name)
+    return get_attribute(call(callee, (cls, owner) if explicit else (), None), name)
 
 
 cdef object on_manager(detail, PyObject** operands):

@@ -127,7 +127,7 @@ cdef object operator_form(detail, tuple operands, dict kwargs):
 cdef inline bint has_followed_operators(value) except -1:
     """Whether its operators are methods that Python would simply try in turn."""
     return (is_numeric(value) or cnp.PyArray_Check(value)
-            or is_python_class(type(value), example_class) and not is_inert(value))
+            or is_python_class(type(value), example_class, generic_class) and not is_inert(value))
 
 
 cdef object follow_binary(Operator op, left, right):

@@ -16,7 +16,7 @@ import types
 import warnings
 import weakref
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 
@@ -93,7 +93,7 @@ def _declare_python() -> None:
     _declare(Way.BLIND, *_members(abc, "_abc_instancecheck _abc_subclasscheck"))
     declare_blind(fuse)
     for cls in (types.MethodType, types.BuiltinFunctionType, types.FrameType, types.MappingProxyType,
-                types.SimpleNamespace, functools.partial, property, slice, threading.local):  # fmt: skip
+                types.SimpleNamespace, functools.partial, property, slice, threading.local, Generic):  # fmt: skip
         declare_blind_type(cls)
 
 

@@ -6,11 +6,12 @@ static inline int nd_visit_children(PyObject *parent, visitproc visitor, void *c
     return PyObject_IS_GC(parent) ? Py_TYPE(parent)->tp_traverse(parent, visitor, context) : 0;
 }
 
-/* Whether `class` statements made the type and all its bases but `object`, as one made `example`. */
-static inline int nd_is_python_class(PyObject *cls, PyObject *example) {
+/* Whether `class` statements made the type and all its bases but `object`, as one made `example`.
+   `generic` is typing.Generic, which is compiled from Python 3.12 and gives instances nothing. */
+static inline int nd_is_python_class(PyObject *cls, PyObject *example, PyObject *generic) {
     PyTypeObject *type = (PyTypeObject *)cls, *made = (PyTypeObject *)example;
     while (type->tp_dealloc == made->tp_dealloc && type->tp_traverse == made->tp_traverse) type = type->tp_base;
-    return type == &PyBaseObject_Type;
+    return type == &PyBaseObject_Type || (PyObject *)type == generic;
 }
 
 #define nd_version_of(cls) (((PyTypeObject *)(cls))->tp_version_tag)

@@ -11,7 +11,8 @@ class Example:
     pass
 
 
-cdef object example_class = Example, void_type = np.void, copy_mode_type = np._CopyMode
+cdef object example_class = Example, generic_class = typing.Generic
+cdef object void_type = np.void, copy_mode_type = np._CopyMode
 cdef frozenset inert_types = frozenset({
     bytes, range, type(Ellipsis), type(NotImplemented), type(no_value), object, types.FunctionType, types.ModuleType,
     types.CodeType, types.GenericAlias, types.UnionType, MethodDescriptorType, WrapperDescriptorType, re.Pattern,
