@@ -174,6 +174,17 @@ def case_mir_eval_melody_accuracy() -> Case:
     return f, (sung * (rng.random(n) < 0.7), sung * rng.lognormal(0, 0.03, n) * (rng.random(n) < 0.75))
 
 
+def case_matplotlib_hillshade() -> Case:
+    """Cartography: shaded relief from an elevation model."""
+    from matplotlib.colors import LightSource
+
+    def f(elevation: Array, spacing: float) -> Array:
+        return LightSource(azdeg=315, altdeg=45).hillshade(elevation, vert_exag=2, dx=spacing, dy=spacing)
+
+    steps = np.random.default_rng(118).normal(0, 0.1, (1200, 1500))
+    return f, (steps.cumsum(axis=0).cumsum(axis=1), 30.0)
+
+
 def case_program_plasma_parameters() -> Case:
     """Plasma physics in astropy quantities: the characteristic scales of each cell of a simulation."""
     from astropy import units
