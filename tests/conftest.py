@@ -1,3 +1,4 @@
+import gc
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -27,6 +28,18 @@ def tuned(threads=None, **values):
         for name, value in before.items():
             setattr(tuning, name, value)
         nd.set_num_threads(threads_before)
+
+
+@pytest.fixture(autouse=True)
+def collect_between_tests():
+    """The collector's callbacks, such as Hypothesis's, may call compiled code, which would cut a pass at random.
+
+    A test about the collector sets a threshold of its own.
+    """
+    before = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    yield
+    gc.set_threshold(*before)
 
 
 @pytest.fixture
