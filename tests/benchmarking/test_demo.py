@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 
+import nd4jpy as nd
 from nd4jpy import _demo
 from nd4jpy.__main__ import main
 from nd4jpy._base.peak_memory import peak_memory
@@ -52,3 +53,9 @@ def test_peak_memory_sees_a_temporary_after_a_larger_one():
     total, peak = peak_memory(lambda: np.ones(10_000_000).sum())
     assert total == 10_000_000
     assert 70e6 < peak < 160e6
+
+
+@pytest.mark.parametrize("row", OWN_ROWS)
+def test_the_demos_own_functions_fuse(row):
+    report = nd.explain(*_demo._cases(100_000)[row]())
+    assert (len(report.passes), len(report.cuts), len(report.fallbacks)) == (1, 0, 0), str(report)

@@ -55,7 +55,7 @@ cdef Origin origin_of(code) except *:
     cdef str file = code.co_filename
     if file == "<string>" and (code.co_name in GENERATED or code.co_varnames[:1] == ("_cls",)):
         return STANDARD  # written by `dataclass` or `namedtuple`
-    if file.startswith(engine_folder):
+    if file.startswith(engine_folder) and file != engine_folder + "_demo.py":  # that one is a user of the engine
         return ENGINE
     if file.startswith(numpy_folder):
         return NUMPY
