@@ -8,7 +8,8 @@ import numpy as np
 
 from nd4jpy import __version__, _kernels
 from nd4jpy._base.settings import get_num_threads, set_num_threads
-from nd4jpy._executioner import memory, tuning
+from nd4jpy._executioner import tuning
+from nd4jpy._executioner.buffers import memory
 
 __all__ = ["get_num_threads", "release_pool", "set_num_threads", "set_pool_limit", "show_config"]
 

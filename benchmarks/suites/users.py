@@ -6,7 +6,7 @@ from typing import Any
 
 import nd4jpy as nd
 from nd4jpy._base.peak_memory import peak_memory
-from nd4jpy._executioner.memory import release_pool
+from nd4jpy._executioner.buffers.memory import release_pool
 
 from ..cases import USER_CASES
 from ..options import Options, choose

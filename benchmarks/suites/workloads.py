@@ -9,7 +9,7 @@ import numpy as np
 
 import nd4jpy as nd
 from nd4jpy._base.peak_memory import peak_memory
-from nd4jpy._executioner.memory import release_pool
+from nd4jpy._executioner.buffers.memory import release_pool
 
 from ..cases.workloads import WORKLOADS, inputs
 from ..engines import ENGINES, JITS, UnsupportedError, is_installed

@@ -10,8 +10,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .controls import counters, tuning
-from .queue import current_queue
+from .buffers.controls import counters, tuning
+from .queueing.queue import current_queue
 
 if TYPE_CHECKING:
     from .grid import GridPointers

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from nd4jpy._executioner import current_queue
-from nd4jpy._executioner.stages import Cut
+from nd4jpy._executioner.planner.stages import Cut
 
 from .decorator import fuse
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nd4jpy._executioner import current_queue
-from nd4jpy._executioner.queue import Batching
+from nd4jpy._executioner.queueing.queue import Batching
 
 from . import core
 from .ndarray import NDArray

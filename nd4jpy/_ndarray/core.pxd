@@ -2,7 +2,7 @@ cimport cython
 cimport numpy as cnp
 from cpython.object cimport PyObject
 
-from nd4jpy._executioner.storage cimport View
+from nd4jpy._executioner.buffers.storage cimport View
 
 
 @cython.no_gc

@@ -3,8 +3,8 @@ from typing import Any
 
 import numpy as np
 
-from nd4jpy._executioner.layout import Layout
-from nd4jpy._executioner.nodes import Loop, Reducer
+from nd4jpy._executioner.buffers.layout import Layout
+from nd4jpy._executioner.descriptor.nodes import Loop, Reducer
 
 from .ndarray import NDArray
 

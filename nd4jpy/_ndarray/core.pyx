@@ -18,22 +18,22 @@ import numpy as np
 
 from nd4jpy._base.machine import physical_memory
 
-from nd4jpy._executioner.controls cimport count, tune
-from nd4jpy._executioner.layout cimport (
+from nd4jpy._executioner.buffers.controls cimport count, tune
+from nd4jpy._executioner.buffers.layout cimport (
     BOOL, COMPLEX64, FLOAT32, FLOAT64, FOREIGN, INT8, INT64, MAX_DIMS, TYPE_COUNT, UINT64, Layout,
     as_tuple, broadcast_stride, dense_layout, dtype_of, itemsize_of, magnitude, make_layout, memory_order,
     same_layout, same_shape, type_code,
 )
-from nd4jpy._executioner.memory cimport array_at
-from nd4jpy._executioner.nodes cimport (
+from nd4jpy._executioner.buffers.memory cimport array_at
+from nd4jpy._executioner.descriptor.nodes cimport (
     CALL, KERNEL, MAP, REDUCE, SCAN, Constant, Loop, Node, Reducer, copy_loop, make_node,
 )
-from nd4jpy._executioner.queue cimport Queue, check_intact, current_queue
-from nd4jpy._executioner.storage cimport (
+from nd4jpy._executioner.queueing.queue cimport Queue, check_intact, current_queue
+from nd4jpy._executioner.buffers.storage cimport (
     Lease, Storage, View, bytes_of, counting_view, layout_of_ndarray, lazy_view, lend, make_view, materialise,
     may_overlap, use_pending, view_of_ndarray,
 )
-from nd4jpy._executioner.tiles cimport finish_total, mover_for
+from nd4jpy._executioner.cpu.tiles cimport finish_total, mover_for
 from nd4jpy._kernels.abi cimport MAX_OPERANDS, Kernel
 
 cdef extern from "Python.h":

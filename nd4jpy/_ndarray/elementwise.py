@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nd4jpy import _kernels
-from nd4jpy._executioner.layout import DTYPES
+from nd4jpy._executioner.buffers.layout import DTYPES
 
 from . import core
 from .core import Array

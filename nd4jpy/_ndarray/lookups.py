@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nd4jpy._executioner.nodes import Loop, LoopKind
+from nd4jpy._executioner.descriptor.nodes import Loop, LoopKind
 from nd4jpy._kernels import gathers
 
 from . import core

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from nd4jpy import _kernels
-from nd4jpy._executioner.layout import DTYPES
-from nd4jpy._executioner.nodes import Loop, LoopKind, Reducer, inner_loop
+from nd4jpy._executioner.buffers.layout import DTYPES
+from nd4jpy._executioner.descriptor.nodes import Loop, LoopKind, Reducer, inner_loop
 
 _KINDS: tuple[Any, ...] = (*DTYPES, int, float, complex)
 _HALF, _SINGLE = np.dtype(np.float16), np.dtype(np.float32)

@@ -8,7 +8,7 @@ from agreement import assert_same
 
 import nd4jpy as nd
 from nd4jpy._executioner import flush
-from nd4jpy._executioner.plan_cache import cached_ops
+from nd4jpy._executioner.queueing.plan_cache import cached_ops
 from tests.conftest import tuned
 
 X = np.linspace(-1, 1, 600).reshape(20, 30)

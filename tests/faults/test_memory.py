@@ -14,7 +14,8 @@ from conftest import tuned
 from processes import isolated, memory_status
 
 import nd4jpy as nd
-from nd4jpy._executioner import flush, memory, queue_length, tuning
+from nd4jpy._executioner import flush, queue_length, tuning
+from nd4jpy._executioner.buffers import memory
 
 MB = 1 << 20
 SIZE = 8 * MB  # 64 MB of float64

@@ -26,9 +26,9 @@ from nd4jpy._base import lazy
 from nd4jpy._ndarray import core, dispatch, loops, selections, ufuncs
 from nd4jpy._ndarray.methods import METHOD_FORMS
 
-from nd4jpy._executioner.controls cimport count, tune
-from nd4jpy._executioner.layout cimport FOREIGN as NO_KERNELS
-from nd4jpy._executioner.layout cimport MAX_DIMS, type_code
+from nd4jpy._executioner.buffers.controls cimport count, tune
+from nd4jpy._executioner.buffers.layout cimport FOREIGN as NO_KERNELS
+from nd4jpy._executioner.buffers.layout cimport MAX_DIMS, type_code
 from nd4jpy._fuse.twins cimport pending
 from nd4jpy._fuse.twins.entry cimport enter_action, enter_call, enter_method
 from nd4jpy._fuse.twins.interpreter cimport (

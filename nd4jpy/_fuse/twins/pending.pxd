@@ -2,7 +2,7 @@ cimport cython
 cimport numpy as cnp
 from cpython.object cimport PyObject
 
-from nd4jpy._executioner.queue cimport Queue
+from nd4jpy._executioner.queueing.queue cimport Queue
 from nd4jpy._ndarray.core cimport Array
 
 

@@ -20,11 +20,11 @@ import types
 
 import numpy as np
 
-from nd4jpy._executioner.controls cimport tune
-from nd4jpy._executioner.layout cimport BOOL, FLOAT16, FOREIGN, MAX_DIMS, Layout, same_layout
-from nd4jpy._executioner.memory cimport array_at
-from nd4jpy._executioner.queue cimport Queue, current_queue
-from nd4jpy._executioner.storage cimport (
+from nd4jpy._executioner.buffers.controls cimport tune
+from nd4jpy._executioner.buffers.layout cimport BOOL, FLOAT16, FOREIGN, MAX_DIMS, Layout, same_layout
+from nd4jpy._executioner.buffers.memory cimport array_at
+from nd4jpy._executioner.queueing.queue cimport Queue, current_queue
+from nd4jpy._executioner.buffers.storage cimport (
     WRITTEN, Storage, View, bytes_of, exposed, layout_of_ndarray, make_view, materialise, use_pending,
     view_of_ndarray, write_pending,
 )

@@ -1,7 +1,7 @@
 cimport cython
 
-from nd4jpy._executioner.layout cimport Layout
-from nd4jpy._executioner.stages cimport Access, Stage
+from nd4jpy._executioner.buffers.layout cimport Layout
+from nd4jpy._executioner.planner.stages cimport Access, Stage
 
 
 @cython.final

@@ -2,16 +2,16 @@
 cimport cython
 from libc.string cimport memcpy
 
-from nd4jpy._executioner.assembler cimport Binding, Workspace
-from nd4jpy._executioner.controls cimport count, tune
-from nd4jpy._executioner.memory cimport array_at, give_block, take_block
-from nd4jpy._executioner.nodes cimport Constant
-from nd4jpy._executioner.plan_cache cimport Structure, find_plans
-from nd4jpy._executioner.plans cimport Plan
-from nd4jpy._executioner.slicing cimport compute_slices_directly
-from nd4jpy._executioner.storage cimport Storage, View, materialise
-from nd4jpy._executioner.thread_pool cimport run_job, seconds_now, thread_limit
-from nd4jpy._executioner.tiles cimport (
+from nd4jpy._executioner.cpu.assembler cimport Binding, Workspace
+from nd4jpy._executioner.buffers.controls cimport count, tune
+from nd4jpy._executioner.buffers.memory cimport array_at, give_block, take_block
+from nd4jpy._executioner.descriptor.nodes cimport Constant
+from nd4jpy._executioner.queueing.plan_cache cimport Structure, find_plans
+from nd4jpy._executioner.cpu.plans cimport Plan
+from nd4jpy._executioner.queueing.slicing cimport compute_slices_directly
+from nd4jpy._executioner.buffers.storage cimport Storage, View, materialise
+from nd4jpy._executioner.cpu.thread_pool cimport run_job, seconds_now, thread_limit
+from nd4jpy._executioner.cpu.tiles cimport (
     CACHE_LINE, PARTIAL, Lane, Reduction, Schedule, Slot, merge_partials, round_up, run_chunks, totals_bytes,
 )
 

@@ -4,10 +4,10 @@ Shifted views of a large temporary, as in `np.diff(np.log(x))`, then need neithe
 """
 cimport cython
 
-from nd4jpy._executioner.controls cimport tune
-from nd4jpy._executioner.layout cimport MAX_DIMS, Layout, dense_layout, make_layout, memory_order, same_layout, walk
-from nd4jpy._executioner.nodes cimport CALL, MAP, Loop, Node, make_node
-from nd4jpy._executioner.storage cimport Storage, View, bytes_of, exposed, lazy_view, make_view
+from nd4jpy._executioner.buffers.controls cimport tune
+from nd4jpy._executioner.buffers.layout cimport MAX_DIMS, Layout, dense_layout, make_layout, memory_order, same_layout, walk
+from nd4jpy._executioner.descriptor.nodes cimport CALL, MAP, Loop, Node, make_node
+from nd4jpy._executioner.buffers.storage cimport Storage, View, bytes_of, exposed, lazy_view, make_view
 
 cdef enum:
     STORING_COST = 20       # of a trip to memory and back, in additions

@@ -1,9 +1,9 @@
 # The planner's notes on one batch of ops. They refer to each other freely; Batch.close() takes them apart.
 cimport cython
 
-from nd4jpy._executioner.layout cimport Layout
-from nd4jpy._executioner.nodes cimport Node
-from nd4jpy._executioner.storage cimport Storage, View
+from nd4jpy._executioner.buffers.layout cimport Layout
+from nd4jpy._executioner.descriptor.nodes cimport Node
+from nd4jpy._executioner.buffers.storage cimport Storage, View
 
 cdef class Stage
 cdef class Task

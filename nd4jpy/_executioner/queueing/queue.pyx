@@ -8,10 +8,10 @@ from cpython.pythread cimport (
 
 import os
 
-from nd4jpy._executioner.controls cimport tune
-from nd4jpy._executioner.nodes cimport Node
-from nd4jpy._executioner.passes cimport Pass, plan_passes
-from nd4jpy._executioner.storage cimport (
+from nd4jpy._executioner.buffers.controls cimport tune
+from nd4jpy._executioner.descriptor.nodes cimport Node
+from nd4jpy._executioner.cpu.passes cimport Pass, plan_passes
+from nd4jpy._executioner.buffers.storage cimport (
     READ, UNUSED, WRITTEN, Progress, Storage, View, awaits_resumption, exposed, lazy_view, storages_overlap,
     use_pending, write_pending,
 )

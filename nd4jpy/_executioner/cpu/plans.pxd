@@ -1,8 +1,8 @@
 cimport cython
 
-from nd4jpy._executioner.assembler cimport Workspace
-from nd4jpy._executioner.grouping cimport Group
-from nd4jpy._executioner.tiles cimport Schedule
+from nd4jpy._executioner.cpu.assembler cimport Workspace
+from nd4jpy._executioner.planner.grouping cimport Group
+from nd4jpy._executioner.cpu.tiles cimport Schedule
 
 
 @cython.final

@@ -1,8 +1,8 @@
 cimport cython
 from cpython.pythread cimport PyThread_type_lock
 
-from nd4jpy._executioner.nodes cimport Node
-from nd4jpy._executioner.storage cimport Progress, Storage
+from nd4jpy._executioner.descriptor.nodes cimport Node
+from nd4jpy._executioner.buffers.storage cimport Progress, Storage
 
 
 @cython.final

@@ -12,7 +12,7 @@ from posix.mman cimport MAP_ANONYMOUS, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_
 
 from nd4jpy._base.machine import physical_memory
 
-from nd4jpy._executioner.layout cimport Layout
+from nd4jpy._executioner.buffers.layout cimport Layout
 
 cdef extern from "numpy/arrayobject.h":
     """

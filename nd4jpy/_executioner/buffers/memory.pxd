@@ -1,6 +1,6 @@
 cimport numpy as cnp
 
-from nd4jpy._executioner.layout cimport Layout
+from nd4jpy._executioner.buffers.layout cimport Layout
 
 # All of these need the GIL, which is the pool's lock.
 cdef char* take_block(size_t size) noexcept     # 64-byte aligned; NULL if there is no memory

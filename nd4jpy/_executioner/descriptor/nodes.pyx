@@ -7,8 +7,8 @@ import numpy as np
 
 from nd4jpy import _kernels
 
-from nd4jpy._executioner.layout cimport BOOL, FLOAT32, FLOAT64, TYPE_COUNT, Layout, dtype_of, type_code
-from nd4jpy._executioner.storage cimport View
+from nd4jpy._executioner.buffers.layout cimport BOOL, FLOAT32, FLOAT64, TYPE_COUNT, Layout, dtype_of, type_code
+from nd4jpy._executioner.buffers.storage cimport View
 from nd4jpy._kernels cimport abi
 
 _tile_loops = _kernels.load("tile_loops")

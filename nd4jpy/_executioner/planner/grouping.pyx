@@ -5,10 +5,10 @@ a softmax, of the columns of an (n, 3) temporary, and of differences along the l
 """
 cimport cython
 
-from nd4jpy._executioner.controls cimport tune
-from nd4jpy._executioner.layout cimport Layout
-from nd4jpy._executioner.stages cimport Access, Stage, Usage, overlap
-from nd4jpy._executioner.storage cimport bytes_of
+from nd4jpy._executioner.buffers.controls cimport tune
+from nd4jpy._executioner.buffers.layout cimport Layout
+from nd4jpy._executioner.planner.stages cimport Access, Stage, Usage, overlap
+from nd4jpy._executioner.buffers.storage cimport bytes_of
 
 cdef enum:
     FEW_ROWS = 64       # fewer long rows than this share out badly between threads

@@ -6,11 +6,11 @@ cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from libc.string cimport memcpy
 
-from nd4jpy._executioner.controls cimport count, tune
-from nd4jpy._executioner.layout cimport Layout
-from nd4jpy._executioner.nodes cimport CALL, MAP, Constant, Loop, Node
-from nd4jpy._executioner.plans cimport Plan, make_plans
-from nd4jpy._executioner.storage cimport Storage, View, exposed, storages_overlap
+from nd4jpy._executioner.buffers.controls cimport count, tune
+from nd4jpy._executioner.buffers.layout cimport Layout
+from nd4jpy._executioner.descriptor.nodes cimport CALL, MAP, Constant, Loop, Node
+from nd4jpy._executioner.cpu.plans cimport Plan, make_plans
+from nd4jpy._executioner.buffers.storage cimport Storage, View, exposed, storages_overlap
 
 cdef enum:
     LEAST_OPS = 16      # what a smaller batch counts as, for the sake of its entry's fixed size

@@ -1,6 +1,6 @@
 from typing import Any
 
-from .nodes import Node
+from ..descriptor.nodes import Node
 
 class Queue:
     nodes: list[Node]

@@ -1,8 +1,8 @@
 cimport cython
 
-from nd4jpy._executioner.assembler cimport Workspace
-from nd4jpy._executioner.nodes cimport Node
-from nd4jpy._executioner.plans cimport Plan
+from nd4jpy._executioner.cpu.assembler cimport Workspace
+from nd4jpy._executioner.descriptor.nodes cimport Node
+from nd4jpy._executioner.cpu.plans cimport Plan
 
 
 @cython.final

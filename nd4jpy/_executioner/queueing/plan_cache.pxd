@@ -1,8 +1,8 @@
 cimport cython
 
-from nd4jpy._executioner.layout cimport Layout
-from nd4jpy._executioner.nodes cimport Constant
-from nd4jpy._executioner.storage cimport View
+from nd4jpy._executioner.buffers.layout cimport Layout
+from nd4jpy._executioner.descriptor.nodes cimport Constant
+from nd4jpy._executioner.buffers.storage cimport View
 
 cdef enum:
     CONSTANT_SLOTS = 64

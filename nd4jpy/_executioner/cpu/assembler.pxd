@@ -1,8 +1,8 @@
 cimport cython
 
-from nd4jpy._executioner.layout cimport Layout
-from nd4jpy._executioner.stages cimport Stage
-from nd4jpy._executioner.tiles cimport Operand, Program
+from nd4jpy._executioner.buffers.layout cimport Layout
+from nd4jpy._executioner.planner.stages cimport Stage
+from nd4jpy._executioner.cpu.tiles cimport Operand, Program
 
 
 @cython.final

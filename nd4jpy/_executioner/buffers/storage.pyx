@@ -2,9 +2,9 @@
 cimport cython
 cimport numpy as cnp
 
-from nd4jpy._executioner.controls cimport count
-from nd4jpy._executioner.layout cimport FOREIGN, Layout, magnitude, make_layout, type_code
-from nd4jpy._executioner.memory cimport allocate_array, array_at
+from nd4jpy._executioner.buffers.controls cimport count
+from nd4jpy._executioner.buffers.layout cimport FOREIGN, Layout, magnitude, make_layout, type_code
+from nd4jpy._executioner.buffers.memory cimport allocate_array, array_at
 
 cnp.import_array()
 

@@ -3,14 +3,14 @@ cimport cython
 
 from nd4jpy import _kernels
 
-from nd4jpy._executioner.assembler cimport Binding, Workspace, assemble
-from nd4jpy._executioner.controls cimport tune
-from nd4jpy._executioner.grouping cimport Group, fits_in_rows, gcd, group_stages
-from nd4jpy._executioner.layout cimport BOOL, Layout, magnitude
-from nd4jpy._executioner.nodes cimport MAP, Loop
-from nd4jpy._executioner.stages cimport Access, Batch, Stage, Task, Usage
-from nd4jpy._executioner.storage cimport bytes_of
-from nd4jpy._executioner.tiles cimport (
+from nd4jpy._executioner.cpu.assembler cimport Binding, Workspace, assemble
+from nd4jpy._executioner.buffers.controls cimport tune
+from nd4jpy._executioner.planner.grouping cimport Group, fits_in_rows, gcd, group_stages
+from nd4jpy._executioner.buffers.layout cimport BOOL, Layout, magnitude
+from nd4jpy._executioner.descriptor.nodes cimport MAP, Loop
+from nd4jpy._executioner.planner.stages cimport Access, Batch, Stage, Task, Usage
+from nd4jpy._executioner.buffers.storage cimport bytes_of
+from nd4jpy._executioner.cpu.tiles cimport (
     CACHE_LINE, MAX_FEEDS, OWNED, PARTIAL, RUN_CHAIN, WHOLE_ROWS, Feed, Instruction, Operand, Program, Reduction,
     Schedule, round_up, totals_bytes,
 )

@@ -2,7 +2,7 @@ cimport cython
 cimport numpy as cnp
 from cpython.object cimport PyObject
 
-from nd4jpy._executioner.layout cimport Layout
+from nd4jpy._executioner.buffers.layout cimport Layout
 
 cdef enum Suspended:
     UNUSED

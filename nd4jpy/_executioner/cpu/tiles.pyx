@@ -5,7 +5,7 @@ from libc.string cimport memcpy, memset
 
 from nd4jpy import _kernels
 
-from nd4jpy._executioner.thread_pool cimport atomic_add, atomic_read, atomic_write, seconds_now
+from nd4jpy._executioner.cpu.thread_pool cimport atomic_add, atomic_read, atomic_write, seconds_now
 from nd4jpy._kernels.abi cimport MAX_OPERANDS, Chain, Kernel, Mover, Step
 
 cdef extern from * nogil:

@@ -6,10 +6,10 @@ and again in another if that is cheaper than storing it. Every other op goes to 
 """
 cimport cython
 
-from nd4jpy._executioner.controls cimport tune
-from nd4jpy._executioner.layout cimport Layout, same_layout, walk
-from nd4jpy._executioner.nodes cimport CALL, MAP, REDUCE, Loop, Node
-from nd4jpy._executioner.storage cimport (
+from nd4jpy._executioner.buffers.controls cimport tune
+from nd4jpy._executioner.buffers.layout cimport Layout, same_layout, walk
+from nd4jpy._executioner.descriptor.nodes cimport CALL, MAP, REDUCE, Loop, Node
+from nd4jpy._executioner.buffers.storage cimport (
     Storage, View, bytes_of, exposed, may_overlap, storages_overlap,
 )
 

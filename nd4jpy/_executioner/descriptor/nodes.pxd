@@ -1,7 +1,7 @@
 cimport cython
 
-from nd4jpy._executioner.layout cimport Layout
-from nd4jpy._executioner.storage cimport View
+from nd4jpy._executioner.buffers.layout cimport Layout
+from nd4jpy._executioner.buffers.storage cimport View
 from nd4jpy._kernels.abi cimport MAX_OPERANDS, Fold
 
 cpdef enum LoopKind:

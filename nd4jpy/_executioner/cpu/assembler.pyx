@@ -9,16 +9,16 @@ from libc.string cimport memcpy, memmove
 
 from nd4jpy import _kernels
 
-from nd4jpy._executioner.controls cimport tune
-from nd4jpy._executioner.grouping cimport gcd, result_count
-from nd4jpy._executioner.layout cimport BOOL, FLOAT16, FLOAT32, FLOAT64, Layout, itemsize_of, magnitude
-from nd4jpy._executioner.nodes cimport (
+from nd4jpy._executioner.buffers.controls cimport tune
+from nd4jpy._executioner.planner.grouping cimport gcd, result_count
+from nd4jpy._executioner.buffers.layout cimport BOOL, FLOAT16, FLOAT32, FLOAT64, Layout, itemsize_of, magnitude
+from nd4jpy._executioner.descriptor.nodes cimport (
     ARITHMETIC, COMPARISON, COPY, KERNEL, LOGIC, SELECTION, UFUNC, Constant, Loop, Reducer, cast_loop, chain_loop,
     copy_loop,
 )
-from nd4jpy._executioner.stages cimport Access, Stage, Task
-from nd4jpy._executioner.storage cimport bytes_of
-from nd4jpy._executioner.tiles cimport (
+from nd4jpy._executioner.planner.stages cimport Access, Stage, Task
+from nd4jpy._executioner.buffers.storage cimport bytes_of
+from nd4jpy._executioner.cpu.tiles cimport (
     CACHE_LINE, DIRECT, FILL, FOLD, GATHER, MAX_TILE_BYTES, PERIODIC, REPEATED, RUN_CHAIN, RUN_KERNEL, RUN_UFUNC,
     SCATTER, STRIDED, TRANSPOSED, UNIFORM, Gathered, Instruction, Opcode, Operand, Program, Reach, Reduction, Slot,
     mover_for, panel_pitch, round_up,
