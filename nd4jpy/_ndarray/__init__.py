@@ -7,9 +7,10 @@ It imports `_base`, `_kernels` and `_executioner`.
 
 from types import SimpleNamespace
 
-from . import core, dispatch, loops, powers, selections, shapes, ufuncs
+from . import core
 from .core import adopt, defer, release
-from .elementwise import apply_kernel
+from .numpy_api import dispatch, loops, powers, selections, shapes, ufuncs
+from .numpy_api.elementwise import apply_kernel
 
 from .construct import always_queue, array, asarray, batch, empty  # isort: skip
 from .ndarray import NDArray  # isort: skip

@@ -77,12 +77,12 @@ def connect(python_half, public, stand_in, scalar_stand_in):
         inherit_operators(<PyTypeObject*>cls, <PyTypeObject*>Array)
 
 
-include "error_state.pxi"
-include "handles.pxi"
-include "fallback.pxi"
-include "operands.pxi"
-include "elementwise.pxi"
-include "whole_array.pxi"
-include "shortcuts.pxi"
-include "views.pxi"
-include "array.pxi"
+include "core_parts/error_state.pxi"
+include "core_parts/handles.pxi"
+include "core_parts/fallback.pxi"
+include "core_parts/operands.pxi"
+include "core_parts/elementwise.pxi"
+include "core_parts/whole_array.pxi"
+include "core_parts/shortcuts.pxi"
+include "core_parts/views.pxi"
+include "core_parts/array.pxi"

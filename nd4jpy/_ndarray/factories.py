@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from nd4jpy._ndarray import NDArray, adopt, array, asarray
-from nd4jpy._ndarray.nd4j_arguments import integers, operand
+from nd4jpy._ndarray.indarray.arguments import integers, operand
 
 if TYPE_CHECKING:
     from nd4jpy._base.random import Random

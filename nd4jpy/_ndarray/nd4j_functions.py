@@ -10,8 +10,8 @@ from numpy.typing import DTypeLike
 
 from nd4jpy._ndarray import NDArray, adopt, array
 from nd4jpy._ndarray.factories import empty, full
-from nd4jpy._ndarray.nd4j_arguments import integers, operand
-from nd4jpy._ndarray.nd4j_conditions import Conditions
+from nd4jpy._ndarray.indarray.arguments import integers, operand
+from nd4jpy._ndarray.indarray.conditions import Conditions
 
 __all__ = [
     "Conditions",

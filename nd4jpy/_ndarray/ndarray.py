@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from . import core
-from .methods import NumpyMethods
-from .nd4j_methods import Nd4jMethods
+from .indarray.methods import Nd4jMethods
+from .numpy_api.methods import NumpyMethods
 
 
 class NDArray(NumpyMethods, Nd4jMethods):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .methods import NumpyMethods
+from .numpy_api.methods import NumpyMethods
 
 
 class StandIn(NumpyMethods):

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .._ndarray.nd4j_arguments import axes_or_all
-from .._ndarray.nd4j_arithmetic import ArithmeticMethods, ComparisonMethods
+from .._ndarray.indarray.arguments import axes_or_all
+from .._ndarray.indarray.arithmetic import ArithmeticMethods, ComparisonMethods
 from ..ops._operands import is_literal
 from ..ops._registry import by_ufunc
 from ..ops._symbol import Symbol, functions

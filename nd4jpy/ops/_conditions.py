@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._ndarray.nd4j_conditions import EPS, Condition
+from .._ndarray.indarray.conditions import EPS, Condition
 from ._elementwise import ANY, ElementwiseOp, PairwiseOp, TransformOp
 from ._legacy import REQUIRED, LegacyOp
 from ._operands import V, as_array

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._ndarray import NDArray
-from .._ndarray.nd4j_formulas import differs, p_norm
+from .._ndarray.indarray.formulas import differs, p_norm
 from ._layout import aligned_shape, count_along
 from ._op import OpType
 from ._operands import Shape, V, as_array, as_axes, resolve_axes, shape_of, shapes_agree

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._ndarray import NDArray, apply_kernel, asarray
-from .._ndarray.nd4j_conditions import Condition
+from .._ndarray.indarray.conditions import Condition
 from ._layout import aligned_shape
 from ._legacy import PerElementOp, as_number
 from ._op import Op, OpType

@@ -9,8 +9,8 @@ import numpy as np
 
 from .._kernels import special
 from .._ndarray import defer
-from .._ndarray.nd4j_conditions import EPS
-from .._ndarray.nd4j_formulas import with_one_axis
+from .._ndarray.indarray.conditions import EPS
+from .._ndarray.indarray.formulas import with_one_axis
 from ._conditions import ConditionOp, holds
 from ._legacy import REQUIRED
 from ._op import OpType

@@ -7,8 +7,8 @@ import typing
 
 import numpy as np
 
-from .._ndarray.nd4j_conditions import EPS
-from .._ndarray.nd4j_formulas import entropy, p_norm
+from .._ndarray.indarray.conditions import EPS
+from .._ndarray.indarray.formulas import entropy, p_norm
 from ._conditions import ConditionOp, holds
 from ._layout import count_along
 from ._legacy import REQUIRED

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import nd4jpy as nd
-from nd4jpy._ndarray.loops import _SCIPY_UFUNCS
+from nd4jpy._ndarray.numpy_api.loops import _SCIPY_UFUNCS
 
 pytestmark = pytest.mark.usefixtures("engine")
 

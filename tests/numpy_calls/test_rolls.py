@@ -5,7 +5,7 @@ import pytest
 from calls import cases, check
 
 import nd4jpy as nd
-from nd4jpy._ndarray.forms import borders
+from nd4jpy._ndarray.numpy_api.forms import borders
 
 pytestmark = pytest.mark.usefixtures("tiny_tiles")
 

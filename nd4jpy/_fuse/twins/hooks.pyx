@@ -23,8 +23,9 @@ from collections import OrderedDict, defaultdict
 import numpy as np
 
 from nd4jpy._base import lazy
-from nd4jpy._ndarray import core, dispatch, loops, selections, ufuncs
-from nd4jpy._ndarray.methods import METHOD_FORMS
+from nd4jpy._ndarray import core
+from nd4jpy._ndarray.numpy_api import dispatch, loops, selections, ufuncs
+from nd4jpy._ndarray.numpy_api.methods import METHOD_FORMS
 
 from nd4jpy._executioner.buffers.controls cimport count, tune
 from nd4jpy._executioner.buffers.layout cimport FOREIGN as NO_KERNELS

@@ -348,7 +348,7 @@ cdef object convert_bound(Follower follower, tuple bound):
 
 cdef object factory_module(Follower follower):
     form_of(follower, np.zeros)
-    return sys.modules["nd4jpy._ndarray.forms.factories"]
+    return sys.modules["nd4jpy._ndarray.numpy_api.forms.factories"]
 
 
 cdef double elements_of(str measure, tuple args, dict kwargs) except -1:

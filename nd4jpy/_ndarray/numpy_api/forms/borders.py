@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import core
+from ... import core
+from ...stand_ins import StandIn
 from ..dispatch import Declined, accepted, implements
 from ..shapes import axis_order
-from ..stand_ins import StandIn
 from .arguments import along, axis_of, is_integer, operand, with_axes
 
 _LONG_AXIS = 32  # times the width of a halo, which then adds little to the array

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from . import core
+from .. import core
 
 _LETTERS = {"C": "c_contiguous", "F": "f_contiguous", "W": "writeable", "O": "owndata", "A": "aligned"}
 

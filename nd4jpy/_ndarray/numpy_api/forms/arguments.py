@@ -9,8 +9,8 @@ import numpy as np
 
 from nd4jpy._executioner import tuning
 
-from .. import core
-from ..core import Array
+from ... import core
+from ...core import Array
 from ..dispatch import Declined, accepted, require
 from ..loops import select_loop
 

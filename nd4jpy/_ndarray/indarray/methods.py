@@ -1,9 +1,9 @@
 """The methods of ND4J's INDArray that NumPy's arrays lack. Where both have a name, NDArray has NumPy's."""
 
-from nd4jpy._ndarray.nd4j_access import AccessMethods
-from nd4jpy._ndarray.nd4j_arithmetic import ArithmeticMethods, ComparisonMethods
-from nd4jpy._ndarray.nd4j_layout import LayoutMethods
-from nd4jpy._ndarray.nd4j_reductions import ReductionMethods
+from .access import AccessMethods
+from .arithmetic import ArithmeticMethods, ComparisonMethods
+from .layout import LayoutMethods
+from .reductions import ReductionMethods
 
 
 class Nd4jMethods(LayoutMethods, AccessMethods, ArithmeticMethods, ComparisonMethods, ReductionMethods):

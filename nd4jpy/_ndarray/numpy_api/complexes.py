@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from . import core
+from .. import core
 from .dispatch import accepted
 from .loops import complex_loop
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from nd4jpy._ndarray.core import as_array
-from nd4jpy._ndarray.nd4j_arguments import integers
+from ..core import as_array
+from .arguments import integers
 
 
 def _matrix_shape(array: Any, name: str) -> tuple[int, ...]:

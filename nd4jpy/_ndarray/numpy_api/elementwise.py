@@ -10,8 +10,8 @@ import numpy as np
 from nd4jpy import _kernels
 from nd4jpy._executioner.buffers.layout import DTYPES
 
-from . import core
-from .core import Array
+from .. import core
+from ..core import Array
 from .dispatch import Declined, accepted, implements, is_ours, require
 from .loops import formula_loop, select_loop
 from .reductions import deliver

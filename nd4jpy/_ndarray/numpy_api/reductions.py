@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from . import core
+from .. import core
+from ..core import Array
 from .complexes import from_parts, parts, squared_size
-from .core import Array
 from .dispatch import Declined, implements, require
 from .loops import reducer
 from .shapes import as_operand

@@ -9,8 +9,8 @@ import numpy as np
 from nd4jpy._executioner.descriptor.nodes import Loop, LoopKind
 from nd4jpy._kernels import gathers
 
-from . import core
-from .core import Array
+from .. import core
+from ..core import Array
 from .dispatch import Declined, accepted
 
 _BYTE, _INT64 = np.dtype(np.uint8), np.dtype(np.int64)

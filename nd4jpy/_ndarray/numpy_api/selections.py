@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from . import core
-from .core import Array
+from .. import core
+from ..core import Array
 from .dispatch import Declined, require
 from .lookups import compacted, take_rows
 from .ufuncs import assign_where

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nd4jpy._ndarray.nd4j_arguments import as_vector, integers, operand, overwrites, require_matrix
+from .arguments import as_vector, integers, operand, overwrites, require_matrix
 
 
 def _position(array: Any, index: tuple[Any, ...]) -> tuple[int, ...]:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from . import core
-from .core import Array
+from .. import core
+from ..core import Array
 from .dispatch import is_ours
 from .shapes import as_operand
 

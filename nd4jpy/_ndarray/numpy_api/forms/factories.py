@@ -10,7 +10,7 @@ import numpy as np
 
 from nd4jpy._executioner import tuning
 
-from .. import core
+from ... import core
 from ..dispatch import Declined, accepted, implements, is_ours
 from ..shapes import astype
 from .arguments import NUMBERS, in_order, is_integer

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from nd4jpy._ndarray.nd4j_arguments import axes_or_all, operand
-from nd4jpy._ndarray.nd4j_formulas import entropy, p_norm, with_one_axis
+from .arguments import axes_or_all, operand
+from .formulas import entropy, p_norm, with_one_axis
 
 
 def _widened(array: Any) -> Any:

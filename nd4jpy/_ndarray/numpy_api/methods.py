@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from . import core, dispatch, reductions, shapes, ufuncs
+from .. import core
+from . import dispatch, reductions, shapes, ufuncs
 from .dispatch import attempt
 from .elementwise import clip, round_
 from .flags import Flags

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from nd4jpy._ndarray.core import as_array
+from ..core import as_array
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import core, reductions
+from ... import core
+from ...core import Array
+from .. import reductions
 from ..complexes import squared_size
-from ..core import Array
 from ..dispatch import Declined, implements, require_waiting
 from ..ufuncs import dot
 from .arguments import axis_of, in_order, miniature, new_array, operand, operands, order_of, require_together, with_axes

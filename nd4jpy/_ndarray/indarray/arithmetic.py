@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nd4jpy._ndarray.nd4j_arguments import as_vector, operand, overwrites, require_matrix
-from nd4jpy._ndarray.nd4j_conditions import EPS, distance
-from nd4jpy._ndarray.nd4j_formulas import differs
+from .arguments import as_vector, operand, overwrites, require_matrix
+from .conditions import EPS, distance
+from .formulas import differs
 
 _IEEE_REMAINDER = ("pairwise", 59)
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import core
+from ... import core
+from ...core import Array
 from ..complexes import parts
-from ..core import Array
 from ..dispatch import Declined, accepted, implements, require
 from ..elementwise import result_dtype
 from ..ufuncs import assign_where

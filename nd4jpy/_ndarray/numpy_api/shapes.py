@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from . import core
-from .core import Array
+from .. import core
+from ..core import Array
 from .dispatch import Declined, accepted, implements, require
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from nd4jpy._ndarray.core import defer
+from ..core import defer
 
 
 def _split_axes(ndim: int, axes: Any) -> tuple[list[int], list[int]]:

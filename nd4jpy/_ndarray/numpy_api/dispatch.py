@@ -10,7 +10,7 @@ import numpy as np
 
 from nd4jpy._base import lazy
 
-from . import core
+from .. import core
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from . import core, reductions
-from .core import Array
+from .. import core
+from ..core import Array
+from . import reductions
 from .dispatch import Declined, accepted, attempt, can_wait, implementation_of, implements, require
 from .loops import select_loop
 

@@ -1,0 +1,1 @@
+"""The methods that ND4J's INDArray has and NumPy's ndarray lacks."""
