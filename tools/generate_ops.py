@@ -15,7 +15,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 NOTICE = "Written by `python tools/generate_ops.py` from the op classes; edit those instead."
 # These list their own classes, or are not for users.
-UNLISTED_MODULES = ("_custom", "_distributions", "_dropout", "_layout", "_special")
+UNLISTED_MODULES = ("_adapters", "_core.layout", "_custom.", "_numbered.distributions", "_numbered.dropout",
+                    "_numbered.special")  # fmt: skip
 FAMILIES = {
     "transform": "`Cls(x)`: a function of each element, or for a few ops of a slice.",
     "pairwise": "`Cls(x, y)`: a function of matching elements, with NumPy's broadcasting.",
@@ -39,14 +40,14 @@ def load_ops() -> types.ModuleType:
         blank = sys.modules[f"nd4jpy.ops.{name}"] = types.ModuleType(name)
         blank.__dict__["__all__"] = []
     ops = importlib.import_module("nd4jpy.ops")
-    for module in pkgutil.iter_modules(ops.__path__):
-        importlib.import_module(f"nd4jpy.ops.{module.name}")
+    for module in pkgutil.walk_packages(ops.__path__, "nd4jpy.ops."):
+        importlib.import_module(module.name)
     return ops
 
 
 def module_of(cls: type) -> str:
     """The module of nd4jpy.ops that declares `cls`."""
-    return cls.__module__.split(".")[2]
+    return cls.__module__.removeprefix("nd4jpy.ops.")
 
 
 def summary(cls: type) -> str:
@@ -70,7 +71,7 @@ def catalogue(classes: list[type]) -> str:
 
 def functions_of(cls: type) -> dict[str, str]:
     """The source of each function that a class asks for, by name."""
-    name, path = vars(cls).get("function"), f"{module_of(cls)}.{cls.__name__}"
+    name, path = vars(cls).get("function"), f"{module_of(cls).removeprefix('_numbered.')}.{cls.__name__}"
     if name is None:
         return {}
     extras = [
@@ -99,9 +100,10 @@ def functions_of(cls: type) -> dict[str, str]:
 def declared_functions(classes: list[type]) -> str:
     """The module of typed functions."""
     functions = dict(sorted(item for cls in classes for item in functions_of(cls).items()))
-    modules = sorted({module_of(cls) for cls in classes if functions_of(cls)})
-    imports = "from . import (\n" + "".join(f"    {module},\n" for module in modules) + ")\n"
-    head = f'"""A function for each op that names one.\n\n{NOTICE}\n"""\n\n{imports}from ._operands import Axes, V\n\n'
+    modules = sorted({module_of(cls).removeprefix("_numbered.") for cls in classes if functions_of(cls)})
+    imports = "from ._numbered import (\n" + "".join(f"    {module},\n" for module in modules) + ")\n"
+    head = f'"""A function for each op that names one.\n\n{NOTICE}\n"""\n\n'
+    head += f"from ._core.operands import Axes, V\n{imports}\n"
     return "\n\n".join([head + name_list(list(functions)), *functions.values()])
 
 
@@ -145,7 +147,7 @@ def main() -> None:
     parser.add_argument("--check", action="store_true", help="change nothing, and fail if a file is stale")
     check = parser.parse_args().check
     ops = load_ops()
-    listed = [cls for cls in ops.all_ops() if module_of(cls) not in UNLISTED_MODULES]
+    listed = [cls for cls in ops.all_ops() if not module_of(cls).startswith(UNLISTED_MODULES)]
     public = [cls for cls in ops.all_ops() if cls in listed or getattr(ops, cls.__name__, None) is cls]
     files = {
         "nd4jpy/ops/_catalogue.py": catalogue(listed),

@@ -11,9 +11,9 @@ import numpy as np
 
 from .._ndarray.indarray.arguments import axes_or_all
 from .._ndarray.indarray.arithmetic import ArithmeticMethods, ComparisonMethods
-from ..ops._operands import is_literal
-from ..ops._registry import by_ufunc
-from ..ops._symbol import Symbol, functions
+from ..ops._core.operands import is_literal
+from ..ops._core.registry import by_ufunc
+from ..ops._core.symbol import Symbol, functions
 from .numpy_calls import Unsupported, implementation_of, name_of
 from .numpy_calls.elementwise import astype
 from .numpy_calls.table import operand

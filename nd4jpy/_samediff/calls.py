@@ -9,7 +9,7 @@ import numpy as np
 
 from .._fuse.containers import leaves, map_leaves
 from .._ndarray import array, core
-from ..ops._symbol import functions
+from ..ops._core.symbol import functions
 from .lost_gradient import lost_gradient
 
 if TYPE_CHECKING:

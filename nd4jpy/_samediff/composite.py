@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._ndarray import NDArray, asarray
-from ..ops._op import Op, OpType
-from ..ops._operands import Shape, V
-from ..ops._symbol import Symbol
+from ..ops._core.op import Op, OpType
+from ..ops._core.operands import Shape, V
+from ..ops._core.symbol import Symbol
 
 composites: dict[str, type[CompositeOp]] = {}
 

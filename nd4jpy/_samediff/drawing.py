@@ -5,7 +5,7 @@ from __future__ import annotations
 import reprlib
 from typing import TYPE_CHECKING, Any
 
-from ..ops._op import Op
+from ..ops._core.op import Op
 from .variable import SDVariable
 
 if TYPE_CHECKING:

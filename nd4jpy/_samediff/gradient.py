@@ -13,7 +13,7 @@ import numpy as np
 from .._fuse.call import Loans, admit, follow, present, whole_call
 from .._fuse.containers import leaves, map_leaves
 from .._ndarray import NDArray, adopt, array, asarray, core
-from ..ops._operands import V, is_literal
+from ..ops._core.operands import V, is_literal
 from .lost_gradient import LostGradientError
 from .tape import Tape
 from .tracer import Tracer, expose, plain, watch

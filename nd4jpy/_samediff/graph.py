@@ -11,9 +11,9 @@ from typing import IO, Any
 import numpy as np
 
 from .._ndarray import NDArray, array
-from ..ops._op import Op
-from ..ops._operands import is_literal
-from ..ops._symbol import Graph, Symbol, functions
+from ..ops._core.op import Op
+from ..ops._core.operands import is_literal
+from ..ops._core.symbol import Graph, Symbol, functions
 from . import drawing, running, saving, training
 from .losses import Losses
 from .schedule import Schedule, add_place, is_repeatable, ops_for

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..ops._operands import Shape, shapes_agree
-from ..ops._symbol import functions
+from ..ops._core.operands import Shape, shapes_agree
+from ..ops._core.symbol import functions
 from .composite import CompositeOp
 from .variable import SDVariable
 

@@ -10,11 +10,11 @@ from __future__ import annotations
 from typing import Any
 
 from .._ndarray import NDArray, array, empty
+from ..ops._core.op import Op
+from ..ops._core.operands import V
+from ..ops._core.symbol import Symbol
 from ..ops._custom import keys
 from ..ops._custom.indexing import GetItem, SetItem
-from ..ops._op import Op
-from ..ops._operands import V
-from ..ops._symbol import Symbol
 
 
 class CopiedPart(GetItem):

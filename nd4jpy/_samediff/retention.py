@@ -14,14 +14,14 @@ from typing import Any
 import numpy as np
 
 from .._ndarray import NDArray, adopt
-from ..ops._copies import Cast, OldIdentity, Where
+from ..ops._core.operands import V, is_literal
+from ..ops._core.registry import by_ufunc
 from ..ops._custom.arithmetic import MatMul
 from ..ops._custom.indexing import ScatterAdd, SetItem
 from ..ops._custom.joining import Concat, Stack
 from ..ops._custom.linear import LinearOp
-from ..ops._operands import V, is_literal
-from ..ops._reductions import Mean, Sum
-from ..ops._registry import by_ufunc
+from ..ops._numbered.copies import Cast, OldIdentity, Where
+from ..ops._numbered.reductions import Mean, Sum
 
 # From which inputs' gradients are wanted, whether the rule reads the input at a place. Outputs count as place None.
 _Reads = Callable[[Sequence[bool], Any], bool]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._ndarray import NDArray, asarray, batch
-from ..ops._operands import V
+from ..ops._core.operands import V
 from .gradient import gradients_of, hand_over, kept_apart
 from .tape import Tape
 from .tracer import Tracer, apply, plain, watch

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from .._ndarray import batch
-from ..ops._op import Op, OpType
-from ..ops._operands import V
+from ..ops._core.op import Op, OpType
+from ..ops._core.operands import V
 from .variable import SDVariable
 
 # An op, the slots of its inputs and of its outputs, and the slots that nothing reads after it.

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..ops._op import NoGradientError, Op
-from ..ops._operands import V, as_array
+from ..ops._core.op import NoGradientError, Op
+from ..ops._core.operands import V, as_array
 from .parts import Gradients
 from .retention import retained
 from .snapshots import Snapshots

@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 
 from .._ndarray import NDArray, array, asarray, core
-from ..ops._copies import Cast, StopGradient
+from ..ops._core.elementwise import PairwiseOp, TransformOp
+from ..ops._core.op import Op
+from ..ops._core.operands import V, as_operand, is_literal
+from ..ops._core.registry import by_ufunc
+from ..ops._core.symbol import Symbol, functions
 from ..ops._custom import keys
 from ..ops._custom.arithmetic import MatMul
 from ..ops._custom.indexing import GetItem, SetItem
 from ..ops._custom.shapes import Reshape
-from ..ops._elementwise import PairwiseOp, TransformOp
-from ..ops._op import Op
-from ..ops._operands import V, as_operand, is_literal
-from ..ops._registry import by_ufunc
-from ..ops._symbol import Symbol, functions
+from ..ops._numbered.copies import Cast, StopGradient
 from . import calls
 from .array_symbol import read_only
 from .composite import CompositeOp

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 import numpy as np
 
 from .._ndarray import array, core
-from ..ops._op import Op
-from ..ops._operands import Shape, shapes_agree
+from ..ops._core.op import Op
+from ..ops._core.operands import Shape, shapes_agree
 from .archive import MAX_RANK
 from .array_symbol import ArraySymbol, read_only
 from .numpy_calls import NotKnownYet, NumPyCall

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from .._ndarray import adopt
+from ..ops._core.operands import V
+from ..ops._core.symbol import functions
 from ..ops._custom import indexing, joining, shapes
-from ..ops._operands import V
-from ..ops._symbol import functions
 from .lost_gradient import LostGradientError, lost_gradient
 
 VIEW_OPS = (

@@ -8,20 +8,23 @@ This package imports the ndarray layer and those above it, never the graph layer
 """
 
 from .._executioner.grid import GridDescriptor, GridPointers
-from . import _catalogue, _custom, _distributions, _dropout, _special
+from . import _catalogue, _custom
 from ._catalogue import *  # noqa: F403
-from ._counterparts import NoOpNameError
+from ._core.counterparts import NoOpNameError
+from ._core.elementwise import BroadcastOp, PairwiseOp, ScalarOp, TransformOp
+from ._core.op import NoGradientError, Op, OpType
+from ._core.reduction import ReduceOp
+from ._core.registry import all_ops, by_name, by_num
 from ._custom import *  # noqa: F403
-from ._distances import Reduce3Op
-from ._distributions import *  # noqa: F403
-from ._dropout import *  # noqa: F403
-from ._elementwise import BroadcastOp, PairwiseOp, ScalarOp, TransformOp
 from ._grid import GridOp, MetaOp, OpDescriptor
-from ._index_reductions import IndexReduceOp
-from ._op import NoGradientError, Op, OpType
-from ._reduction import ReduceOp
-from ._registry import all_ops, by_name, by_num
-from ._special import *  # noqa: F403
+from ._numbered import distributions as _distributions
+from ._numbered import dropout as _dropout
+from ._numbered import special as _special
+from ._numbered.distances import Reduce3Op
+from ._numbered.distributions import *  # noqa: F403
+from ._numbered.dropout import *  # noqa: F403
+from ._numbered.index_reductions import IndexReduceOp
+from ._numbered.special import *  # noqa: F403
 
 __all__ = [
     "BroadcastOp",

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from .._ndarray import adopt
-from . import _layout
-from ._copies import Cast, Clip, OldIdentity, Ones, Where, ZerosLike
-from ._operands import Axes, V, as_array, as_axes, as_operand, is_known, shape_of
-from ._reductions import Norm2
-from ._slice_transforms import IsMax, LogSoftMax, Reverse, SoftMax
-from ._symbol import Symbol, functions
+from ._core import layout as _layout
+from ._core.operands import Axes, V, as_array, as_axes, as_operand, is_known, shape_of
+from ._core.symbol import Symbol, functions
+from ._numbered.copies import Cast, Clip, OldIdentity, Ones, Where, ZerosLike
+from ._numbered.reductions import Norm2
+from ._numbered.slice_transforms import IsMax, LogSoftMax, Reverse, SoftMax
 
 __all__ = ["cast", "clip", "identity", "is_max", "log_softmax", "reverse", "round", "softmax", "unit_vec", "where"]
 

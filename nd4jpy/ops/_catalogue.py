@@ -1,7 +1,14 @@
 """The legacy op classes. Written by `python tools/generate_ops.py` from the op classes; edit those instead."""
 
 # isort: skip_file
-from ._activations import (
+from ._grid import (
+    FreeGridOp,
+    InvertedPredicateMetaOp,
+    PostulateMetaOp,
+    PredicateMetaOp,
+    ReduceMetaOp,
+)
+from ._numbered.activations import (
     ClipByValue,
     ELU,
     ELUDerivative,
@@ -34,7 +41,7 @@ from ._activations import (
     Swish,
     SwishDerivative,
 )
-from ._arithmetic import (
+from ._numbered.arithmetic import (
     AddOp,
     ArcTan2,
     Atan2Op,
@@ -70,7 +77,7 @@ from ._arithmetic import (
     SquaredSubtract,
     SubOp,
 )
-from ._broadcast import (
+from ._numbered.broadcast import (
     BroadcastAMax,
     BroadcastAMin,
     BroadcastAddOp,
@@ -96,13 +103,13 @@ from ._broadcast import (
     BroadcastSubOp,
     BroadcastTruncateDiv,
 )
-from ._conditions import (
+from ._numbered.conditions import (
     CompareAndReplace,
     CompareAndSet,
     MatchConditionTransform,
     PairwiseCompareAndSet,
 )
-from ._copies import (
+from ._numbered.copies import (
     Cast,
     Clip,
     Constant,
@@ -113,7 +120,7 @@ from ._copies import (
     Where,
     ZerosLike,
 )
-from ._distances import (
+from ._numbered.distances import (
     CosineDistance,
     CosineSimilarity,
     Dot,
@@ -123,14 +130,7 @@ from ._distances import (
     JaccardDistance,
     ManhattanDistance,
 )
-from ._grid import (
-    FreeGridOp,
-    InvertedPredicateMetaOp,
-    PostulateMetaOp,
-    PredicateMetaOp,
-    ReduceMetaOp,
-)
-from ._index_reductions import (
+from ._numbered.index_reductions import (
     FirstIndex,
     IAMax,
     IAMin,
@@ -138,7 +138,7 @@ from ._index_reductions import (
     IMin,
     LastIndex,
 )
-from ._logic import (
+from ._numbered.logic import (
     And,
     BitwiseAnd,
     BitwiseOr,
@@ -174,7 +174,7 @@ from ._logic import (
     SignBit,
     Xor,
 )
-from ._maths import (
+from ._numbered.maths import (
     Abs,
     Cbrt,
     Ceil,
@@ -210,7 +210,7 @@ from ._maths import (
     TimesOneMinus,
     Trunc,
 )
-from ._reductions import (
+from ._numbered.reductions import (
     AMax,
     AMean,
     AMin,
@@ -245,7 +245,7 @@ from ._reductions import (
     Var,
     Variance,
 )
-from ._remainders import (
+from ._numbered.remainders import (
     FModOp,
     FloorDivOp,
     FloorDivide,
@@ -255,7 +255,7 @@ from ._remainders import (
     ReverseMod,
     TruncateDiv,
 )
-from ._scalar import (
+from ._numbered.scalar import (
     ScalarAdd,
     ScalarDivision,
     ScalarEquals,
@@ -281,14 +281,14 @@ from ._scalar import (
     ScalarSubtraction,
     ScalarTruncateDiv,
 )
-from ._slice_transforms import (
+from ._numbered.slice_transforms import (
     IsMax,
     LogSoftMax,
     Reverse,
     SoftMax,
     SoftMaxDerivative,
 )
-from ._trigonometry import (
+from ._numbered.trigonometry import (
     ACos,
     ACosh,
     ACoshDerivative,

@@ -3,19 +3,19 @@
 Written by `python tools/generate_ops.py` from the op classes; edit those instead.
 """
 
-from . import (
-    _activations,
-    _arithmetic,
-    _copies,
-    _distances,
-    _index_reductions,
-    _logic,
-    _maths,
-    _reductions,
-    _remainders,
-    _trigonometry,
+from ._core.operands import Axes, V
+from ._numbered import (
+    activations,
+    arithmetic,
+    copies,
+    distances,
+    index_reductions,
+    logic,
+    maths,
+    reductions,
+    remainders,
+    trigonometry,
 )
-from ._operands import Axes, V
 
 __all__ = [
     "abs",
@@ -144,604 +144,604 @@ __all__ = [
 
 def abs(x: V) -> V:
     """|x|."""
-    return _maths.Abs.apply(x)
+    return maths.Abs.apply(x)
 
 
 def acos(x: V) -> V:
     """The arccosine, in [0, pi]."""
-    return _trigonometry.ACos.apply(x)
+    return trigonometry.ACos.apply(x)
 
 
 def acosh(x: V) -> V:
     """The inverse hyperbolic cosine, for x >= 1."""
-    return _trigonometry.ACosh.apply(x)
+    return trigonometry.ACosh.apply(x)
 
 
 def add(x: V, y: V) -> V:
     """x + y."""
-    return _arithmetic.AddOp.apply(x, y)
+    return arithmetic.AddOp.apply(x, y)
 
 
 def all(x: V, axis: Axes = None, *, keepdims: bool = False) -> V:
     """Whether every element is non-zero."""
-    return _reductions.LogicalAll.apply(x, axis, keepdims)
+    return reductions.LogicalAll.apply(x, axis, keepdims)
 
 
 def all_cosine_distances(x: V, y: V, axis: Axes = -1) -> V:
     """The matrix of `cosine_distance` between every slice of x along `axis` and every slice of y."""
-    return _distances.CosineDistance.between(x, y, axis, all_pairs=True)
+    return distances.CosineDistance.between(x, y, axis, all_pairs=True)
 
 
 def all_cosine_similarities(x: V, y: V, axis: Axes = -1) -> V:
     """The matrix of `cosine_sim` between every slice of x along `axis` and every slice of y."""
-    return _distances.CosineSimilarity.between(x, y, axis, all_pairs=True)
+    return distances.CosineSimilarity.between(x, y, axis, all_pairs=True)
 
 
 def all_euclidean_distances(x: V, y: V, axis: Axes = -1) -> V:
     """The matrix of `euclidean_distance` between every slice of x along `axis` and every slice of y."""
-    return _distances.EuclideanDistance.between(x, y, axis, all_pairs=True)
+    return distances.EuclideanDistance.between(x, y, axis, all_pairs=True)
 
 
 def all_manhattan_distances(x: V, y: V, axis: Axes = -1) -> V:
     """The matrix of `manhattan_distance` between every slice of x along `axis` and every slice of y."""
-    return _distances.ManhattanDistance.between(x, y, axis, all_pairs=True)
+    return distances.ManhattanDistance.between(x, y, axis, all_pairs=True)
 
 
 def any(x: V, axis: Axes = None, *, keepdims: bool = False) -> V:
     """Whether some element is non-zero."""
-    return _reductions.LogicalAny.apply(x, axis, keepdims)
+    return reductions.LogicalAny.apply(x, axis, keepdims)
 
 
 def argmax(x: V, axis: Axes = None, *, keepdims: bool = False) -> V:
     """The index of the largest element, the first on ties. A NaN wins, as in NumPy."""
-    return _index_reductions.IMax.apply(x, axis, keepdims)
+    return index_reductions.IMax.apply(x, axis, keepdims)
 
 
 def argmin(x: V, axis: Axes = None, *, keepdims: bool = False) -> V:
     """The index of the smallest element, the first on ties. A NaN wins, as in NumPy."""
-    return _index_reductions.IMin.apply(x, axis, keepdims)
+    return index_reductions.IMin.apply(x, axis, keepdims)
 
 
 def asin(x: V) -> V:
     """The arcsine, in [-pi/2, pi/2]."""
-    return _trigonometry.ASin.apply(x)
+    return trigonometry.ASin.apply(x)
 
 
 def asinh(x: V) -> V:
     """The inverse hyperbolic sine."""
-    return _trigonometry.ASinh.apply(x)
+    return trigonometry.ASinh.apply(x)
 
 
 def atan(x: V) -> V:
     """The arctangent."""
-    return _trigonometry.ATan.apply(x)
+    return trigonometry.ATan.apply(x)
 
 
 def atan2(x: V, y: V) -> V:
     """The angle of the point whose ordinate is x and whose abscissa is y, as `numpy.arctan2`."""
-    return _arithmetic.ArcTan2.apply(x, y)
+    return arithmetic.ArcTan2.apply(x, y)
 
 
 def atanh(x: V) -> V:
     """The inverse hyperbolic tangent, for |x| < 1."""
-    return _trigonometry.ATanh.apply(x)
+    return trigonometry.ATanh.apply(x)
 
 
 def bitwise_and(x: V, y: V) -> V:
     """x & y."""
-    return _logic.BitwiseAnd.apply(x, y)
+    return logic.BitwiseAnd.apply(x, y)
 
 
 def bitwise_or(x: V, y: V) -> V:
     """x | y."""
-    return _logic.BitwiseOr.apply(x, y)
+    return logic.BitwiseOr.apply(x, y)
 
 
 def bitwise_xor(x: V, y: V) -> V:
     """x ^ y."""
-    return _logic.BitwiseXor.apply(x, y)
+    return logic.BitwiseXor.apply(x, y)
 
 
 def cbrt(x: V) -> V:
     """The cube root."""
-    return _maths.Cbrt.apply(x)
+    return maths.Cbrt.apply(x)
 
 
 def ceil(x: V) -> V:
     """The smallest integer >= x."""
-    return _maths.Ceil.apply(x)
+    return maths.Ceil.apply(x)
 
 
 def copysign(x: V, y: V) -> V:
     """The magnitude of x with the sign of y."""
-    return _arithmetic.CopySign.apply(x, y)
+    return arithmetic.CopySign.apply(x, y)
 
 
 def cos(x: V) -> V:
     """The cosine of x radians."""
-    return _trigonometry.Cos.apply(x)
+    return trigonometry.Cos.apply(x)
 
 
 def cosh(x: V) -> V:
     """The hyperbolic cosine."""
-    return _trigonometry.Cosh.apply(x)
+    return trigonometry.Cosh.apply(x)
 
 
 def cosine_distance(x: V, y: V, axis: Axes = None) -> V:
     """1 minus the `CosineSimilarity`."""
-    return _distances.CosineDistance.between(x, y, axis)
+    return distances.CosineDistance.between(x, y, axis)
 
 
 def cosine_sim(x: V, y: V, axis: Axes = None) -> V:
     """The sum of x * y over the product of the two lengths, and NaN if either is all zero."""
-    return _distances.CosineSimilarity.between(x, y, axis)
+    return distances.CosineSimilarity.between(x, y, axis)
 
 
 def count_nonzero(x: V, axis: Axes = None, *, keepdims: bool = False) -> V:
     """The number of elements that are not 0, as an integer."""
-    return _reductions.NonZeroCount.apply(x, axis, keepdims)
+    return reductions.NonZeroCount.apply(x, axis, keepdims)
 
 
 def cube(x: V) -> V:
     """x cubed."""
-    return _maths.Cube.apply(x)
+    return maths.Cube.apply(x)
 
 
 def divide(x: V, y: V) -> V:
     """x / y. A zero divisor gives an infinity, and 0 / 0 gives NaN."""
-    return _arithmetic.DivOp.apply(x, y)
+    return arithmetic.DivOp.apply(x, y)
 
 
 def elu(x: V) -> V:
     """x where x >= 0, else exp(x) - 1."""
-    return _activations.ELU.apply(x)
+    return activations.ELU.apply(x)
 
 
 def elu_derivative(x: V) -> V:
     """1 where x >= 0, else exp(x)."""
-    return _activations.ELUDerivative.apply(x)
+    return activations.ELUDerivative.apply(x)
 
 
 def eps(x: V, y: V) -> V:
     """1 where |x - y| <= 1e-5, else 0."""
-    return _logic.Eps.apply(x, y)
+    return logic.Eps.apply(x, y)
 
 
 def equal(x: V, y: V) -> V:
     """Whether x equals y."""
-    return _logic.Equal.apply(x, y)
+    return logic.Equal.apply(x, y)
 
 
 def erf(x: V) -> V:
     """The error function."""
-    return _maths.Erf.apply(x)
+    return maths.Erf.apply(x)
 
 
 def erfc(x: V) -> V:
     """1 - erf(x), accurate for large x."""
-    return _maths.Erfc.apply(x)
+    return maths.Erfc.apply(x)
 
 
 def euclidean_distance(x: V, y: V, axis: Axes = None) -> V:
     """The square root of the sum of (x - y) ** 2, without overflow or underflow. Its gradient at 0 is 0."""
-    return _distances.EuclideanDistance.between(x, y, axis)
+    return distances.EuclideanDistance.between(x, y, axis)
 
 
 def exp(x: V) -> V:
     """e to the power x."""
-    return _maths.Exp.apply(x)
+    return maths.Exp.apply(x)
 
 
 def exp2(x: V) -> V:
     """2 to the power x."""
-    return _maths.Exp2.apply(x)
+    return maths.Exp2.apply(x)
 
 
 def expm1(x: V) -> V:
     """exp(x) - 1, accurate near 0."""
-    return _maths.Expm1.apply(x)
+    return maths.Expm1.apply(x)
 
 
 def floor(x: V) -> V:
     """The largest integer <= x."""
-    return _maths.Floor.apply(x)
+    return maths.Floor.apply(x)
 
 
 def floor_divide(x: V, y: V) -> V:
     """Python's x // y: the floor of the exact quotient."""
-    return _remainders.FloorDivide.apply(x, y)
+    return remainders.FloorDivide.apply(x, y)
 
 
 def fmax(x: V, y: V) -> V:
     """The larger of x and y, passing over a NaN."""
-    return _arithmetic.FMax.apply(x, y)
+    return arithmetic.FMax.apply(x, y)
 
 
 def fmin(x: V, y: V) -> V:
     """The smaller of x and y, passing over a NaN."""
-    return _arithmetic.FMin.apply(x, y)
+    return arithmetic.FMin.apply(x, y)
 
 
 def fmod(x: V, y: V) -> V:
     """C's fmod: the result has the sign of x. In ONNX it is Mod with fmod=1."""
-    return _remainders.FModOp.apply(x, y)
+    return remainders.FModOp.apply(x, y)
 
 
 def greater(x: V, y: V) -> V:
     """Whether x > y."""
-    return _logic.Greater.apply(x, y)
+    return logic.Greater.apply(x, y)
 
 
 def greater_equal(x: V, y: V) -> V:
     """Whether x >= y."""
-    return _logic.GreaterEqual.apply(x, y)
+    return logic.GreaterEqual.apply(x, y)
 
 
 def greater_than_or_equal(x: V, y: V) -> V:
     """1 where x >= y, else 0."""
-    return _logic.GreaterThanOrEqual.apply(x, y)
+    return logic.GreaterThanOrEqual.apply(x, y)
 
 
 def hamming_distance(x: V, y: V, axis: Axes = None) -> V:
     """The fraction of positions at which x and y differ."""
-    return _distances.HammingDistance.between(x, y, axis)
+    return distances.HammingDistance.between(x, y, axis)
 
 
 def hard_sigmoid(x: V) -> V:
     """0.2 * x + 0.5, limited to [0, 1]."""
-    return _activations.HardSigmoid.apply(x)
+    return activations.HardSigmoid.apply(x)
 
 
 def hard_tanh(x: V) -> V:
     """x limited to [-1, 1]."""
-    return _activations.HardTanh.apply(x)
+    return activations.HardTanh.apply(x)
 
 
 def hard_tanh_derivative(x: V) -> V:
     """1 where -1 <= x <= 1, else 0."""
-    return _activations.HardTanhDerivative.apply(x)
+    return activations.HardTanhDerivative.apply(x)
 
 
 def hypot(x: V, y: V) -> V:
     """sqrt(x ** 2 + y ** 2), without overflow."""
-    return _arithmetic.Hypot.apply(x, y)
+    return arithmetic.Hypot.apply(x, y)
 
 
 def invert(x: V) -> V:
     """~x."""
-    return _logic.Invert.apply(x)
+    return logic.Invert.apply(x)
 
 
 def isfinite(x: V) -> V:
     """Whether x is neither NaN nor infinite."""
-    return _logic.FiniteMask.apply(x)
+    return logic.FiniteMask.apply(x)
 
 
 def isinf(x: V) -> V:
     """Whether x is infinite."""
-    return _logic.InfMask.apply(x)
+    return logic.InfMask.apply(x)
 
 
 def isnan(x: V) -> V:
     """Whether x is NaN."""
-    return _logic.NaNMask.apply(x)
+    return logic.NaNMask.apply(x)
 
 
 def jaccard_distance(x: V, y: V, axis: Axes = None) -> V:
     """1 - sum(min(x, y)) / sum(max(x, y)), for inputs that are not negative."""
-    return _distances.JaccardDistance.between(x, y, axis)
+    return distances.JaccardDistance.between(x, y, axis)
 
 
 def leaky_relu(x: V, alpha: float = 0.01) -> V:
     """alpha * x where x < 0, else x."""
-    return _activations.LeakyReLU.apply(x, alpha=alpha)
+    return activations.LeakyReLU.apply(x, alpha=alpha)
 
 
 def leaky_relu_derivative(x: V, alpha: float = 0.01) -> V:
     """1 where x >= 0, else alpha."""
-    return _activations.LeakyReLUDerivative.apply(x, alpha=alpha)
+    return activations.LeakyReLUDerivative.apply(x, alpha=alpha)
 
 
 def left_shift(x: V, y: V) -> V:
     """x << y, and 0 for a shift beyond the width."""
-    return _logic.LeftShift.apply(x, y)
+    return logic.LeftShift.apply(x, y)
 
 
 def less(x: V, y: V) -> V:
     """Whether x < y."""
-    return _logic.Less.apply(x, y)
+    return logic.Less.apply(x, y)
 
 
 def less_equal(x: V, y: V) -> V:
     """Whether x <= y."""
-    return _logic.LessEqual.apply(x, y)
+    return logic.LessEqual.apply(x, y)
 
 
 def less_than_or_equal(x: V, y: V) -> V:
     """1 where x <= y, else 0."""
-    return _logic.LessThanOrEqual.apply(x, y)
+    return logic.LessThanOrEqual.apply(x, y)
 
 
 def log(x: V) -> V:
     """The natural logarithm."""
-    return _maths.Log.apply(x)
+    return maths.Log.apply(x)
 
 
 def log10(x: V) -> V:
     """The logarithm to base 10."""
-    return _maths.Log10.apply(x)
+    return maths.Log10.apply(x)
 
 
 def log1p(x: V) -> V:
     """log(1 + x), accurate near 0."""
-    return _maths.Log1p.apply(x)
+    return maths.Log1p.apply(x)
 
 
 def log2(x: V) -> V:
     """The logarithm to base 2."""
-    return _maths.Log2.apply(x)
+    return maths.Log2.apply(x)
 
 
 def log_sigmoid(x: V) -> V:
     """log(sigmoid(x)), finite for any finite x."""
-    return _activations.LogSigmoid.apply(x)
+    return activations.LogSigmoid.apply(x)
 
 
 def logaddexp(x: V, y: V) -> V:
     """log(exp(x) + exp(y)), without overflow."""
-    return _arithmetic.LogAddExp.apply(x, y)
+    return arithmetic.LogAddExp.apply(x, y)
 
 
 def logical_and(x: V, y: V) -> V:
     """Whether both x and y are non-zero."""
-    return _logic.LogicalAnd.apply(x, y)
+    return logic.LogicalAnd.apply(x, y)
 
 
 def logical_not(x: V) -> V:
     """Whether x is zero."""
-    return _logic.LogicalNot.apply(x)
+    return logic.LogicalNot.apply(x)
 
 
 def logical_or(x: V, y: V) -> V:
     """Whether x or y is non-zero."""
-    return _logic.LogicalOr.apply(x, y)
+    return logic.LogicalOr.apply(x, y)
 
 
 def logical_xor(x: V, y: V) -> V:
     """Whether exactly one of x and y is non-zero."""
-    return _logic.LogicalXor.apply(x, y)
+    return logic.LogicalXor.apply(x, y)
 
 
 def logsumexp(x: V, axis: Axes = None, *, keepdims: bool = False) -> V:
     """log(sum(exp(x))), without overflow."""
-    return _reductions.LogSumExp.apply(x, axis, keepdims)
+    return reductions.LogSumExp.apply(x, axis, keepdims)
 
 
 def manhattan_distance(x: V, y: V, axis: Axes = None) -> V:
     """The sum of |x - y|."""
-    return _distances.ManhattanDistance.between(x, y, axis)
+    return distances.ManhattanDistance.between(x, y, axis)
 
 
 def max(x: V, axis: Axes = None, *, keepdims: bool = False) -> V:
     """The largest element, and NaN if there is one."""
-    return _reductions.Max.apply(x, axis, keepdims)
+    return reductions.Max.apply(x, axis, keepdims)
 
 
 def maximum(x: V, y: V) -> V:
     """The larger of x and y, and NaN if either is."""
-    return _arithmetic.OldMax.apply(x, y)
+    return arithmetic.OldMax.apply(x, y)
 
 
 def mean(x: V, axis: Axes = None, *, keepdims: bool = False) -> V:
     """The mean."""
-    return _reductions.Mean.apply(x, axis, keepdims)
+    return reductions.Mean.apply(x, axis, keepdims)
 
 
 def min(x: V, axis: Axes = None, *, keepdims: bool = False) -> V:
     """The smallest element, and NaN if there is one."""
-    return _reductions.Min.apply(x, axis, keepdims)
+    return reductions.Min.apply(x, axis, keepdims)
 
 
 def minimum(x: V, y: V) -> V:
     """The smaller of x and y, and NaN if either is."""
-    return _arithmetic.OldMin.apply(x, y)
+    return arithmetic.OldMin.apply(x, y)
 
 
 def multiply(x: V, y: V) -> V:
     """x * y."""
-    return _arithmetic.MulOp.apply(x, y)
+    return arithmetic.MulOp.apply(x, y)
 
 
 def neg(x: V) -> V:
     """-x."""
-    return _maths.Negative.apply(x)
+    return maths.Negative.apply(x)
 
 
 def norm1(x: V, axis: Axes = None, *, keepdims: bool = False) -> V:
     """The sum of |x|."""
-    return _reductions.Norm1.apply(x, axis, keepdims)
+    return reductions.Norm1.apply(x, axis, keepdims)
 
 
 def norm2(x: V, axis: Axes = None, *, keepdims: bool = False) -> V:
     """The square root of the sum of squares, without overflow or underflow. Its gradient at 0 is 0."""
-    return _reductions.Norm2.apply(x, axis, keepdims)
+    return reductions.Norm2.apply(x, axis, keepdims)
 
 
 def norm_max(x: V, axis: Axes = None, *, keepdims: bool = False) -> V:
     """The largest |x|."""
-    return _reductions.NormMax.apply(x, axis, keepdims)
+    return reductions.NormMax.apply(x, axis, keepdims)
 
 
 def not_equal(x: V, y: V) -> V:
     """Whether x differs from y."""
-    return _logic.NotEqual.apply(x, y)
+    return logic.NotEqual.apply(x, y)
 
 
 def pow(x: V, y: V) -> V:
     """x to the power y, as C's pow. ``Pow(x, y)`` makes one."""
-    return _arithmetic.PairwisePow.apply(x, y)
+    return arithmetic.PairwisePow.apply(x, y)
 
 
 def prod(x: V, axis: Axes = None, *, keepdims: bool = False) -> V:
     """The product."""
-    return _reductions.Prod.apply(x, axis, keepdims)
+    return reductions.Prod.apply(x, axis, keepdims)
 
 
 def reciprocal(x: V) -> V:
     """1 / x."""
-    return _maths.Reciprocal.apply(x)
+    return maths.Reciprocal.apply(x)
 
 
 def relu(x: V, cutoff: float = 0) -> V:
     """cutoff where x < cutoff, else x. The operators of ONNX and TensorFlow have a cutoff of 0."""
-    return _activations.RectifiedLinear.apply(x, cutoff=cutoff)
+    return activations.RectifiedLinear.apply(x, cutoff=cutoff)
 
 
 def relu6(x: V, cutoff: float = 0) -> V:
     """x limited to [cutoff, 6]."""
-    return _activations.Relu6.apply(x, cutoff=cutoff)
+    return activations.Relu6.apply(x, cutoff=cutoff)
 
 
 def remainder(x: V, y: V) -> V:
     """Python's x % y: a non-zero result has the sign of y."""
-    return _remainders.FloorModOp.apply(x, y)
+    return remainders.FloorModOp.apply(x, y)
 
 
 def right_shift(x: V, y: V) -> V:
     """x >> y, keeping the sign."""
-    return _logic.RightShift.apply(x, y)
+    return logic.RightShift.apply(x, y)
 
 
 def rint(x: V) -> V:
     """The nearest integer, halves to even."""
-    return _maths.Rint.apply(x)
+    return maths.Rint.apply(x)
 
 
 def rsqrt(x: V) -> V:
     """1 / sqrt(x)."""
-    return _maths.RSqrt.apply(x)
+    return maths.RSqrt.apply(x)
 
 
 def safe_divide(x: V, y: V) -> V:
     """0 where y is 0, else x / y."""
-    return _arithmetic.SafeDivide.apply(x, y)
+    return arithmetic.SafeDivide.apply(x, y)
 
 
 def selu(x: V) -> V:
     """L * x where x > 0, else L * A * (exp(x) - 1), with L = 1.0507 and A = 1.6733."""
-    return _activations.SELU.apply(x)
+    return activations.SELU.apply(x)
 
 
 def sigmoid(x: V) -> V:
     """1 / (1 + exp(-x))."""
-    return _activations.Sigmoid.apply(x)
+    return activations.Sigmoid.apply(x)
 
 
 def sigmoid_derivative(x: V) -> V:
     """sigmoid(x) * sigmoid(-x), where x is the input of sigmoid."""
-    return _activations.SigmoidDerivative.apply(x)
+    return activations.SigmoidDerivative.apply(x)
 
 
 def sign(x: V) -> V:
     """-1, 0 or 1 as x is negative, zero or positive; NaN stays."""
-    return _maths.Sign.apply(x)
+    return maths.Sign.apply(x)
 
 
 def signbit(x: V) -> V:
     """Whether the sign bit of x is set."""
-    return _logic.SignBit.apply(x)
+    return logic.SignBit.apply(x)
 
 
 def sin(x: V) -> V:
     """The sine of x radians."""
-    return _trigonometry.Sin.apply(x)
+    return trigonometry.Sin.apply(x)
 
 
 def sinh(x: V) -> V:
     """The hyperbolic sine."""
-    return _trigonometry.Sinh.apply(x)
+    return trigonometry.Sinh.apply(x)
 
 
 def softplus(x: V) -> V:
     """log(1 + exp(x)), finite for any finite x."""
-    return _activations.SoftPlus.apply(x)
+    return activations.SoftPlus.apply(x)
 
 
 def softsign(x: V) -> V:
     """x / (1 + |x|)."""
-    return _activations.SoftSign.apply(x)
+    return activations.SoftSign.apply(x)
 
 
 def softsign_derivative(x: V) -> V:
     """1 / (1 + |x|) ** 2."""
-    return _activations.SoftSignDerivative.apply(x)
+    return activations.SoftSignDerivative.apply(x)
 
 
 def sqrt(x: V) -> V:
     """The square root."""
-    return _maths.Sqrt.apply(x)
+    return maths.Sqrt.apply(x)
 
 
 def square(x: V) -> V:
     """x squared."""
-    return _maths.Sqr.apply(x)
+    return maths.Sqr.apply(x)
 
 
 def squared_difference(x: V, y: V) -> V:
     """(x - y) squared."""
-    return _arithmetic.SquaredSubtract.apply(x, y)
+    return arithmetic.SquaredSubtract.apply(x, y)
 
 
 def stabilize(x: V, k: float) -> V:
     """c / k where x * k > c, -c / k where x * k < -c, else x, with c = 3.79297773665."""
-    return _activations.Stabilize.apply(x, k=k)
+    return activations.Stabilize.apply(x, k=k)
 
 
 def std(x: V, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> V:
     """The standard deviation as NumPy has it: the square root of the variance over n - ddof."""
-    return _reductions.Std.apply(x, axis, keepdims, ddof=ddof)
+    return reductions.Std.apply(x, axis, keepdims, ddof=ddof)
 
 
 def step(x: V, cutoff: float = 0) -> V:
     """1 where x > cutoff, else 0."""
-    return _activations.Step.apply(x, cutoff=cutoff)
+    return activations.Step.apply(x, cutoff=cutoff)
 
 
 def stop_gradient(x: V) -> V:
     """x, through which no gradient passes."""
-    return _copies.StopGradient.apply(x)
+    return copies.StopGradient.apply(x)
 
 
 def subtract(x: V, y: V) -> V:
     """x - y."""
-    return _arithmetic.SubOp.apply(x, y)
+    return arithmetic.SubOp.apply(x, y)
 
 
 def sum(x: V, axis: Axes = None, *, keepdims: bool = False) -> V:
     """The sum."""
-    return _reductions.Sum.apply(x, axis, keepdims)
+    return reductions.Sum.apply(x, axis, keepdims)
 
 
 def swish(x: V) -> V:
     """x * sigmoid(x)."""
-    return _activations.Swish.apply(x)
+    return activations.Swish.apply(x)
 
 
 def tan(x: V) -> V:
     """The tangent of x radians."""
-    return _trigonometry.Tan.apply(x)
+    return trigonometry.Tan.apply(x)
 
 
 def tanh(x: V) -> V:
     """The hyperbolic tangent."""
-    return _trigonometry.Tanh.apply(x)
+    return trigonometry.Tanh.apply(x)
 
 
 def trunc(x: V) -> V:
     """x rounded toward zero."""
-    return _maths.Trunc.apply(x)
+    return maths.Trunc.apply(x)
 
 
 def var(x: V, axis: Axes = None, *, ddof: float = 0, keepdims: bool = False) -> V:
     """The variance as NumPy has it: the sum of squared deviations over n - ddof."""
-    return _reductions.Var.apply(x, axis, keepdims, ddof=ddof)
+    return reductions.Var.apply(x, axis, keepdims, ddof=ddof)

@@ -6,9 +6,9 @@ from typing import Any
 
 from .. import _executioner as engine
 from .._executioner.grid import GridDescriptor
+from ._core.op import Op
+from ._core.operands import Axes
 from ._grid import set_dimensions
-from ._op import Op
-from ._operands import Axes
 
 __all__ = ["get_executioner"]
 

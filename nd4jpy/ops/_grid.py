@@ -10,13 +10,13 @@ import numpy as np
 
 from .._executioner.grid import ArrayPointer, GridDescriptor, GridPointers
 from .._ndarray import NDArray
-from ._elementwise import ScalarOp, TransformOp
-from ._legacy import LegacyOp
-from ._op import Op, OpType
-from ._operands import Axes, Shape, V, as_array, as_dimensions, is_literal
-from ._reduction import ReductionOp
-from ._slice_transforms import SliceTransformOp
-from ._symbol import Symbol
+from ._core.elementwise import ScalarOp, TransformOp
+from ._core.legacy import LegacyOp
+from ._core.op import Op, OpType
+from ._core.operands import Axes, Shape, V, as_array, as_dimensions, is_literal
+from ._core.reduction import ReductionOp
+from ._core.symbol import Symbol
+from ._numbered.slice_transforms import SliceTransformOp
 
 
 @dataclasses.dataclass(frozen=True, init=False)

@@ -8,10 +8,11 @@ from onnx_helpers import assert_exports, assert_same, in_onnxruntime, normal, on
 
 import nd4jpy as nd
 from nd4jpy import ops
-from nd4jpy.ops import _functions, _registry
-from nd4jpy.ops._elementwise import ElementwiseOp, ScalarOp
-from nd4jpy.ops._legacy import REQUIRED
-from nd4jpy.ops._reduction import ReductionOp
+from nd4jpy.ops import _functions
+from nd4jpy.ops._core import registry as _registry
+from nd4jpy.ops._core.elementwise import ElementwiseOp, ScalarOp
+from nd4jpy.ops._core.legacy import REQUIRED
+from nd4jpy.ops._core.reduction import ReductionOp
 
 TOLERANCES = {"float32": {"rtol": 2e-5, "atol": 2e-6}, "float64": {"rtol": 1e-12, "atol": 1e-13}}
 # They have neither an operator nor a short formula.

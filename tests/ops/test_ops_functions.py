@@ -8,7 +8,8 @@ import pytest
 from op_cases import assert_close
 
 import nd4jpy as nd
-from nd4jpy.ops import _declared_functions, _registry
+from nd4jpy.ops import _declared_functions
+from nd4jpy.ops._core import registry as _registry
 
 pytestmark = [pytest.mark.filterwarnings("ignore::RuntimeWarning"), pytest.mark.usefixtures("engine")]
 X, Y = np.random.default_rng(0).uniform(0.1, 0.9, (2, 3, 4))

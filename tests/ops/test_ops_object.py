@@ -11,7 +11,7 @@ from op_cases import assert_close
 import nd4jpy as nd
 from benchmarks.cases.legacy_ops import ELEMENTWISE, REDUCTIONS, extra_args, keys_of
 from nd4jpy import ops
-from nd4jpy.ops import _registry
+from nd4jpy.ops._core import registry as _registry
 
 VALUES = [[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]
 

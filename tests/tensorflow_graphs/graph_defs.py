@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import nd4jpy as nd
-from nd4jpy.ops._operands import shapes_agree
+from nd4jpy.ops._core.operands import shapes_agree
 
 pytest.importorskip("tensorboard")
 

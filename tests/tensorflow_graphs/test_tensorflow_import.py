@@ -11,8 +11,8 @@ from graph_defs import add, as_text, constant, new_graph, placeholder, raw_const
 
 import nd4jpy as nd
 from nd4jpy._formats.tensorflow import summarize
-from nd4jpy.ops._elementwise import FLOATING, TransformOp
-from nd4jpy.ops._registry import unregister
+from nd4jpy.ops._core.elementwise import FLOATING, TransformOp
+from nd4jpy.ops._core.registry import unregister
 
 load = nd.SameDiff.from_tensorflow
 X = np.float32([[1, 2, 3, 4], [5, 6, 7, 8]])

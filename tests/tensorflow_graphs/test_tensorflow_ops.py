@@ -10,7 +10,7 @@ from op_examples import EXAMPLES
 
 import nd4jpy as nd
 from nd4jpy._formats.tensorflow import converters
-from nd4jpy.ops._op import NoGradientError
+from nd4jpy.ops._core.op import NoGradientError
 
 SPECIAL = {"Lgamma", "Digamma", "Polygamma", "Zeta", "Igamma", "Igammac", "Betainc"}
 

@@ -13,8 +13,8 @@ from onnx.defs import OpSchema
 from ..._ndarray import NDArray, adopt
 from ..._samediff import SameDiff, SDVariable
 from ..._samediff.numpy_calls import NotKnownYet
+from ...ops._core.registry import by_onnx_name
 from ...ops._custom.shapes import Identity
-from ...ops._registry import by_onnx_name
 from ..model_graph import UnsupportedModelError, checked_inputs, refuse_unsupported
 from . import support
 from .dtypes import CODES, DTYPES, TYPE_STRINGS

@@ -10,7 +10,7 @@ from typing import Any
 import onnx
 from onnx.defs import OpSchema
 
-from ...ops._registry import by_onnx_name
+from ...ops._core.registry import by_onnx_name
 from ..model_graph import ModelSummary
 from .dtypes import DTYPES, TYPE_STRINGS
 from .operators import rules

@@ -18,9 +18,9 @@ import numpy as np
 from ..._samediff.composite import CompositeOp
 from ..._samediff.numpy_calls.table import NotKnownYet, values
 from ...ops import _functions as f
-from ...ops._op import Op, OpType
-from ...ops._operands import Shape, V, as_operand
-from ...ops._registry import by_tensorflow_name
+from ...ops._core.op import Op, OpType
+from ...ops._core.operands import Shape, V, as_operand
+from ...ops._core.registry import by_tensorflow_name
 from .nodes import Node
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -12,8 +12,8 @@ from ..._samediff import SDVariable
 from ..._samediff.composite import CompositeOp
 from ..._samediff.numpy_calls.table import NotKnownYet, rank, sizes
 from ...ops import _functions as f
-from ...ops._activations import Relu6
-from ...ops._operands import Shape, V, broadcast_shapes, shapes_agree
+from ...ops._core.operands import Shape, V, broadcast_shapes, shapes_agree
+from ...ops._numbered.activations import Relu6
 from .converters import (
     ANY,
     BOOL,

@@ -12,8 +12,8 @@ import numpy as np
 from ..._ndarray import adopt
 from ..._samediff import SameDiff, SDVariable
 from ..._samediff.numpy_calls.table import NotKnownYet
+from ...ops._core.operands import Shape, V
 from ...ops._custom.shapes import Identity
-from ...ops._operands import Shape, V
 from ..model_graph import ModelSummary, TensorInfo, checked_inputs, refuse_unsupported
 from . import tensors
 from .converters import MAX_COUNT, Converter, Deferred, converter_for, setting

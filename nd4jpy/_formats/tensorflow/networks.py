@@ -14,9 +14,9 @@ import numpy as np
 
 from ..._samediff.numpy_calls.table import rank
 from ...ops import _functions as f
+from ...ops._core.operands import V, shapes_agree
 from ...ops._custom.convolution import Convolution
 from ...ops._custom.pooling import AveragePool, MaxPool
-from ...ops._operands import V, shapes_agree
 from .converters import FLOAT, NUMBER, REAL, cast, converts, declared, require_rank, same_rank, same_shape, size_along
 
 BATCH_NORMS = {"FusedBatchNorm": 5, "FusedBatchNormV2": 5, "FusedBatchNormV3": 6}  # with their numbers of outputs

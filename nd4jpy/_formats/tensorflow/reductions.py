@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..._samediff.numpy_calls.table import rank
 from ...ops import _functions as f
-from ...ops._operands import Shape, V, reduced_shape, working_dtype
+from ...ops._core.operands import Shape, V, reduced_shape, working_dtype
 from .converters import (
     BOOL,
     FLOAT,

@@ -10,8 +10,8 @@ from numpy.lib.array_utils import normalize_axis_index
 from ..._samediff.composite import CompositeOp
 from ..._samediff.numpy_calls.table import rank, sizes, values
 from ...ops import _functions as f
+from ...ops._core.operands import Shape, V, shapes_agree
 from ...ops._custom.indexing import Slice
-from ...ops._operands import Shape, V, shapes_agree
 from .converters import converts, require_rank, same_rank, scalar, size_along, vector
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from ..._samediff.archive import MAX_RANK
 from ..._samediff.numpy_calls.table import rank, sizes
 from ...ops import _functions as f
+from ...ops._core.operands import Shape, V, is_known
 from ...ops._custom.joining import Split
-from ...ops._operands import Shape, V, is_known
 from .converters import REAL, converts, declared, require_rank, same_rank, same_shape, scalar, size_along, vector
 
 _INT32 = np.dtype(np.int32)

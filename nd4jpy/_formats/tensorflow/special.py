@@ -12,8 +12,8 @@ from ..._base.extras import require
 from ..._ndarray import defer
 from ..._samediff.composite import CompositeOp
 from ...ops import _functions as f
-from ...ops._op import NoGradientError
-from ...ops._operands import Shape, V, as_array, broadcast_shapes, result_dtype, shape_of
+from ...ops._core.op import NoGradientError
+from ...ops._core.operands import Shape, V, as_array, broadcast_shapes, result_dtype, shape_of
 from .converters import FLOAT, converts
 
 

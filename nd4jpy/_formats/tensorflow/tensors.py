@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._samediff.archive import MAX_RANK
-from ...ops._operands import Shape
+from ...ops._core.operands import Shape
 
 # Each DataType that NumPy has, with the field of TensorProto that lists its values.
 _TYPES = {

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ...ops._operands import V, as_axes
-from ...ops._symbol import Symbol
-from ...ops._symbol import functions as f
+from ...ops._core.operands import V, as_axes
+from ...ops._core.symbol import Symbol
+from ...ops._core.symbol import functions as f
 from .table import Unsupported, along, dtype_of, implements, operand, rank
 
 implements("shape")(lambda a: a.shape)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..._ndarray import adopt
-from ...ops._operands import V, as_operand
-from ...ops._symbol import functions as f
+from ...ops._core.operands import V, as_operand
+from ...ops._core.symbol import functions as f
 from ..composite import CompositeOp
 from .table import Unsupported, dtype_of, holds_symbols, implements, operand, rank, sizes, values
 

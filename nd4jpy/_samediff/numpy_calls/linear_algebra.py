@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..._ndarray import adopt
-from ...ops._operands import V
-from ...ops._symbol import functions as f
+from ...ops._core.operands import V
+from ...ops._core.symbol import functions as f
 from ..composite import CompositeOp
 from .arranging import swapaxes
 from .selecting import tril, triu

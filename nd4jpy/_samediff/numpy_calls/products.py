@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ...ops._operands import V
-from ...ops._symbol import functions as f
+from ...ops._core.operands import V
+from ...ops._core.symbol import functions as f
 from .arranging import ravel, transpose
 from .selecting import diagonal
 from .table import Unsupported, implements, operand, rank, sizes

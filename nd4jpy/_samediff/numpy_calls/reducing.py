@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ...ops._operands import V, as_axes, reduced_shape, resolve_axes
-from ...ops._symbol import functions as f
+from ...ops._core.operands import V, as_axes, reduced_shape, resolve_axes
+from ...ops._core.symbol import functions as f
 from .linear_algebra import singular_values
 from .table import Unsupported, along, dtype_of, implements, operand, rank, sizes, values
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...ops._operands import V
-from ...ops._symbol import functions as f
+from ...ops._core.operands import V
+from ...ops._core.symbol import functions as f
 from .arranging import concatenate, ravel
 from .table import Unsupported, along, implements, operand, rank, rearranged, sizes, values
 

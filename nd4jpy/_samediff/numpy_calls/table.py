@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..._fuse.containers import map_leaves
-from ...ops._operands import V, as_array, as_operand, is_known
-from ...ops._symbol import Symbol, functions
+from ...ops._core.operands import V, as_array, as_operand, is_known
+from ...ops._core.symbol import Symbol, functions
 from ..composite import CompositeOp
 
 F = TypeVar("F", bound=Callable[..., Any])

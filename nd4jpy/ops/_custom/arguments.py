@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..._ndarray import NDArray
-from .._legacy import REQUIRED, as_number
-from .._op import Op
-from .._operands import V, as_array, held_operand
-from .._symbol import Symbol
+from .._core.legacy import REQUIRED, as_number
+from .._core.op import Op
+from .._core.operands import V, as_array, held_operand
+from .._core.symbol import Symbol
 
 
 def as_integer(value: Any) -> int:

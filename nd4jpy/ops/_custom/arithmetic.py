@@ -9,8 +9,18 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..._ndarray import NDArray
-from .. import _registry
-from .._operands import Shape, V, as_array, broadcast_shapes, dtype_of, is_known, is_literal, result_dtype, shape_of
+from .._core import registry as _registry
+from .._core.operands import (
+    Shape,
+    V,
+    as_array,
+    broadcast_shapes,
+    dtype_of,
+    is_known,
+    is_literal,
+    result_dtype,
+    shape_of,
+)
 from . import keys
 from .arguments import IntArg
 from .base import DynamicCustomOp

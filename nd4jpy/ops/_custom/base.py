@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from ..._ndarray import NDArray, always_queue, empty
-from .. import _registry
-from .._op import OpType, identity_of, without_graph
-from .._operands import Shape, V, as_operand, is_known, shapes_agree, stands_for_ndarray
-from .._symbol import Graph, Symbol
+from .._core import registry as _registry
+from .._core.op import OpType, identity_of, without_graph
+from .._core.operands import Shape, V, as_operand, is_known, shapes_agree, stands_for_ndarray
+from .._core.symbol import Graph, Symbol
 from .arguments import ArgumentLists, IntArgs, Setting
 from .descriptor import CustomOpDescriptor, name_hash, signed
 

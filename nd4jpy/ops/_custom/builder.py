@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-from .._operands import held_operand
-from .._symbol import Graph
+from .._core.operands import held_operand
+from .._core.symbol import Graph
 from .arguments import as_boolean, as_integer, as_real, spread
 from .base import DynamicCustomOp
 

@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from ..._ndarray import NDArray
-from .._legacy import REQUIRED
-from .._op import Op
-from .._operands import V, as_array, as_operand, dtype_of, held_operand, is_literal, shape_of, size_of
-from .._symbol import Symbol, functions
+from .._core.legacy import REQUIRED
+from .._core.op import Op
+from .._core.operands import V, as_array, as_operand, dtype_of, held_operand, is_literal, shape_of, size_of
+from .._core.symbol import Symbol, functions
 from .arguments import FloatArg, IntArg, as_boolean
 from .base import DynamicCustomOp
 

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from ..._ndarray import NDArray, defer
-from .._operands import Shape, V, as_array, result_dtype, shape_of, working_dtype
+from .._core.operands import Shape, V, as_array, result_dtype, shape_of, working_dtype
 from .arguments import Setting
 from .sliding import SlidingOp, Sweep, is_channels_last, padded, positions_of
 

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from .._operands import V, as_array, as_axes, as_operand
-from .._symbol import Symbol
+from .._core.operands import V, as_array, as_axes, as_operand
+from .._core.symbol import Symbol
 from . import keys
 from .arithmetic import CumSum, MatMul
 from .indexing import Gather, GetItem, ScatterAdd, SetItem

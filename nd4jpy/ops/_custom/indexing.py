@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..._ndarray import NDArray, adopt, array, asarray
-from .._operands import Shape, V, as_array, broadcast_shapes, dtype_of, result_dtype, shape_of, shapes_agree
-from .._symbol import Graph, Symbol
+from .._core.operands import Shape, V, as_array, broadcast_shapes, dtype_of, result_dtype, shape_of, shapes_agree
+from .._core.symbol import Graph, Symbol
 from . import keys
 from .arguments import IntArg, IntArgs, Setting, integers_in, spread
 from .base import DynamicCustomOp

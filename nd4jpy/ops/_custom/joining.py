@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..._ndarray import NDArray
-from .._operands import Shape, V, as_array, dtype_of, shape_of, shapes_agree
+from .._core.operands import Shape, V, as_array, dtype_of, shape_of, shapes_agree
 from .arguments import FloatArg, IntArg, IntArgs, integers_in
 from .base import DynamicCustomOp
 from .linear import LinearOp, is_unknown, unknown_sizes

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..._ndarray import NDArray, array
-from .._operands import Shape, V, as_array, broadcast_shapes, shapes_agree
-from .._symbol import Symbol
+from .._core.operands import Shape, V, as_array, broadcast_shapes, shapes_agree
+from .._core.symbol import Symbol
 
 # In an encoded key, an int and None are themselves, and a list is a slice's start, stop and step.
 _ELLIPSIS, _INPUT = "...", "input"

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from ..._ndarray import NDArray
-from .. import _registry
-from .._operands import Shape, V, as_array, dtype_of, shape_of
-from .._symbol import Symbol
+from .._core import registry as _registry
+from .._core.operands import Shape, V, as_array, dtype_of, shape_of
+from .._core.symbol import Symbol
 from .arguments import Setting, integers_in
 from .base import DynamicCustomOp
 

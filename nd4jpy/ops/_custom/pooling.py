@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..._ndarray import NDArray, adopt
-from .._operands import Shape, V, as_array, dtype_of, float_dtype, shape_of, working_dtype
+from .._core.operands import Shape, V, as_array, dtype_of, float_dtype, shape_of, working_dtype
 from .arguments import Setting
 from .linear import Backprop, LinearOp
 from .sliding import SlidingOp, Sweep, is_channels_last, padded, positions_of

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..._ndarray import NDArray, array
-from .._operands import Shape, V, as_array, broadcast_shapes, shape_of, shapes_agree
+from .._core.operands import Shape, V, as_array, broadcast_shapes, shape_of, shapes_agree
 from .arguments import IntArg, IntArgs
 from .base import DynamicCustomOp
 from .linear import LinearOp, is_unknown, unknown_sizes

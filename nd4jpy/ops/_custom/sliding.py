@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._operands import Shape, V, as_axes
+from .._core.operands import Shape, V, as_axes
 from .arguments import Setting
 from .base import DynamicCustomOp
 

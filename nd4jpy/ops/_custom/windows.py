@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._kernels import special
 from ..._ndarray import NDArray, defer
-from .._operands import Shape, V, working_dtype
+from .._core.operands import Shape, V, working_dtype
 from .arguments import IntArg
 from .linear import LinearOp
 

@@ -12,7 +12,7 @@ from .... import __version__
 from ...._samediff import SameDiff, SDVariable
 from ...._samediff.numpy_calls import NotKnownYet
 from ...._samediff.schedule import is_repeatable, ops_for
-from ....ops._op import Op
+from ....ops._core.op import Op
 from ...model_graph import refuse_unsupported
 from ..dtypes import CODES
 from .builder import IR_VERSION, OPSET, Builder, NoCounterpart, Value

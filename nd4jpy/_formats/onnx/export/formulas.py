@@ -16,11 +16,11 @@ from .... import ops
 from ...._samediff.composite import CompositeOp
 from ...._samediff.losses import ClassMask
 from ....ops import _functions as f
+from ....ops._core.elementwise import BroadcastOp, ElementwiseOp, ScalarOp
+from ....ops._core.operands import V, is_known, is_literal, result_dtype, shape_of
+from ....ops._core.reduction import ReductionOp
+from ....ops._core.registry import by_ufunc
 from ....ops._custom.pooling import AveragePool, SumPool
-from ....ops._elementwise import BroadcastOp, ElementwiseOp, ScalarOp
-from ....ops._operands import V, is_known, is_literal, result_dtype, shape_of
-from ....ops._reduction import ReductionOp
-from ....ops._registry import by_ufunc
 
 Formula = Callable[..., Any]
 

@@ -11,14 +11,14 @@ import onnx
 
 from .... import ops
 from ...._samediff.numpy_calls import NumPyCall
-from ....ops import _layout
+from ....ops._core import layout as _layout
+from ....ops._core.elementwise import ElementwiseOp
+from ....ops._core.operands import is_known, resolve_axes
+from ....ops._core.registry import by_onnx_name
 from ....ops._custom.convolution import Convolution, ConvolutionGradient
 from ....ops._custom.indexing import GetItem, ScatterAdd, SetItem
 from ....ops._custom.joining import PAD_MODES
 from ....ops._custom.pooling import AveragePool, LpPool, MaxPool, MaxPoolIndices
-from ....ops._elementwise import ElementwiseOp
-from ....ops._operands import is_known, resolve_axes
-from ....ops._registry import by_onnx_name
 from ..dtypes import TYPE_STRINGS
 from ..operators import DeferredNode, rules
 from ..support import allowed_types

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ....ops import _functions as f
-from ....ops._operands import V, is_literal
-from ....ops._remainders import TruncateDiv
+from ....ops._core.operands import V, is_literal
+from ....ops._numbered.remainders import TruncateDiv
 from ..dtypes import dtype_numbered
 from .table import cast, choice, imports, single
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from ...._samediff.numpy_calls.table import implementations, rank, sizes
 from ....ops import _functions as f
+from ....ops._core.operands import V, shapes_agree
 from ....ops._custom.convolution import Convolution, ConvolutionGradient
 from ....ops._custom.pooling import AveragePool, LpPool, MaxPool, MaxPoolIndices
-from ....ops._operands import V, shapes_agree
 from ..dtypes import dtype_numbered
 from .reducing import spatial_axes
 from .shaping import pad

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...._samediff.numpy_calls.table import rank
 from ....ops import _functions as f
-from ....ops._operands import V
+from ....ops._core.operands import V
 from ..dtypes import dtype_numbered
 from .table import axis_of, cast, imports, size_of
 

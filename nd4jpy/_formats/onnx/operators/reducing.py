@@ -10,7 +10,7 @@ import numpy as np
 
 from ...._samediff.numpy_calls.table import rank, sizes
 from ....ops import _functions as f
-from ....ops._operands import V, reduced_shape
+from ....ops._core.operands import V, reduced_shape
 from .table import axis_of, imports, integers, single, size_of
 
 Reduce = Callable[..., V]

@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ...._samediff.numpy_calls.table import rank
 from ....ops import _functions as f
-from ....ops._operands import V
+from ....ops._core.operands import V
 from .table import choice, imports, integers, size_of
 
 _ROUNDINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {

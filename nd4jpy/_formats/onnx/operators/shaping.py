@@ -10,8 +10,8 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ...._samediff.numpy_calls.table import NotKnownYet, rank, sizes
 from ....ops import _functions as f
+from ....ops._core.operands import V, is_known, is_literal
 from ....ops._custom import Split
-from ....ops._operands import V, is_known, is_literal
 from ..dtypes import dtype_numbered
 from .table import choice, imports, integers, single, size_of
 

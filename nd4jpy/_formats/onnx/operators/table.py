@@ -12,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from ...._samediff.composite import CompositeOp
 from ...._samediff.numpy_calls.table import NotKnownYet, rank, values
 from ....ops import _functions as f
-from ....ops._operands import Shape, V
+from ....ops._core.operands import Shape, V
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .._ndarray import NDArray, adopt, defer
-from ._index_reductions import IMax
-from ._legacy import LegacyOp
-from ._op import OpType
-from ._operands import (
+from ..._ndarray import NDArray, adopt, defer
+from .._core.legacy import LegacyOp
+from .._core.op import OpType
+from .._core.operands import (
     Axes,
     Shape,
     V,
@@ -24,6 +23,7 @@ from ._operands import (
     shape_of,
     working_dtype,
 )
+from .index_reductions import IMax
 
 
 class SliceTransformOp(LegacyOp):

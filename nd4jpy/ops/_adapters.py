@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..._ndarray import NDArray
-from .._grid import GridOp
-from .._op import Op
-from .._operands import Shape, V
-from .base import DynamicCustomOp
-from .descriptor import CustomOpDescriptor, name_hash, signed
+from .._ndarray import NDArray
+from ._core.op import Op
+from ._core.operands import Shape, V
+from ._custom.base import DynamicCustomOp
+from ._custom.descriptor import CustomOpDescriptor, name_hash, signed
+from ._grid import GridOp
 
 
 def as_custom_op(op: Op) -> DynamicCustomOp:

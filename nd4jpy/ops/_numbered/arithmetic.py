@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._ndarray import NDArray
-from ._elementwise import ANY, FLOATING, INTEGER, NUMERIC, PairwiseOp
-from ._legacy import REQUIRED
-from ._operands import V, as_array, broadcast_shapes, is_literal, shape_of
+from ..._ndarray import NDArray
+from .._core.elementwise import ANY, FLOATING, INTEGER, NUMERIC, PairwiseOp
+from .._core.legacy import REQUIRED
+from .._core.operands import V, as_array, broadcast_shapes, is_literal, shape_of
 
 
 class AddOp(PairwiseOp, num=0, name="old_add", onnx="Add", tf=("Add", "AddV2")):

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _registry
+from . import registry as _registry
 
 if TYPE_CHECKING:
-    from ._op import Op
-    from ._operands import Axes, Shape
+    from .op import Op
+    from .operands import Axes, Shape
 
 
 @functools.cache
 def functions() -> Any:
     """The function namespace. It is built on the op classes, so they reach it only when called."""
-    from . import _functions
+    from .. import _functions
 
     return _functions
 

@@ -7,15 +7,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._kernels import special
-from .._ndarray import defer
-from .._ndarray.indarray.conditions import EPS
-from .._ndarray.indarray.formulas import with_one_axis
-from ._conditions import ConditionOp, holds
-from ._legacy import REQUIRED
-from ._op import OpType
-from ._operands import V, reduced_shape
-from ._reduction import ReductionOp, index_dtype
+from ..._kernels import special
+from ..._ndarray import defer
+from ..._ndarray.indarray.conditions import EPS
+from ..._ndarray.indarray.formulas import with_one_axis
+from .._core.legacy import REQUIRED
+from .._core.op import OpType
+from .._core.operands import V, reduced_shape
+from .._core.reduction import ReductionOp, index_dtype
+from .conditions import ConditionOp, holds
 
 
 class IndexReduceOp(ReductionOp):

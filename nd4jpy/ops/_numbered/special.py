@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels import special
-from .._ndarray import NDArray, defer
-from ._counterparts import NoOpNameError
-from ._custom.linear import Backprop
-from ._custom.windows import Fold, Unfold, planes
-from ._legacy import REQUIRED, LegacyOp
-from ._op import OpType
-from ._operands import Shape, V, as_array, dtype_of, float_dtype, shape_of, working_dtype
+from ..._kernels import special
+from ..._ndarray import NDArray, defer
+from .._core.counterparts import NoOpNameError
+from .._core.legacy import REQUIRED, LegacyOp
+from .._core.op import OpType
+from .._core.operands import Shape, V, as_array, dtype_of, float_dtype, shape_of, working_dtype
+from .._custom.linear import Backprop
+from .._custom.windows import Fold, Unfold, planes
 
 __all__ = ["Col2Im", "Histogram", "Im2col", "LegacyPooling2D"]
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ._elementwise import FLOATING, NUMERIC, TransformOp
-from ._legacy import REQUIRED
-from ._operands import V
-from ._trigonometry import TanhDerivative
+from .._core.elementwise import FLOATING, NUMERIC, TransformOp
+from .._core.legacy import REQUIRED
+from .._core.operands import V
+from .trigonometry import TanhDerivative
 
 # Kernels can name no constants, so they spell these out.
 _SELU_L, _SELU_A = 1.0507009873554805, 1.6732632423543772

@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._ndarray import NDArray
-from ._layout import count_along
-from ._legacy import LegacyOp
-from ._op import OpType
-from ._operands import (
+from ..._ndarray import NDArray
+from .layout import count_along
+from .legacy import LegacyOp
+from .op import OpType
+from .operands import (
     Axes,
     Shape,
     V,
@@ -26,7 +26,7 @@ from ._operands import (
     shape_of,
     working_dtype,
 )
-from ._symbol import Symbol
+from .symbol import Symbol
 
 
 def same_dtype(dtype: np.dtype) -> np.dtype:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ._elementwise import ANY, BITS, BOOLEAN, FLOATING, INTEGER, PairwiseOp, TransformOp
+from .._core.elementwise import ANY, BITS, BOOLEAN, FLOATING, INTEGER, PairwiseOp, TransformOp
 
 
 class EqualTo(PairwiseOp, num=3, name="oldeq", onnx="Equal", tf="Equal", imports=False):

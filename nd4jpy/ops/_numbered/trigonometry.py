@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from ._elementwise import FLOATING, TransformOp
-from ._operands import V
+from .._core.elementwise import FLOATING, TransformOp
+from .._core.operands import V
 
 
 class Sin(TransformOp, num=12, name="sin", onnx="Sin", tf="Sin"):

@@ -11,12 +11,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._ndarray import NDArray, apply_kernel, asarray
-from .._ndarray.indarray.conditions import Condition
-from ._layout import aligned_shape
-from ._legacy import PerElementOp, as_number
-from ._op import Op, OpType
-from ._operands import (
+from ..._ndarray import NDArray, apply_kernel, asarray
+from ..._ndarray.indarray.conditions import Condition
+from .layout import aligned_shape
+from .legacy import PerElementOp, as_number
+from .op import Op, OpType
+from .operands import (
     Axes,
     Shape,
     V,
@@ -32,7 +32,7 @@ from ._operands import (
     shape_of,
     working_dtype,
 )
-from ._symbol import Graph, Symbol
+from .symbol import Graph, Symbol
 
 
 class DtypeRule(enum.Enum):

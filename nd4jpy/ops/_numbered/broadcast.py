@@ -1,6 +1,7 @@
 """The broadcast family: pairwise formulas that apply y to each slice of x."""
 
-from ._arithmetic import (
+from .._core.elementwise import BroadcastOp
+from .arithmetic import (
     AddOp,
     DivOp,
     MulOp,
@@ -15,9 +16,8 @@ from ._arithmetic import (
     SquaredSubtract,
     SubOp,
 )
-from ._elementwise import BroadcastOp
-from ._logic import EqualTo, GreaterThan, GreaterThanOrEqual, LessThan, LessThanOrEqual, NotEqualTo
-from ._remainders import FloorDivOp, FloorModOp, ReverseMod, TruncateDiv
+from .logic import EqualTo, GreaterThan, GreaterThanOrEqual, LessThan, LessThanOrEqual, NotEqualTo
+from .remainders import FloorDivOp, FloorModOp, ReverseMod, TruncateDiv
 
 
 class BroadcastAddOp(BroadcastOp, num=0, name="broadcastadd"):

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._ndarray.indarray.conditions import EPS, Condition
-from ._elementwise import ANY, ElementwiseOp, PairwiseOp, TransformOp
-from ._legacy import REQUIRED, LegacyOp
-from ._operands import V, as_array
+from ..._ndarray.indarray.conditions import EPS, Condition
+from .._core.elementwise import ANY, ElementwiseOp, PairwiseOp, TransformOp
+from .._core.legacy import REQUIRED, LegacyOp
+from .._core.operands import V, as_array
 
 
 def holds(value: V, compare: float, eps: float, mode: int) -> V:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .._ndarray import NDArray, asarray, core
-from ._op import Op, OpType
-from ._operands import (
+from ..._ndarray import NDArray, asarray, core
+from .op import Op, OpType
+from .operands import (
     Axes,
     Shape,
     V,

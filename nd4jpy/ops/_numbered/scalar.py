@@ -1,9 +1,9 @@
 """The scalar family: pairwise formulas whose second operand is one number, s."""
 
-from ._arithmetic import AddOp, DivOp, MulOp, OldMax, OldMin, RDivOp, RSubOp, SafeDivide, Set, SquaredSubtract, SubOp
-from ._elementwise import ScalarOp
-from ._logic import EqualTo, GreaterThan, GreaterThanOrEqual, LessThan, LessThanOrEqual, NotEqualTo
-from ._remainders import FloorDivOp, FloorModOp, FModOp, RemainderOp, ReverseMod, TruncateDiv
+from .._core.elementwise import ScalarOp
+from .arithmetic import AddOp, DivOp, MulOp, OldMax, OldMin, RDivOp, RSubOp, SafeDivide, Set, SquaredSubtract, SubOp
+from .logic import EqualTo, GreaterThan, GreaterThanOrEqual, LessThan, LessThanOrEqual, NotEqualTo
+from .remainders import FloorDivOp, FloorModOp, FModOp, RemainderOp, ReverseMod, TruncateDiv
 
 
 class ScalarAdd(ScalarOp, num=0, name="add_scalar"):

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from .._ndarray import NDArray, always_queue
-from ._op import Op, without_graph
-from ._operands import size_of
+from ..._ndarray import NDArray, always_queue
+from .op import Op, without_graph
+from .operands import size_of
 
 
 class _Required(enum.Enum):

@@ -7,11 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._ndarray import NDArray, adopt
-from ._distributions import UniformDistribution
-from ._legacy import REQUIRED
-from ._op import OpType
-from ._operands import (
+from ..._ndarray import NDArray, adopt
+from .._core.legacy import REQUIRED
+from .._core.op import OpType
+from .._core.operands import (
     Shape,
     V,
     as_array,
@@ -20,8 +19,9 @@ from ._operands import (
     shape_of,
     shapes_agree,
 )
-from ._random import RandomOp, draw_dtype
-from ._symbol import Symbol
+from .._core.random import RandomOp, draw_dtype
+from .._core.symbol import Symbol
+from .distributions import UniformDistribution
 
 __all__ = [
     "AlphaDropOut",

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ._arithmetic import ReversedOp
-from ._elementwise import FLOATING, NUMERIC, PairwiseOp
-from ._operands import V, is_literal
+from .._core.elementwise import FLOATING, NUMERIC, PairwiseOp
+from .._core.operands import V, is_literal
+from .arithmetic import ReversedOp
 
 
 class FloorDivide(PairwiseOp, num=1005, name="floor_divide"):

@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._ndarray import NDArray, adopt
-from .._ndarray.factories import choice
-from ._legacy import REQUIRED
-from ._op import without_graph
-from ._operands import (
+from ..._ndarray import NDArray, adopt
+from ..._ndarray.factories import choice
+from .._core.legacy import REQUIRED
+from .._core.op import without_graph
+from .._core.operands import (
     Shape,
     V,
     as_array,
@@ -23,8 +23,8 @@ from ._operands import (
     is_known,
     shape_of,
 )
-from ._random import RandomOp, draw_dtype
-from ._symbol import Graph
+from .._core.random import RandomOp, draw_dtype
+from .._core.symbol import Graph
 
 __all__ = [
     "BernoulliDistribution",

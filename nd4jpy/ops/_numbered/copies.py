@@ -8,13 +8,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._ndarray import NDArray
-from ._arithmetic import Set
-from ._elementwise import ANY, ElementwiseOp, TransformOp
-from ._layout import broadcast_to
-from ._legacy import LegacyOp
-from ._op import OpType, without_graph
-from ._operands import (
+from ..._ndarray import NDArray
+from .._core.elementwise import ANY, ElementwiseOp, TransformOp
+from .._core.layout import broadcast_to
+from .._core.legacy import LegacyOp
+from .._core.op import OpType, without_graph
+from .._core.operands import (
     Shape,
     V,
     as_array,
@@ -23,6 +22,7 @@ from ._operands import (
     shape_of,
     shapes_agree,
 )
+from .arithmetic import Set
 
 
 def _as_shape(shape: Sequence[int | None] | None) -> Shape:

@@ -6,7 +6,7 @@ import difflib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ._op import Op
+    from .op import Op
 
 _by_name: dict[tuple[str, str], type[Op]] = {}
 _by_num: dict[tuple[str, int], type[Op]] = {}

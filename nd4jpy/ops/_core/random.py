@@ -12,9 +12,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ._legacy import REQUIRED, PerElementOp
-from ._op import OpType
-from ._operands import (
+from .legacy import REQUIRED, PerElementOp
+from .op import OpType
+from .operands import (
     working_dtype,
 )
 
@@ -60,7 +60,7 @@ class RandomOp(PerElementOp):
         """Raise if the extra arguments describe no distribution."""
 
     def _generator(self) -> np.random.Generator:
-        from .._base.random import SHARED
+        from ..._base.random import SHARED
 
         self._last_key = key = SHARED.integers(2**63, size=2) if self.seed is None else self.seed
         return np.random.default_rng(key)

@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
-from ._arithmetic import PairwisePow, PairwisePowDerivative, power_slope
-from ._elementwise import FLOATING, NUMERIC, TransformOp
-from ._legacy import REQUIRED
-from ._operands import V
+from .._core.elementwise import FLOATING, NUMERIC, TransformOp
+from .._core.legacy import REQUIRED
+from .._core.operands import V
+from .arithmetic import PairwisePow, PairwisePowDerivative, power_slope
 
 
 class Abs(TransformOp, num=0, name="abs", onnx="Abs", tf="Abs"):

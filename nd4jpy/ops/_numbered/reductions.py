@@ -7,14 +7,14 @@ import typing
 
 import numpy as np
 
-from .._ndarray.indarray.conditions import EPS
-from .._ndarray.indarray.formulas import entropy, p_norm
-from ._conditions import ConditionOp, holds
-from ._layout import count_along
-from ._legacy import REQUIRED
-from ._op import OpType
-from ._operands import V, float_dtype, working_dtype
-from ._reduction import ReduceOp, bool_dtype, index_dtype, real_dtype, same_dtype, sum_dtype
+from ..._ndarray.indarray.conditions import EPS
+from ..._ndarray.indarray.formulas import entropy, p_norm
+from .._core.layout import count_along
+from .._core.legacy import REQUIRED
+from .._core.op import OpType
+from .._core.operands import V, float_dtype, working_dtype
+from .._core.reduction import ReduceOp, bool_dtype, index_dtype, real_dtype, same_dtype, sum_dtype
+from .conditions import ConditionOp, holds
 
 
 class Sum(ReduceOp, num=1, name="sum", onnx="ReduceSum", tf="Sum"):

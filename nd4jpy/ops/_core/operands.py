@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .._ndarray import NDArray, asarray, batch
-from ._symbol import Symbol
+from ..._ndarray import NDArray, asarray, batch
+from .symbol import Symbol
 
 # An NDArray, a Symbol or a Python number. They share operators but no base class.
 V: TypeAlias = Any

@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._ndarray import NDArray
-from .._ndarray.indarray.formulas import differs, p_norm
-from ._layout import aligned_shape, count_along
-from ._op import OpType
-from ._operands import Shape, V, as_array, as_axes, resolve_axes, shape_of, shapes_agree
-from ._reduction import ReductionOp, sum_dtype
-from ._reductions import count_dtype
+from ..._ndarray import NDArray
+from ..._ndarray.indarray.formulas import differs, p_norm
+from .._core.layout import aligned_shape, count_along
+from .._core.op import OpType
+from .._core.operands import Shape, V, as_array, as_axes, resolve_axes, shape_of, shapes_agree
+from .._core.reduction import ReductionOp, sum_dtype
+from .reductions import count_dtype
 
 
 class Reduce3Op(ReductionOp):

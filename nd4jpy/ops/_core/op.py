@@ -9,11 +9,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._ndarray import NDArray, always_queue, array, core, empty
-from . import _registry
-from ._counterparts import Counterparts
-from ._operands import Shape, V, as_operand, dtype_of, float_dtype, held_operand, in_one_batch, is_literal, size_of
-from ._symbol import Graph, Symbol, functions
+from ..._ndarray import NDArray, always_queue, array, core, empty
+from . import registry as _registry
+from .counterparts import Counterparts
+from .operands import Shape, V, as_operand, dtype_of, float_dtype, held_operand, in_one_batch, is_literal, size_of
+from .symbol import Graph, Symbol, functions
 
 
 class OpType(enum.Enum):
@@ -459,7 +459,7 @@ class Op(Counterparts):
 
     def to_custom_op(self) -> Op:
         """This op as a `DynamicCustomOp` with the same inputs, output and meaning."""
-        from ._custom.adapters import as_custom_op
+        from .._adapters import as_custom_op
 
         return as_custom_op(self)
 

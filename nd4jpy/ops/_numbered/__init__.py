@@ -1,0 +1,1 @@
+"""ND4J's numbered ops, a class each."""
