@@ -9,9 +9,9 @@ The tape holds values that never change. `snapshots` makes that true of the user
 traced code write all the same, and `retention` drops the values that no rule will read.
 """
 
-from .gradient import grad, value_and_grad
+from .._autodiff.gradient import grad, value_and_grad
+from .._autodiff.lost_gradient import LostGradientError
 from .graph import SameDiff
-from .lost_gradient import LostGradientError
 from .training import History
 from .updaters import Adam, Sgd
 from .variable import SDVariable

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._autodiff.composite import CompositeOp
 from ..ops._core.operands import Shape, shapes_agree
 from ..ops._core.symbol import functions
-from .composite import CompositeOp
 from .variable import SDVariable
 
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._autodiff.gradient import gradients_of, hand_over, kept_apart
+from .._autodiff.tape import Tape
+from .._autodiff.tracer import Tracer, apply, plain, watch
 from .._ndarray import NDArray, asarray, batch
 from ..ops._core.operands import V
-from .gradient import gradients_of, hand_over, kept_apart
-from .tape import Tape
-from .tracer import Tracer, apply, plain, watch
 from .variable import SDVariable
 
 if TYPE_CHECKING:

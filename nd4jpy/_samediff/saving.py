@@ -9,13 +9,13 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._autodiff.composite import CompositeOp, composites
 from .._base.atomic import atomic_write
 from .._ndarray import adopt
 from ..ops._core.op import Op
 from ..ops._core.operands import is_literal
 from ..ops._core.registry import by_name
 from .archive import Reader, Writer, dtype_named, expect
-from .composite import CompositeOp, composites
 from .variable import SDVariable, as_symbolic_shape
 
 if TYPE_CHECKING:

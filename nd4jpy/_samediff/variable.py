@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 import numpy as np
 
+from .._autodiff.array_symbol import ArraySymbol, read_only
+from .._autodiff.numpy_calls import NotKnownYet, NumPyCall
 from .._ndarray import array, core
 from ..ops._core.op import Op
 from ..ops._core.operands import Shape, shapes_agree
 from .archive import MAX_RANK
-from .array_symbol import ArraySymbol, read_only
-from .numpy_calls import NotKnownYet, NumPyCall
 
 if TYPE_CHECKING:
     from .graph import SameDiff

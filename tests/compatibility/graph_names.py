@@ -4,14 +4,14 @@ import inspect
 from pathlib import Path
 
 from nd4jpy import ops
+from nd4jpy._autodiff.composite import composites
+from nd4jpy._autodiff.numpy_calls.elementwise import _DERIVATIVES
+from nd4jpy._autodiff.numpy_calls.linear_algebra import _RULES
+from nd4jpy._autodiff.numpy_calls.table import implementations
 from nd4jpy._formats import onnx, tensorflow  # noqa: F401  (they fill the tables)
 from nd4jpy._formats.onnx.operators.table import rules
 from nd4jpy._formats.tensorflow.converters import _converters
 from nd4jpy._formats.tensorflow.special import _FUNCTIONS
-from nd4jpy._samediff.composite import composites
-from nd4jpy._samediff.numpy_calls.elementwise import _DERIVATIVES
-from nd4jpy._samediff.numpy_calls.linear_algebra import _RULES
-from nd4jpy._samediff.numpy_calls.table import implementations
 
 NAMES = Path(__file__).parents[1] / "data" / "graph-names-0.1.0.tsv"
 

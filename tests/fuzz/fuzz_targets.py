@@ -14,7 +14,7 @@ import numpy as np
 import nd4jpy as nd
 import nd4jpy._formats
 import nd4jpy._samediff
-from nd4jpy._samediff.composite import composites
+from nd4jpy._autodiff.composite import composites
 from nd4jpy.ops._core.registry import all_ops
 
 GRAPH = (Path(__file__).parents[1] / "data" / "graph-version-1.sd").read_bytes()

@@ -8,7 +8,7 @@ import pytest
 
 import nd4jpy as nd
 from nd4jpy import ops
-from nd4jpy._samediff.composite import CompositeOp
+from nd4jpy._autodiff.composite import CompositeOp
 
 X = np.arange(6.0).reshape(2, 3) / 5
 W = np.array([[1.0, -1.0], [0.5, 2.0], [0.0, 1.0]])

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import nd4jpy as nd
-from nd4jpy._samediff.composite import CompositeOp
+from nd4jpy._autodiff.composite import CompositeOp
 
 VERSION_1 = Path(__file__).parent.parent / "data" / "graph-version-1.sd"
 FEEDS = {"x": np.array([[1.0, 2.0, 3.0], [0.0, -1.0, 0.5]], np.float32), "labels": [1, 0]}

@@ -10,9 +10,9 @@ import numpy as np
 import onnx
 from onnx.defs import OpSchema
 
+from ..._autodiff.numpy_calls import NotKnownYet
 from ..._ndarray import NDArray, adopt
 from ..._samediff import SameDiff, SDVariable
-from ..._samediff.numpy_calls import NotKnownYet
 from ...ops._core.registry import by_onnx_name
 from ...ops._custom.shapes import Identity
 from ..model_graph import UnsupportedModelError, checked_inputs, refuse_unsupported

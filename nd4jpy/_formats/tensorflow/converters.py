@@ -15,8 +15,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..._samediff.composite import CompositeOp
-from ..._samediff.numpy_calls.table import NotKnownYet, values
+from ..._autodiff.composite import CompositeOp
+from ..._autodiff.numpy_calls.table import NotKnownYet, values
 from ...ops import _functions as f
 from ...ops._core.op import Op, OpType
 from ...ops._core.operands import Shape, V, as_operand

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ..._autodiff.composite import CompositeOp
+from ..._autodiff.numpy_calls.table import NotKnownYet, rank, sizes
 from ..._ndarray import defer
 from ..._samediff import SDVariable
-from ..._samediff.composite import CompositeOp
-from ..._samediff.numpy_calls.table import NotKnownYet, rank, sizes
 from ...ops import _functions as f
 from ...ops._core.operands import Shape, V, broadcast_shapes, shapes_agree
 from ...ops._numbered.activations import Relu6

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from ..._autodiff.numpy_calls.table import NotKnownYet
 from ..._ndarray import adopt
 from ..._samediff import SameDiff, SDVariable
-from ..._samediff.numpy_calls.table import NotKnownYet
 from ...ops._core.operands import Shape, V
 from ...ops._custom.shapes import Identity
 from ..model_graph import ModelSummary, TensorInfo, checked_inputs, refuse_unsupported

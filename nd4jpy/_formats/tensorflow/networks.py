@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._samediff.numpy_calls.table import rank
+from ..._autodiff.numpy_calls.table import rank
 from ...ops import _functions as f
 from ...ops._core.operands import V, shapes_agree
 from ...ops._custom.convolution import Convolution

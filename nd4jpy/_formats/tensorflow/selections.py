@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..._samediff.composite import CompositeOp
-from ..._samediff.numpy_calls.table import rank, sizes, values
+from ..._autodiff.composite import CompositeOp
+from ..._autodiff.numpy_calls.table import rank, sizes, values
 from ...ops import _functions as f
 from ...ops._core.operands import Shape, V, shapes_agree
 from ...ops._custom.indexing import Slice

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ..._autodiff.numpy_calls.table import rank, sizes
 from ..._samediff.archive import MAX_RANK
-from ..._samediff.numpy_calls.table import rank, sizes
 from ...ops import _functions as f
 from ...ops._core.operands import Shape, V, is_known
 from ...ops._custom.joining import Split

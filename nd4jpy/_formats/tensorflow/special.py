@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._autodiff.composite import CompositeOp
 from ..._base.extras import require
 from ..._ndarray import defer
-from ..._samediff.composite import CompositeOp
 from ...ops import _functions as f
 from ...ops._core.op import NoGradientError
 from ...ops._core.operands import Shape, V, as_array, broadcast_shapes, result_dtype, shape_of

@@ -9,8 +9,8 @@ import numpy as np
 import onnx
 
 from .... import __version__
+from ...._autodiff.numpy_calls import NotKnownYet
 from ...._samediff import SameDiff, SDVariable
-from ...._samediff.numpy_calls import NotKnownYet
 from ...._samediff.schedule import is_repeatable, ops_for
 from ....ops._core.op import Op
 from ...model_graph import refuse_unsupported

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .... import ops
-from ...._samediff.composite import CompositeOp
+from ...._autodiff.composite import CompositeOp
 from ...._samediff.losses import ClassMask
 from ....ops import _functions as f
 from ....ops._core.elementwise import BroadcastOp, ElementwiseOp, ScalarOp

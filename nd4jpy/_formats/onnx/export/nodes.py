@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 
 from .... import ops
-from ...._samediff.numpy_calls import NumPyCall
+from ...._autodiff.numpy_calls import NumPyCall
 from ....ops._core import layout as _layout
 from ....ops._core.elementwise import ElementwiseOp
 from ....ops._core.operands import is_known, resolve_axes

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ...._samediff.numpy_calls.table import along, rank, sizes, values
+from ...._autodiff.numpy_calls.table import along, rank, sizes, values
 from ....ops import _functions as f
 from ....ops._core.operands import V
 from .table import axis_of, cast, choice, imports, integers, single, size_of

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...._samediff.numpy_calls.table import implementations, rank, sizes
+from ...._autodiff.numpy_calls.table import implementations, rank, sizes
 from ....ops import _functions as f
 from ....ops._core.operands import V, shapes_agree
 from ....ops._custom.convolution import Convolution, ConvolutionGradient

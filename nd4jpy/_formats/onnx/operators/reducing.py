@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...._samediff.numpy_calls.table import rank, sizes
+from ...._autodiff.numpy_calls.table import rank, sizes
 from ....ops import _functions as f
 from ....ops._core.operands import V, reduced_shape
 from .table import axis_of, imports, integers, single, size_of

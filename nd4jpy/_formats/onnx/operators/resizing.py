@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ...._samediff.numpy_calls.table import rank
+from ...._autodiff.numpy_calls.table import rank
 from ....ops import _functions as f
 from ....ops._core.operands import V
 from .table import choice, imports, integers, size_of

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ...._samediff.numpy_calls.table import NotKnownYet, rank, sizes
+from ...._autodiff.numpy_calls.table import NotKnownYet, rank, sizes
 from ....ops import _functions as f
 from ....ops._core.operands import V, is_known, is_literal
 from ....ops._custom import Split

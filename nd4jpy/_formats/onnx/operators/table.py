@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ...._samediff.composite import CompositeOp
-from ...._samediff.numpy_calls.table import NotKnownYet, rank, values
+from ...._autodiff.composite import CompositeOp
+from ...._autodiff.numpy_calls.table import NotKnownYet, rank, values
 from ....ops import _functions as f
 from ....ops._core.operands import Shape, V
 
