@@ -1,22 +1,15 @@
-"""The executioner: queues ops, plans a batch of them into passes, and runs those on tiles and threads.
+"""The executioner: queues ops, writes each batch of them as a grid descriptor, and runs that in passes.
 
-    queue -> slicing -> plan_cache -> (stages -> grouping -> assembler -> plans) -> passes -> tiles
+    queueing -> descriptor -> (on a miss of the plan cache: planner -> cpu) -> cpu
 
-`layout`, `storage`, `memory` and `nodes` are the data that flows along. docs/architecture.md tells the story.
-It imports only `_base` and `_kernels`.
+Each folder imports only those before it in this order: `buffers`, `descriptor`, `planner`, `cpu`, `queueing`.
+`grid` is the descriptor's public face. docs/architecture.md tells the story. It imports only `_base` and `_kernels`.
 """
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
 
 from .buffers.controls import counters, tuning
 from .queueing.queue import current_queue
 
-if TYPE_CHECKING:
-    from .grid import GridPointers
-
-__all__ = ["counters", "current_queue", "flush", "pending_ops", "queue_length", "tuning"]
+__all__ = ["counters", "current_queue", "flush", "queue_length", "tuning"]
 
 
 def flush() -> None:
@@ -27,10 +20,3 @@ def flush() -> None:
 def queue_length() -> int:
     """The number of this thread's ops that have yet to run."""
     return len(current_queue())
-
-
-def pending_ops() -> list[GridPointers]:
-    """This thread's queued ops, in order."""
-    from .grid import describe_node  # dataclasses would double our import time
-
-    return [describe_node(node) for node in current_queue().nodes]

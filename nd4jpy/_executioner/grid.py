@@ -1,12 +1,18 @@
-"""Queued ops as plain data, with no CPU detail and no reference to the arrays themselves."""
+"""The public form of a grid descriptor and its bindings: plain data, with no reference to the arrays themselves."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any
 
 import numpy as np
+
+from .descriptor.decoding import ConstantOperand, DecodedOp, ViewOperand, decode
+from .descriptor.nodes import Bindings, describe, outline_node
+from .descriptor.opcodes import named
+from .queueing.queue import current_queue
 
 
 @dataclass(frozen=True)
@@ -20,26 +26,15 @@ class ArrayPointer:
     order: str
     element_stride: int
     """The one stride that reaches every element, or -1 if there is none."""
-
-    @classmethod
-    def of(cls, array: Any) -> ArrayPointer:
-        """Describe an NDArray or ndarray without reading it."""
-        return cls._from_bytes(array.dtype, array.shape, array.strides)
-
-    @classmethod
-    def _from_bytes(cls, dtype: np.dtype[Any], shape: tuple[int, ...], byte_strides: tuple[int, ...]) -> ArrayPointer:
-        strides = tuple(stride // max(dtype.itemsize, 1) for stride in byte_strides)
-        axes = [(length, stride) for length, stride in zip(shape, strides, strict=True) if length != 1]
-        order = "f" if len(axes) > 1 and abs(axes[0][1]) < abs(axes[-1][1]) else "c"
-        if order == "c":
-            axes.reverse()
-        even = all(outer == length * stride for (length, stride), (_, outer) in zip(axes, axes[1:], strict=False))
-        return cls(dtype, shape, strides, prod(shape), order, (axes[0][1] if axes else 1) if even else -1)
+    buffer: int = 0
+    """Which of the grid's buffers holds it. They are numbered from 0, the oldest first."""
+    offset: int = 0
+    """The position of its first element in that buffer."""
 
 
 @dataclass(frozen=True)
 class GridPointers:
-    """One op, flattened for launch. `family` and `op_num` are None for an op that has no number."""
+    """One op, flattened for launch."""
 
     family: str | None
     op_num: int | None
@@ -64,22 +59,63 @@ class GridDescriptor:
         return len(self.grid_pointers)
 
 
-def describe_node(node: Any) -> GridPointers:
-    """The public form of a queued op."""
-    layouts = [operand.layout for operand in node.inputs if hasattr(operand, "layout")]
-    constants = tuple(operand.value.item() for operand in node.inputs if not hasattr(operand, "layout"))
-    out = node.out.layout
-    pointers = [ArrayPointer._from_bytes(each.dtype, each.shape_tuple, each.strides_tuple) for each in (out, *layouts)]
-    z, x, y = (*pointers, None, None)[:3]
+def queued_grid() -> GridDescriptor:
+    """The ops that this thread has queued."""
+    reading = _Reading(describe(list(current_queue().nodes)))
+    return GridDescriptor(tuple(map(reading.grid_pointers, range(len(reading.ops)))))
 
-    numbers: dict[str, int] = getattr(node.action, "numbers", {})
-    if "scalar" in numbers and constants and hasattr(node.inputs[0], "layout"):
-        family: str | None = "scalar"
-    elif "broadcast" in numbers and x and y and x.shape != y.shape:
-        family = "broadcast"
-    else:
-        family = "pairwise" if "pairwise" in numbers else next(iter(numbers), None)
-    pairs = zip(node.space.shape_tuple, out.shape_tuple, strict=True)
-    dimensions = tuple(axis for axis, (before, after) in enumerate(pairs) if before != after)
-    op_num = numbers[family] if family else None
-    return GridPointers(family, op_num, node.name, out.dtype, x, y, z, dimensions or None, constants)
+
+def array_pointers(views: Sequence[Any]) -> list[ArrayPointer]:
+    """The views of a meta op's arrays, as the descriptor of a batch that used them all would give them."""
+    opcode: Any = named["call"].at()
+    return _Reading(describe([outline_node(opcode, tuple(views))])).inputs(0) if views else []
+
+
+class _Reading:
+    """Decodes one descriptor. That numbers buffers as they appear, so only the bindings tell `a - b` from `b - a`."""
+
+    def __init__(self, bindings: Bindings) -> None:
+        self.bindings = bindings
+        self.ops, buffers = decode(bindings.descriptor)
+        self.ranks = {buffer: rank for rank, buffer in enumerate(sorted(range(len(buffers)), key=bindings.age))}
+
+    def array(self, index: int, position: int, view: ViewOperand) -> ArrayPointer:
+        shape, strides = view.layout.shape_tuple, view.layout.strides_tuple
+        return _pointer(self.bindings.dtype(index, position), shape, strides, self.ranks[view.buffer], view.offset)
+
+    def inputs(self, index: int) -> list[ArrayPointer]:
+        operands = enumerate(self.ops[index].inputs)
+        return [self.array(index, position, each) for position, each in operands if isinstance(each, ViewOperand)]
+
+    def grid_pointers(self, index: int) -> GridPointers:
+        op = self.ops[index]
+        z, x, y = (self.array(index, -1, op.out), *self.inputs(index), None, None)[:3]
+        assert z is not None
+        slots = [each.slot for each in op.inputs if isinstance(each, ConstantOperand)]
+        constants = tuple(self.bindings.constant(slot).item() for slot in slots)
+        lengths = enumerate(zip(op.space.shape_tuple, z.shape, strict=True))
+        dimensions = tuple(axis for axis, (before, after) in lengths if before != after)
+        family, row = _family(op, x, y), op.opcode.row
+        return GridPointers(family, row.numbers[family], row.name, z.dtype, x, y, z, dimensions or None, constants)
+
+
+def _family(op: DecodedOp, x: ArrayPointer | None, y: ArrayPointer | None) -> str:
+    """ND4J has up to three ops for one formula, by the form of the second operand."""
+    row = op.opcode.row
+    if "scalar" in row.numbers and [type(each) for each in op.inputs[:2]] == [ViewOperand, ConstantOperand]:
+        return "scalar"
+    return "broadcast" if "broadcast" in row.numbers and x and y and x.shape != y.shape else row.family
+
+
+def _pointer(
+    dtype: np.dtype[Any], shape: tuple[int, ...], byte_strides: tuple[int, ...], buffer: int, byte_offset: int
+) -> ArrayPointer:
+    itemsize = max(dtype.itemsize, 1)
+    strides = tuple(stride // itemsize for stride in byte_strides)
+    axes = [(length, stride) for length, stride in zip(shape, strides, strict=True) if length != 1]
+    order = "f" if len(axes) > 1 and abs(axes[0][1]) < abs(axes[-1][1]) else "c"
+    if order == "c":
+        axes.reverse()
+    even = all(outer == length * stride for (length, stride), (_, outer) in zip(axes, axes[1:], strict=False))
+    element_stride = (axes[0][1] if axes else 1) if even else -1
+    return ArrayPointer(dtype, shape, strides, prod(shape), order, element_stride, buffer, byte_offset // itemsize)

@@ -1,8 +1,8 @@
 """The compiled loops, and the choice of the SIMD level that runs them.
 
-`codegen` generates the `elementwise` module from the op declarations. It and `tile_loops` are compiled once a
+`codegen` generates the `elementwise` module from the opcode table. It and `tile_loops` are compiled once a
 level, into a folder named after the level. Importing this package picks the fastest level that was built and that
-the machine can run, or the one that ND4JPY_SIMD names, and exposes that level's tables of loop addresses.
+the machine can run, or the one that ND4JPY_SIMD names. Every table of loops is indexed by family, opNum and signature.
 It imports no other layer.
 """
 
@@ -11,11 +11,7 @@ from importlib import import_module
 from importlib.machinery import EXTENSION_SUFFIXES
 from types import ModuleType
 
-from .tables import Formula, Tables
-
-__all__ = [
-    "Formula", "Tables", "available_levels", "by_ufunc", "casts", "complexes", "formulas", "level", "load", "selects",
-]  # fmt: skip
+__all__ = ["available_levels", "level", "load"]
 
 _LEVELS = ("baseline", "avx2", "avx512", "neon")
 _NOT_BUILT = "nd4jpy's kernels are not built for this Python and CPU: run `pip install .` or `make build` in the clone"
@@ -60,11 +56,3 @@ level = _default_level = _choose_level()
 def load(module_name: str, level: str | None = None) -> ModuleType:
     """Import a module that is compiled once a level, by default for the level in use."""
     return import_module(f"{__name__}.{_default_level if level is None else _checked(level, 'level')}.{module_name}")
-
-
-_tables = Tables(load("elementwise"))
-formulas = _tables.formulas
-by_ufunc = _tables.by_ufunc
-casts = _tables.casts
-complexes = _tables.complexes
-selects = _tables.selects

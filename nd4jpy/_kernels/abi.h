@@ -17,5 +17,13 @@
 #define nd_enter_loop(loop, count, p, n) loop(ND_VIEWS_##count(p, n))
 #define nd_enter_fold(fold, x, total, extra, totals, rows, width, first) \
     fold(ND_VIEW(x, rows * width), ND_VIEW(total, totals), ND_VIEW(extra, rows * width), rows, width, first)
+/* Row i of an indirect view is wherever the i-th pointer says. */
+#define ND_ROWS(pointers) \
+    ((__Pyx_memviewslice){.data = (char *)(pointers), .strides = {sizeof(char *)}, .suboffsets = {0, -1}})
+#define nd_enter_chain(chain, steps, slots, start, end) chain(ND_VIEW((char *)steps, 0), ND_ROWS(slots), start, end)
+
+#define nd_prefetch(address, locality) __builtin_prefetch((const void *)(address), 0, locality)
+#define ND_INTO_L1 3
+#define ND_INTO_L2 2
 
 #endif

@@ -3,12 +3,20 @@
 cdef extern from "abi.h" nogil:
     void enter_loop "nd_enter_loop"(...) noexcept
     void enter_fold "nd_enter_fold"(...) noexcept
+    void enter_chain "nd_enter_chain"(...) noexcept
+    void prefetch "nd_prefetch"(size_t address, int locality) noexcept
+    enum: INTO_L1 "ND_INTO_L1"
+    enum: INTO_L2 "ND_INTO_L2"
 
 cdef enum:
-    MAX_OPERANDS = 7
+    MAX_TILE_BYTES = 4096       # the most that a fold is given at a time
 
 # An elementwise loop on contiguous operands of `n` elements each, the output last.
 ctypedef void (*Kernel)(char** operands, Py_ssize_t n) noexcept nogil
+
+# Looks each element of `x` up in a table of `length` items. `step` is 0 if `x` is a single number, else 1.
+ctypedef void (*Lookup)(const char* x, Py_ssize_t step, char* out, Py_ssize_t n,
+                        const char* table, Py_ssize_t length) noexcept nogil
 
 # Reduces `x`, a rows x width block, into `totals` totals. `extra` holds a sum's compensation or an index
 # reduction's positions, which count from `first`.

@@ -1,7 +1,7 @@
 """The array types: NumPy's operators, methods and functions become queued ops, or else run in NumPy.
 
-`core` is the compiled hot path. The modules beside it implement one group of NumPy functions each and register
-them in `dispatch`, as `forms` does on first use; `nd4j_*` add INDArray's methods.
+`core` is the compiled hot path, and `construct` the way into it. `numpy_api` builds NumPy's functions on those, and
+`indarray` ND4J's methods. The files beside them make the public types and factories.
 It imports `_base`, `_kernels` and `_executioner`.
 """
 
@@ -20,9 +20,8 @@ __all__ = ["NDArray", "adopt", "always_queue", "apply_kernel", "array", "asarray
 
 core.connect(
     SimpleNamespace(
-        is_supported=loops.is_supported,
-        resolve_loop=loops.resolve_loop,
-        reducer=loops.reducer,
+        row_of=loops.row_of,
+        resolve_opcode=loops.resolve_opcode,
         call_function=dispatch.call,
         general_ufunc=ufuncs.general_ufunc,
         simplify_power=powers.simplify_power,

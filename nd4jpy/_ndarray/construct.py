@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,7 +11,9 @@ from nd4jpy._executioner import current_queue
 from nd4jpy._executioner.queueing.queue import Batching
 
 from . import core
-from .ndarray import NDArray
+
+if TYPE_CHECKING:
+    from .ndarray import NDArray
 
 
 def array(obj: Any, dtype: Any = None, order: Any = "K") -> NDArray:

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 
 from nd4jpy._executioner.buffers.layout import Layout
-from nd4jpy._executioner.descriptor.nodes import Loop, Reducer
+from nd4jpy._executioner.descriptor.opcodes import Opcode
 
 from .ndarray import NDArray
 
@@ -14,6 +14,8 @@ class Array:
     shape: tuple[int, ...]
     _selection: Any
     _readonly: bool
+    _public: bool
+    _view: Any
     _scalar: bool
     _layout: Layout
     _byte_offset: int
@@ -113,12 +115,12 @@ def any_symbol(types: Iterable[type]) -> bool: ...
 def refusal(*values: Any) -> Any: ...
 def last_refusal() -> str | None: ...
 def call_ufunc(ufunc: np.ufunc, values: tuple[Any, ...], out: Any = None, dtype: Any = None) -> Any: ...
-def apply_loop(loop: Loop, values: tuple[Any, ...], out: Any = None, skip_if_small: bool = True) -> Any: ...
+def apply_opcode(
+    opcode: Opcode, values: tuple[Any, ...], out: Any = None, skip_if_small: bool = True, table: Any = None
+) -> Any: ...
 def assign(target: Any, value: Any) -> Any: ...
 def convert(source: Array, dtype: np.dtype[Any], order: Sequence[int] | None) -> Any: ...
-def fold(
-    reducer: Reducer, source: Array, axes: tuple[int, ...], keepdims: bool, divisor: float = 1, name: str | None = None
-) -> Any: ...
+def fold(opcode: Opcode, source: Array, axes: tuple[int, ...], keepdims: bool, divisor: float = 1) -> Any: ...
 def defer(
     name: str,
     function: Callable[..., Any],

@@ -8,7 +8,9 @@ cimport numpy as cnp
 from cpython.buffer cimport PyBuffer_Release, PyObject_GetBuffer
 from cpython.number cimport PyNumber_AsSsize_t
 from cpython.object cimport Py_TYPE, PyObject, PyTypeObject
+from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.slice cimport PySlice_GetIndicesEx
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_New, PyTuple_SET_ITEM
 from libc.string cimport memcpy
 
 import mmap
@@ -17,24 +19,23 @@ import operator
 import numpy as np
 
 from nd4jpy._base.machine import physical_memory
+from nd4jpy._executioner.descriptor.opcodes import named
 
 from nd4jpy._executioner.buffers.controls cimport count, tune
 from nd4jpy._executioner.buffers.layout cimport (
     BOOL, COMPLEX64, FLOAT32, FLOAT64, FOREIGN, INT8, INT64, MAX_DIMS, TYPE_COUNT, UINT64, Layout,
     as_tuple, broadcast_stride, dense_layout, dtype_of, itemsize_of, magnitude, make_layout, memory_order,
-    same_layout, same_shape, type_code,
+    same_layout, type_code,
 )
 from nd4jpy._executioner.buffers.memory cimport array_at
-from nd4jpy._executioner.descriptor.nodes cimport (
-    CALL, KERNEL, MAP, REDUCE, SCAN, Constant, Loop, Node, Reducer, copy_loop, make_node,
-)
-from nd4jpy._executioner.queueing.queue cimport Queue, check_intact, current_queue
 from nd4jpy._executioner.buffers.storage cimport (
     Lease, Storage, View, bytes_of, counting_view, layout_of_ndarray, lazy_view, lend, make_view, materialise,
     may_overlap, use_pending, view_of_ndarray,
 )
-from nd4jpy._executioner.cpu.tiles cimport finish_total, mover_for
-from nd4jpy._kernels.abi cimport MAX_OPERANDS, Kernel
+from nd4jpy._executioner.cpu.direct cimport fold_directly, run_directly, runs_directly
+from nd4jpy._executioner.descriptor.nodes cimport Constant, Node, make_node
+from nd4jpy._executioner.descriptor.opcodes cimport CALL, INDEXED, MAX_OPERANDS, SCAN, Opcode, Row, conversion
+from nd4jpy._executioner.queueing.queue cimport Queue, current_queue
 
 cdef extern from "Python.h":
     """

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _executioner as engine
-from .._executioner.grid import GridDescriptor
+from .._executioner.grid import GridDescriptor, queued_grid
 from ._core.op import Op
 from ._core.operands import Axes
 from ._grid import set_dimensions
@@ -31,7 +31,7 @@ class OpExecutioner:
 
     def grid_descriptor(self) -> GridDescriptor:
         """The queued ops as plain data. Nothing is run."""
-        return GridDescriptor(tuple(engine.pending_ops()))
+        return queued_grid()
 
     def flush_queue(self) -> None:
         """Run everything that is queued. Results never depend on calling this; timings do."""

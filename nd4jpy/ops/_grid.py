@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._executioner.grid import ArrayPointer, GridDescriptor, GridPointers
+from .._executioner.grid import GridDescriptor, GridPointers, array_pointers
 from .._ndarray import NDArray
 from ._core.elementwise import ScalarOp, TransformOp
 from ._core.legacy import LegacyOp
@@ -58,15 +58,22 @@ def set_dimensions(op: Op, dimensions: Axes) -> None:
         op._forget_outputs()
 
 
-def pointers_of(op: Op) -> GridPointers:
-    """One op flattened for launch."""
-    op._require_arrays("flattened for launch")
-    second, extra_args = op.y, tuple(op.extra_args)
-    if isinstance(op, ScalarOp):
-        second, extra_args = (op.scalar, ()) if isinstance(op.scalar, NDArray) else (None, (op.scalar,))
-    x, y, z = (None if value is None else ArrayPointer.of(as_array(value)) for value in (op.x, second, op.z))
-    dtype: Any = next((pointer.dtype for pointer in (x, z) if pointer is not None), None)
-    return GridPointers(op.family, op.op_num, op.op_name, dtype, x, y, z, op.dimensions, extra_args)
+def pointers_of(ops: Sequence[Op]) -> list[GridPointers]:
+    """The ops flattened for launch. Each counts as one step, however many queued ops it will become."""
+    steps = []
+    for op in ops:
+        op._require_arrays("flattened for launch")
+        second, extra_args = op.y, tuple(op.extra_args)
+        if isinstance(op, ScalarOp):
+            second, extra_args = (op.scalar, ()) if isinstance(op.scalar, NDArray) else (None, (op.scalar,))
+        steps.append((op, extra_args, [None if value is None else as_array(value) for value in (op.x, second, op.z)]))
+    decoded = iter(array_pointers([array._view for *_, arrays in steps for array in arrays if array is not None]))
+    flattened = []
+    for op, extra_args, arrays in steps:
+        x, y, z = (None if array is None else next(decoded) for array in arrays)
+        dtype: Any = next((pointer.dtype for pointer in (x, z) if pointer is not None), None)
+        flattened.append(GridPointers(op.family, op.op_num, op.op_name, dtype, x, y, z, op.dimensions, extra_args))
+    return flattened
 
 
 class GridOp(Op):
@@ -133,8 +140,9 @@ class GridOp(Op):
 
     def grid_descriptor(self) -> GridDescriptor:
         """The ops flattened for launch, as plain data."""
-        pairs = zip(self._pointers, self._ops, strict=True)
-        return GridDescriptor(tuple(pointers or pointers_of(op) for pointers, op in pairs))
+        pairs = list(zip(self._pointers, self._ops, strict=True))
+        decoded = iter(pointers_of([op for given, op in pairs if given is None]))
+        return GridDescriptor(tuple(given or next(decoded) for given, _ in pairs))
 
     def calculate_output_shape(self) -> list[Shape]:
         """That of the last op."""

@@ -12,6 +12,7 @@ from functools import lru_cache
 
 import numpy as np
 from conftest import tuned
+from interpreter import interpreted
 
 import nd4jpy as nd
 from nd4jpy._executioner import flush
@@ -226,7 +227,13 @@ def run_as_fused_body(steps):
     return run.outcome(results | {f"argument {name}": value for name, value in arguments.items()})
 
 
-WAYS = {"queued": run_queued, "op by op": run_op_by_op, "as a fused body": run_as_fused_body}
+def run_interpreted(steps):
+    with interpreted():
+        return run_queued(steps)
+
+
+WAYS = {"queued": run_queued, "op by op": run_op_by_op, "as a fused body": run_as_fused_body,
+        "from its descriptors": run_interpreted}
 
 
 def difference(steps, model, way, tuning):

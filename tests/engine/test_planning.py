@@ -8,7 +8,7 @@ from agreement import assert_same
 from conftest import TINY, tuned
 
 import nd4jpy as nd
-from nd4jpy._executioner import counters, flush, pending_ops, queue_length, tuning
+from nd4jpy._executioner import counters, flush, queue_length, tuning
 
 
 def softmax(m):
@@ -71,7 +71,8 @@ def test_passes_and_buffers(name, settings):
 def test_ops_wait_until_a_value_is_read(stats):
     x = nd.array(np.arange(6.0))
     y = (x * 2 + x).sum()
-    assert [(op.family, op.op_num) for op in pending_ops()] == [("scalar", 2), ("pairwise", 0), ("reduce", 1)]
+    steps = nd.get_executioner().grid_descriptor().grid_pointers
+    assert [(op.family, op.op_num) for op in steps] == [("scalar", 2), ("pairwise", 0), ("reduce", 1)]
     assert x[1] == 1 and stats.passes == 0
     assert float(y) == 45 and (queue_length(), stats.passes) == (0, 1)
 

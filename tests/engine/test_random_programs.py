@@ -1,4 +1,4 @@
-"""Random programs give NumPy's answers queued, op by op, and as the body of a fused function.
+"""Random programs give NumPy's answers queued, op by op, as a fused body, and interpreted from their descriptors.
 
 The default run is seeded and short. ND4JPY_RANDOM_STEPS=1000000 goes on, from fresh seeds, until that many steps
 have been checked. A step is a line of a program other than `del`.

@@ -5,23 +5,35 @@ import functools
 
 import numpy as np
 
-from nd4jpy import _kernels
+from nd4jpy import _kernels, ops
+from nd4jpy._executioner.buffers.layout import DTYPES
+from nd4jpy._executioner.descriptor import opcodes
+from nd4jpy._kernels.tables import Kernels
 
+DECLARED = [op for op in ops.all_ops() if isinstance(getattr(op, "kernel", None), (str, dict))]
+BY_OP_NAME = {op.op_name: opcodes.numbered[op.family, op.op_num] for op in DECLARED}
 _GUARD_BYTES = 256
 _GUARD = 0xA5
+LETTERS = dict(zip((dtype.name for dtype in DTYPES), "?bhiqBHIQefdFD", strict=True))
+NAMES = {letter: name for name, letter in LETTERS.items()}
 
 
 @functools.cache
-def tables(level):
-    return _kernels.Tables(_kernels.load("elementwise", level))
+def kernels(level, row):
+    """An op's addresses at one level, by the names of the dtypes of its inputs and output."""
+    found = Kernels(_kernels.load("elementwise", level)).of(row.family, row.op_num)
+    return {tuple(NAMES[letter] for letter in key.replace("->", "")): address for key, address in found.items()}
 
 
-def find_formula(level, name_or_key):
-    """A formula by (family, opNum), by the ufunc that it equals, or by op name."""
-    found = tables(level)
-    if isinstance(name_or_key, tuple):
-        return found.formulas[name_or_key]
-    return {**{formula.name: formula for formula in found.formulas.values()}, **found.by_ufunc}[name_or_key]
+class Formula:
+    """The real loops of a declared formula, which is named by (family, opNum), by its ufunc or by its op's name."""
+
+    def __init__(self, level, name):
+        self.row = opcodes.numbered.get(name) or opcodes.by_ufunc.get(name) or BY_OP_NAME[name]
+        loops = {key: address for key, address in kernels(level, self.row).items() if "complex" not in key[0]}
+        self.loops = {key[0]: address for key, address in loops.items()}
+        self.arity = len(next(iter(loops))) - 1
+        self.predicate = any(key[-1] != key[0] for key in loops)
 
 
 def call_into(address, *arrays):
@@ -42,8 +54,8 @@ def call(address, result_dtype, *inputs):
 
 def run_loop(level, name_or_key, dtype, *arrays):
     """Apply one formula's loop to operands, which are cast to `dtype` and broadcast together."""
-    formula = find_formula(level, name_or_key)
-    assert len(arrays) == formula.arity, f"{formula.name} takes {formula.arity} operands"
+    formula = Formula(level, name_or_key)
+    assert len(arrays) == formula.arity, f"{formula.row.name} takes {formula.arity} operands"
     operands = np.broadcast_arrays(*(np.asarray(array, dtype) for array in arrays))
     address = formula.loops[np.dtype(dtype).name]
     result = call(address, bool if formula.predicate else dtype, *(operand.ravel() for operand in operands))

@@ -13,7 +13,8 @@ import pytest
 pytest.importorskip("Cython")
 
 from nd4jpy._kernels.codegen import builder, elementwise, sources, toolchain
-from nd4jpy._kernels.codegen.declarations import DeclarationError, read_declarations
+from nd4jpy._kernels.codegen.declarations import DeclarationError, OpClasses
+from nd4jpy._kernels.codegen.opcodes import formula_row
 
 KERNELS = Path(elementwise.__file__).parents[1]
 
@@ -29,7 +30,7 @@ def declare(kernel="x + y", rule="NUMERIC", body="", name="Sample", num=7):
 
 def generate(directory, text):
     (directory / "sample.py").write_text(text)
-    return elementwise.generate(read_declarations(directory), [], {"exp_f32", "exp_f64"})
+    return elementwise.generate(map(formula_row, OpClasses(directory).declarations()), [], {"exp_f32", "exp_f64"})
 
 
 def test_prose_and_order_do_not_change_the_generated_code(tmp_path):
@@ -47,7 +48,7 @@ def test_signed_and_unsigned_share_a_loop_only_where_the_bits_are_equal(tmp_path
 
 def test_extra_args_that_the_formula_names_become_operands_in_declared_order(tmp_path):
     generate(tmp_path, declare("b * x + a", body='extra = {"a": 1, "unused": 2, "b": REQUIRED}'))
-    assert read_declarations(tmp_path)[0].operands == ["x", "y", "a", "b"]
+    assert OpClasses(tmp_path).declarations()[0].operands == ["x", "y", "a", "b"]
 
 
 @pytest.mark.parametrize(

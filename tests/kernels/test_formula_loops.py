@@ -2,21 +2,23 @@
 
 import numpy as np
 import pytest
-from loops import call, call_into, find_formula, run_loop, tables
+from loops import DECLARED, LETTERS, Formula, call, call_into, kernels, run_loop
 from samples import assert_identical, operands, random_values
 
 from nd4jpy import _kernels, ops
+from nd4jpy._executioner.descriptor import opcodes
 
 LEVELS = _kernels.available_levels()
-KEYS = [key for key in _kernels.formulas if getattr(ops.by_num(*key), "kernel", None)]
-FORMULAS = pytest.mark.parametrize("key", KEYS, ids=[f"{key[0]}-{_kernels.formulas[key].name}" for key in KEYS])
+KEYS = [(op.family, op.op_num) for op in DECLARED]
+FORMULAS = pytest.mark.parametrize("key", KEYS, ids=[f"{op.family}-{op.op_name}" for op in DECLARED])
+UFUNCS = [name for name, row in opcodes.by_ufunc.items() if row.signatures and "." not in name]
 
 pytestmark = pytest.mark.parametrize("level", LEVELS)
 
 
-@pytest.mark.parametrize("name", _kernels.by_ufunc)
+@pytest.mark.parametrize("name", UFUNCS)
 def test_loops_that_stand_for_a_ufunc_match_it_on_awkward_values(level, name):
-    formula = find_formula(level, name)
+    formula = Formula(level, name)
     for dtype in formula.loops:
         inputs = operands(dtype, formula.arity)
         if name == "power" and "int" in dtype:
@@ -26,7 +28,7 @@ def test_loops_that_stand_for_a_ufunc_match_it_on_awkward_values(level, name):
         actual = run_loop(level, name, dtype, *inputs)
         with np.errstate(all="ignore"):
             expected = getattr(np, name)(*inputs)
-        if formula.costly and "float" in dtype:
+        if formula.row.cost > 3 and "float" in dtype:
             info = np.finfo(dtype)
             np.testing.assert_allclose(actual, expected, rtol=8 * info.eps, atol=4 * info.smallest_subnormal)
         else:
@@ -35,7 +37,7 @@ def test_loops_that_stand_for_a_ufunc_match_it_on_awkward_values(level, name):
 
 @FORMULAS
 def test_loops_match_their_declared_reference(level, key):
-    op, formula = ops.by_num(*key), find_formula(level, key)
+    op, formula = ops.by_num(*key), Formula(level, key)
     reference = op.ufunc or op.reference
     rng = np.random.default_rng(1)
     for dtype in formula.loops:
@@ -58,7 +60,7 @@ def test_loops_match_their_declared_reference(level, key):
 
 @FORMULAS
 def test_position_and_working_in_place_do_not_change_a_result(level, key):
-    formula = find_formula(level, key)
+    formula = Formula(level, key)
     rng = np.random.default_rng(2)
     for dtype, address in formula.loops.items():
         inputs = [random_values(dtype, rng, 600) for _ in range(formula.arity)]
@@ -71,18 +73,17 @@ def test_position_and_working_in_place_do_not_change_a_result(level, key):
             assert_identical(copies[overwritten], whole, *inputs)
 
 
-def test_tables_hold_every_declared_formula_under_its_number(level):
-    for op in ops.all_ops():
-        owner = getattr(op, "formula", None) or op
-        if isinstance(getattr(owner, "kernel", None), (str, dict)):
-            formula = find_formula(level, (op.family, op.op_num))
-            assert formula is find_formula(level, (owner.family, owner.op_num))
-            assert (formula.name, formula.predicate) == (owner.op_name, owner.predicate)
+def test_a_formula_has_a_loop_for_each_signature_of_its_row(level):
+    for op in DECLARED:
+        row = opcodes.numbered[op.family, op.op_num]
+        found = {"".join(LETTERS[name] for name in key) for key in kernels(level, row)}
+        assert found == {signature.replace("->", "") for signature in row.signatures if signature[0] != "e"}
+        assert Formula(level, (op.family, op.op_num)).predicate == op.predicate or set("".join(found)) == {"?"}
 
 
 def test_any_nonzero_byte_is_true(level):
     raw = np.random.default_rng(3).choice(np.array([0, 0, 1, 2, 128, 255], np.uint8), (6, 300))
-    for formula in tables(level).formulas.values():
+    for formula in (Formula(level, key) for key in KEYS):
         if "bool" in formula.loops:
             inputs = raw[: formula.arity]
             expected = call(formula.loops["bool"], np.uint8, *(inputs != 0))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import nd4jpy as nd
-from nd4jpy._ndarray.numpy_api.loops import _SCIPY_UFUNCS
+from nd4jpy._executioner.descriptor.opcodes import by_ufunc
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -51,7 +51,7 @@ def test_whole_powers_of_integers_wrap_as_in_numpy(dtype):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("name", _SCIPY_UFUNCS)
+@pytest.mark.parametrize("name", [name[6:] for name in by_ufunc if name.startswith("scipy.")])
 def test_scipys_functions_run_in_the_pass(name, dtype, stats):
     ufunc = getattr(pytest.importorskip("scipy.special"), name)
     x = np.concatenate([np.linspace(-5, 5, 401), [np.inf, -np.inf, np.nan]]).astype(dtype)

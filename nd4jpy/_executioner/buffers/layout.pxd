@@ -30,6 +30,7 @@ cdef class Layout:
     cdef bint dense                 # contiguous in some order of the axes
     cdef bint distinct              # no two indices share an address
     cdef Layout own_walk            # caches walk(self, self)
+    cdef int number                 # in the latest descriptor
     cdef Py_ssize_t inline_dims[2 * INLINE_DIMS]
 
 
@@ -42,6 +43,7 @@ cdef void memory_order(Layout layout, int* order) noexcept
 cdef Layout walk(Layout layout, Layout space)
 cdef bint same_shape(Layout a, Layout b) noexcept
 cdef bint same_layout(Layout a, Layout b) noexcept
+cdef bint layouts_meet(Layout a, Layout b, Py_ssize_t distance) noexcept
 cdef tuple as_tuple(const Py_ssize_t* values, int count)
 
 

@@ -1,4 +1,4 @@
-"""Shapes, strides and element types, and the order in which a loop walks them."""
+"""Shapes, strides and element types, the order in which a loop walks them, and whether two layouts overlap."""
 cimport cython
 cimport numpy as cnp
 from cpython.mem cimport PyMem_Free, PyMem_Malloc
@@ -204,3 +204,39 @@ cdef bint same_layout(Layout a, Layout b) noexcept:
         if a.strides[axis] != b.strides[axis] and a.shape[axis] != 1:
             return False
     return True
+
+
+cdef bint layouts_meet(Layout a, Layout b, Py_ssize_t distance) noexcept:
+    """False only if two views certainly share no byte, when the first element of b is `distance` after that of a."""
+    cdef int axis
+    if a.high <= distance + b.low or distance + b.high <= a.low:
+        return False
+    for axis in range(a.ndim):
+        if interleaved(a, b, distance, magnitude(a.strides[axis])):
+            return False
+    return True
+
+
+cdef bint interleaved(Layout a, Layout b, Py_ssize_t distance, Py_ssize_t period) noexcept:
+    """Whether the views keep to different parts of every `period` bytes, as two columns of a matrix do."""
+    cdef Py_ssize_t a_start, b_start, a_width, b_width, gap
+    if period <= a.itemsize:
+        return False
+    a_width = width_within(a, period, &a_start)
+    b_width = width_within(b, period, &b_start)
+    gap = (distance + b_start - a_start) % period
+    if gap < 0:
+        gap += period
+    return a_width <= gap and gap + b_width <= period
+
+
+cdef Py_ssize_t width_within(Layout layout, Py_ssize_t period, Py_ssize_t* start) noexcept:
+    cdef Py_ssize_t reach, width = layout.itemsize
+    cdef int axis
+    start[0] = 0
+    for axis in range(layout.ndim):
+        if layout.strides[axis] % period:
+            reach = (layout.shape[axis] - 1) * layout.strides[axis]
+            start[0] += min(reach, 0)
+            width += magnitude(reach)
+    return width

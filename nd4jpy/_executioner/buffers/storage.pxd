@@ -33,8 +33,8 @@ cdef class Storage:
     cdef Py_ssize_t last_use, last_write
     cdef Suspended suspended            # what the passes that an interruption left have yet to do with it
     cdef object failure                 # why its contents were lost, if they were
-    cdef Py_ssize_t number              # within the batch that was last planned
-    cdef object usage                   # the planner's notes, None outside planning
+    cdef int number                     # in the latest descriptor
+    cdef unsigned long long serial      # counts the storages made
 
 
 @cython.final
@@ -42,7 +42,7 @@ cdef class Storage:
 cdef class View:
     cdef Storage storage
     cdef Py_ssize_t offset
-    cdef readonly Layout layout
+    cdef Layout layout
 
 
 @cython.final
@@ -59,6 +59,8 @@ cdef View view_of_ndarray(cnp.ndarray array, bint wrapped)
 cdef Layout layout_of_ndarray(cnp.ndarray array)
 cdef int materialise(Storage storage) except -1
 cdef cnp.ndarray lend(View view, bint writeable)
+cdef cnp.ndarray whole_memory(Storage storage)
+cdef int raise_failure(Storage storage) except -1
 cdef bint storages_overlap(Storage a, Storage b) noexcept
 cdef bint may_overlap(Storage a, Py_ssize_t a_offset, Layout a_layout,
                       Storage b, Py_ssize_t b_offset, Layout b_layout) noexcept
@@ -67,6 +69,10 @@ cdef bint may_overlap(Storage a, Py_ssize_t a_offset, Layout a_layout,
 cdef inline bint exposed(Storage storage) noexcept:
     """Whether NumPy can see it, so that it may also be reached through another storage."""
     return storage.wrapped or storage.exports > 0
+
+
+cdef inline int check_intact(Storage storage) except -1:
+    return 0 if storage.failure is None else raise_failure(storage)
 
 
 cdef inline bint write_pending(Storage storage) noexcept:

@@ -1,12 +1,16 @@
-"""Buffers, the views on them, and the one place that decides whether two views can share memory."""
+"""Buffers, and the views on them."""
 cimport cython
 cimport numpy as cnp
 
 from nd4jpy._executioner.buffers.controls cimport count
-from nd4jpy._executioner.buffers.layout cimport FOREIGN, Layout, magnitude, make_layout, type_code
+from nd4jpy._executioner.buffers.layout cimport (
+    FOREIGN, UINT8, Layout, dense_layout, dtype_of, layouts_meet, make_layout, type_code,
+)
 from nd4jpy._executioner.buffers.memory cimport allocate_array, array_at
 
 cnp.import_array()
+
+cdef unsigned long long storages_made = 0
 
 
 cdef class Progress:
@@ -44,8 +48,10 @@ cdef View make_view(Storage storage, Py_ssize_t offset, Layout layout):
 
 cdef View lazy_view(Layout layout):
     """The whole of a new storage that has no memory yet."""
+    global storages_made
     cdef Storage storage = Storage.__new__(Storage)
-    storage.layout = layout
+    storages_made += 1
+    storage.layout, storage.serial = layout, storages_made
     return make_view(storage, 0, layout)
 
 
@@ -85,6 +91,20 @@ cdef cnp.ndarray lend(View view, bint writeable):
     return array_at(view.storage.data + view.offset, view.layout, writeable, lease)
 
 
+cdef cnp.ndarray whole_memory(Storage storage):
+    """Its bytes, for a back end that is running a batch; None if it has none."""
+    cdef Py_ssize_t size = bytes_of(storage)
+    if storage.data == NULL:
+        return None
+    return array_at(storage.data + storage.layout.low, dense_layout(dtype_of(UINT8), 1, &size, NULL), True,
+                    storage.owner)
+
+
+cdef int raise_failure(Storage storage) except -1:
+    kind, message = storage.failure
+    raise kind(message)
+
+
 cdef bint storages_overlap(Storage a, Storage b) noexcept:
     if a is b:
         return True
@@ -95,40 +115,7 @@ cdef bint storages_overlap(Storage a, Storage b) noexcept:
 cdef bint may_overlap(Storage a, Py_ssize_t a_offset, Layout a_layout,
                       Storage b, Py_ssize_t b_offset, Layout b_layout) noexcept:
     """False only if the two views certainly share no byte."""
-    cdef Py_ssize_t distance = b_offset - a_offset
-    cdef int axis
-    if a is not b:
-        if a.data == NULL or b.data == NULL:
-            return False
-        distance += b.data - a.data
-    if a_layout.high <= distance + b_layout.low or distance + b_layout.high <= a_layout.low:
-        return False
-    for axis in range(a_layout.ndim):
-        if interleaved(a_layout, b_layout, distance, magnitude(a_layout.strides[axis])):
-            return False
-    return True
-
-
-cdef bint interleaved(Layout a, Layout b, Py_ssize_t distance, Py_ssize_t period) noexcept:
-    """Whether the views keep to different parts of every `period` bytes, as two columns of a matrix do."""
-    cdef Py_ssize_t a_start, b_start, a_width, b_width, gap
-    if period <= a.itemsize:
-        return False
-    a_width = width_within(a, period, &a_start)
-    b_width = width_within(b, period, &b_start)
-    gap = (distance + b_start - a_start) % period
-    if gap < 0:
-        gap += period
-    return a_width <= gap and gap + b_width <= period
-
-
-cdef Py_ssize_t width_within(Layout layout, Py_ssize_t period, Py_ssize_t* start) noexcept:
-    cdef Py_ssize_t reach, width = layout.itemsize
-    cdef int axis
-    start[0] = 0
-    for axis in range(layout.ndim):
-        if layout.strides[axis] % period:
-            reach = (layout.shape[axis] - 1) * layout.strides[axis]
-            start[0] += min(reach, 0)
-            width += magnitude(reach)
-    return width
+    if a is b:
+        return layouts_meet(a_layout, b_layout, b_offset - a_offset)
+    return (a.data != NULL and b.data != NULL
+            and layouts_meet(a_layout, b_layout, b.data + b_offset - (a.data + a_offset)))

@@ -1,8 +1,9 @@
 cimport cython
 
 from nd4jpy._executioner.buffers.layout cimport Layout
-from nd4jpy._executioner.planner.stages cimport Stage
 from nd4jpy._executioner.cpu.tiles cimport Operand, Program
+from nd4jpy._executioner.planner.limits cimport Limits
+from nd4jpy._executioner.planner.stages cimport Stage
 
 
 @cython.final
@@ -21,13 +22,14 @@ cdef class Workspace:
 @cython.final
 @cython.no_gc
 cdef class Binding:
-    # Where an operand lies in a storage, which gives it an address each time that the plan is run.
+    # Where an operand lies in a buffer, which gives it an address each time that the plan is run.
     cdef Operand* operand
-    cdef int storage                    # its number in the batch, and later its place in the plan
+    cdef int buffer                     # its number in the descriptor, and later its place in the plan
     cdef Py_ssize_t offset
     cdef Layout layout                  # owns the operand's shape and strides
     cdef bint overrun                   # chains read it in place
+    cdef bint whole                     # a table, which the loop does not walk
     cdef bint cached                    # not streamed around the cache
 
 
-cdef int assemble(Stage stage, Program* program, Workspace workspace) except -1
+cdef int assemble(Stage stage, Program* program, Workspace workspace, const Limits* limits) except -1

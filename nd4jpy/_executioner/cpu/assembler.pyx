@@ -8,21 +8,26 @@ from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.string cimport memcpy, memmove
 
 from nd4jpy import _kernels
+from nd4jpy._executioner.descriptor.opcodes import by_ufunc
 
-from nd4jpy._executioner.buffers.controls cimport tune
-from nd4jpy._executioner.planner.grouping cimport gcd, result_count
-from nd4jpy._executioner.buffers.layout cimport BOOL, FLOAT16, FLOAT32, FLOAT64, Layout, itemsize_of, magnitude
-from nd4jpy._executioner.descriptor.nodes cimport (
-    ARITHMETIC, COMPARISON, COPY, KERNEL, LOGIC, SELECTION, UFUNC, Constant, Loop, Reducer, cast_loop, chain_loop,
-    copy_loop,
+from nd4jpy._executioner.buffers.layout cimport (
+    BOOL, FLOAT16, FLOAT32, FLOAT64, Layout, itemsize_of, magnitude,
 )
-from nd4jpy._executioner.planner.stages cimport Access, Stage, Task
-from nd4jpy._executioner.buffers.storage cimport bytes_of
+from nd4jpy._executioner.cpu.kernels cimport (
+    COMPARISON, KERNEL, LOGIC, NO_ENTRY, NUMERIC, SELECTION, TABLE, Loop, Reducer, chained_copy, loop_for, reducer_for,
+)
 from nd4jpy._executioner.cpu.tiles cimport (
-    CACHE_LINE, DIRECT, FILL, FOLD, GATHER, MAX_TILE_BYTES, PERIODIC, REPEATED, RUN_CHAIN, RUN_KERNEL, RUN_UFUNC,
-    SCATTER, STRIDED, TRANSPOSED, UNIFORM, Gathered, Instruction, Opcode, Operand, Program, Reach, Reduction, Slot,
-    mover_for, panel_pitch, round_up,
+    CACHE_LINE, DIRECT, FILL, FOLD, GATHER, PERIODIC, REPEATED, RUN_CHAIN, RUN_KERNEL, RUN_LOOKUP, RUN_UFUNC, SCATTER,
+    STRIDED, TRANSPOSED, UNIFORM, Action, Gathered, Instruction, Operand, Program, Reach, Reduction, Slot, mover_for,
+    panel_pitch, round_up,
 )
+from nd4jpy._executioner.descriptor.opcodes cimport (
+    COMPENSATED, COPIES, INDEXED, ORDERED, SCAN, Opcode, Row, conversion, totals_type,
+)
+from nd4jpy._executioner.descriptor.words cimport COUNTS, WRAPPED
+from nd4jpy._executioner.planner.grouping cimport gcd, result_count
+from nd4jpy._executioner.planner.limits cimport Limits
+from nd4jpy._executioner.planner.stages cimport Access, Scalar, Stage, Task, bytes_of, has_flag
 from nd4jpy._kernels cimport abi
 
 cdef enum:
@@ -34,7 +39,7 @@ _tile_loops = _kernels.load("tile_loops")
 cdef void* chain_float32 = <void*><size_t>_tile_loops.chains["float32"]
 cdef void* chain_float64 = <void*><size_t>_tile_loops.chains["float64"]
 cdef Py_ssize_t chain_bytes = _tile_loops.chain_block_bytes
-cdef Py_ssize_t register_bytes = MAX_TILE_BYTES + chain_bytes + SKEW
+cdef Py_ssize_t register_bytes = abi.MAX_TILE_BYTES + chain_bytes + SKEW
 
 
 @cython.final
@@ -72,10 +77,11 @@ include "chains.pxi"
 include "emitter.pxi"
 
 
-cdef int assemble(Stage stage, Program* program, Workspace workspace) except -1:
-    cdef list values = number_values(stage)
+cdef int assemble(Stage stage, Program* program, Workspace workspace, const Limits* limits) except -1:
+    cdef list values = number_values(stage, limits)
     program.size = stage.size
-    choose_tiles(program, stage, values)
+    choose_tiles(program, stage, values, limits)
     cdef Emitter emitter = Emitter.__new__(Emitter)
+    emitter.limits = limits
     emitter.emit(stage, values, program, workspace)
     return 0

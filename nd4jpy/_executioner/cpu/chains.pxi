@@ -1,8 +1,7 @@
 # Part of assembler.pyx: which ops share a step of a chain, and which values can stay in its vector registers.
 
 cdef bytes chain_pairs = _tile_loops.chain_pairs, chain_products = _tile_loops.chain_products
-cdef int SQUARE = _tile_loops.chain_codes["square"][0], FILL_STEP = _tile_loops.chain_codes["fill"][0]
-cdef int MULTIPLY = _tile_loops.chain_codes["multiply"][0]
+cdef int SQUARE = _tile_loops.square_step, MULTIPLY = _tile_loops.multiply_step, FILL_STEP = _tile_loops.fill_step
 
 
 cdef int combined(bytes triples, int first, int second) noexcept:

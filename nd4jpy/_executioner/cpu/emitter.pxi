@@ -1,11 +1,12 @@
 # Part of assembler.pyx: instructions and registers for a list of values.
 
-cdef dict counters = _kernels.load("tile_loops").counters
+cdef tuple counters = _tile_loops.counters
 
 
 @cython.final
 @cython.no_gc
 cdef class Emitter:
+    cdef const Limits* limits
     cdef Program* program
     cdef Workspace workspace
     cdef abi.Step* next_step
@@ -19,10 +20,12 @@ cdef class Emitter:
         cdef Value value, following
         cdef Access access
         cdef list work = [value for value in values if value.source == COMPUTED or value.source == FOLDED]
-        cdef Py_ssize_t i, count = len(values), stores = len(stage.stores)
+        cdef Py_ssize_t i, count = len(values), stores = len(stage.stores), tables = 0
+        for value in work:
+            tables += value.table is not None
         self.program, self.workspace, self.free_slots, self.late_stores = program, workspace, [], []
         program.instructions = <Instruction*>workspace.allocate((count + stores) * sizeof(Instruction))
-        program.operands = <Operand*>workspace.allocate((len(stage.loads) + stores) * sizeof(Operand))
+        program.operands = <Operand*>workspace.allocate((len(stage.loads) + stores + tables) * sizeof(Operand))
         program.reductions = <Reduction*>workspace.allocate(stores * sizeof(Reduction))
         program.slots = <Slot*>workspace.allocate((2 * count + stores + 1) * sizeof(Slot))
         self.next_step = <abi.Step*>workspace.allocate(2 * len(work) * sizeof(abi.Step))
@@ -90,12 +93,12 @@ cdef class Emitter:
         operand.ndim, operand.shape, operand.strides = layout.ndim, layout.shape, layout.strides
         operand.itemsize, operand.move = layout.itemsize, mover_for(layout.itemsize)
         operand.reach = STRIDED
-        if access.usage.storage.counts:
-            operand.move, cached = <abi.Mover><size_t>counters[layout.dtype.name], False
+        if has_flag(access.usage, COUNTS):
+            operand.move, cached = <abi.Mover><size_t>counters[layout.code == FLOAT64], False
         if access.usage.local_at >= 0:
             operand.base = <char*>(access.usage.local_at + access.offset)
-            operand.row_bytes = bytes_of(access.usage.storage) // (self.program.size // self.program.row_size)
-        binding.operand, binding.storage, binding.cached = operand, access.usage.storage.number, cached
+            operand.row_bytes = bytes_of(access.usage) // (self.program.size // self.program.row_size)
+        binding.operand, binding.buffer, binding.cached = operand, access.usage.number, cached
         binding.offset, binding.layout = access.offset, layout
         self.workspace.bindings.append(binding)
         return operand
@@ -109,8 +112,11 @@ cdef class Emitter:
         cdef Slot* target = &self.program.slots[slot]
         target.itemsize = itemsize_of(value.code)
         target.move = mover_for(target.itemsize)
-        target.number = (<Constant>value.origin).number
-        memcpy(target.constant, (<Constant>value.origin).bits, sizeof(target.constant))
+        target.number = (<Scalar>value.origin).slot
+        if target.number < 0 and value.code == FLOAT32:  # see `one`
+            (<float*>target.constant)[0] = 1
+        elif target.number < 0:
+            (<double*>target.constant)[0] = 1
         return slot
 
     cdef int open(self, Value value) except -1:
@@ -180,15 +186,15 @@ cdef class Emitter:
 
     # ---- instructions
 
-    cdef Instruction* new_instruction(self, Opcode opcode, int count) noexcept:
+    cdef Instruction* new_instruction(self, Action action, int count) noexcept:
         self.end_chain()
         cdef Instruction* instruction = &self.program.instructions[self.program.instruction_count]
         self.program.instruction_count += 1
-        instruction.opcode, instruction.count, instruction.cost = opcode, count, 1
+        instruction.action, instruction.count, instruction.cost = action, count, 1
         return instruction
 
-    cdef void emit_transfer(self, Opcode opcode, int slot, Operand* operand) noexcept:
-        cdef Instruction* instruction = self.new_instruction(opcode, 1)
+    cdef void emit_transfer(self, Action action, int slot, Operand* operand) noexcept:
+        cdef Instruction* instruction = self.new_instruction(action, 1)
         instruction.slots[0], instruction.data = slot, operand
 
     cdef int emit_loop(self, Value value) except -1:
@@ -196,10 +202,10 @@ cdef class Emitter:
         cdef Instruction planned
         cdef Instruction* instruction
         cdef Value argument
-        cdef int i, last = loop.arity
+        cdef int i, last = loop.opcode.arity
         for i in range(last):
             argument = <Value>value.arguments[i]
-            if loop.kind == UFUNC and argument.scalar_slot:
+            if loop.entry > KERNEL and argument.scalar_slot:
                 planned.slots[i], planned.steps[i] = argument.scalar_slot, 0
             else:
                 planned.slots[i], planned.steps[i] = self.tile_of(argument), itemsize_of(argument.code)
@@ -208,33 +214,36 @@ cdef class Emitter:
                                else self.slot_in_array(<Access>value.stores[0], DIRECT))
         planned.steps[last] = itemsize_of(value.code)
         self.release_arguments(value)
-        instruction = self.new_instruction(RUN_KERNEL if loop.kind == KERNEL else RUN_UFUNC, last + 1)
+        instruction = self.new_instruction(RUN_KERNEL if loop.entry == KERNEL else RUN_UFUNC, last + 1)
         memcpy(instruction.slots, planned.slots, sizeof(planned.slots))
         memcpy(instruction.steps, planned.steps, sizeof(planned.steps))
-        instruction.function, instruction.data, instruction.cost = loop.function, loop.data, max(loop.cost, 1)
-        if loop.kind == COPY:
+        instruction.function, instruction.data, instruction.cost = loop.function, loop.data, max(loop.opcode.cost, 1)
+        if loop.entry == NO_ENTRY:
             instruction.function = <void*>copy_tile
+        elif loop.entry == TABLE:
+            instruction.action, instruction.data = RUN_LOOKUP, self.new_operand(value.table)
+            (<Binding>self.workspace.bindings[len(self.workspace.bindings) - 1]).whole = True
         return 0
 
     cdef int emit_fold(self, Value value) except -1:
         cdef Task task = <Task>value.origin
-        cdef Reducer reducer = <Reducer>task.node.action
+        cdef Opcode opcode = task.opcode
         cdef Reduction* reduction = &self.program.reductions[self.program.reduction_count]
         cdef Value argument = <Value>value.arguments[0]
-        cdef Reducer folder = reducer if argument.code == reducer.code else reducer.counter
+        cdef Reducer folder = reducer_for(opcode if argument.code == opcode.inputs[0] else counting(opcode))
         cdef int slot = self.tile_of(argument)
         cdef Instruction* instruction = self.new_instruction(FOLD, 2)
         self.program.reduction_count += 1
         instruction.slots[0], instruction.data = slot, reduction
-        if reducer.scans:
+        if opcode.kind == SCAN:
             instruction.slots[1] = self.take_register(value)
         reduction.out, reduction.count = self.new_operand(task.totals), result_count(task.totals.layout)
         reduction.whole_rows, reduction.rows, reduction.columns = folder.whole_rows, folder.rows, folder.columns
-        reduction.merge, reduction.input_size = reducer.columns, itemsize_of(argument.code)
-        reduction.compensated, reduction.indexed = reducer.compensated, reducer.indexed
-        reduction.ordered = reducer.ordered
-        reduction.itemsize, reduction.divisor = itemsize_of(value.code), task.node.divisor
-        memcpy(reduction.identity, reducer.identity, sizeof(reducer.identity))
+        reduction.merge, reduction.input_size = reducer_for(opcode).columns, itemsize_of(argument.code)
+        reduction.compensated, reduction.indexed = opcode.traits & COMPENSATED != 0, opcode.traits & INDEXED != 0
+        reduction.ordered = opcode.traits & ORDERED != 0
+        reduction.itemsize, reduction.divisor = itemsize_of(value.code), task.divisor
+        memcpy(reduction.identity, opcode.identity, sizeof(opcode.identity))
         self.release_arguments(value)
         return 0
 
@@ -266,7 +275,7 @@ cdef class Emitter:
             value = <Value>work[i]
             if not value.chained or value.code != code:
                 break
-            cost += (<Loop>value.origin).cost
+            cost += (<Loop>value.origin).opcode.cost
             for argument in value.arguments:
                 if argument.source == LOADED and not argument.scalar_slot:
                     self.tile_of(argument)
@@ -303,7 +312,8 @@ cdef class Emitter:
         cdef abi.Step* step = self.next_step - 1
         cdef bint streamed
         if value.stores is not None:
-            streamed = streams(<Access>value.stores[0]) and fills_lines(<Access>value.stores[0], self.program)
+            streamed = (streams(<Access>value.stores[0], self.limits)
+                        and fills_lines(<Access>value.stores[0], self.program))
             step.ending = abi.WRITE | abi.STREAM * streamed
             step.target = self.slot_in_array(<Access>value.stores[0], DIRECT, not streamed)
         if value.last_use >= 0 and not only_runs_into(value, following):
@@ -311,10 +321,10 @@ cdef class Emitter:
         return 0
 
 
-cdef bint streams(Access access) noexcept:
+cdef bint streams(Access access, const Limits* limits) noexcept:
     """Large new results skip the cache: they would be evicted before anything read them."""
-    return (bytes_of(access.usage.storage) >= tune.stream_bytes and access.usage.local_at < 0
-            and access.read_in is None and not access.usage.loaded and not access.usage.storage.wrapped)
+    return (bytes_of(access.usage) >= limits.stream_bytes and access.usage.local_at < 0
+            and access.read_in is None and not access.usage.loaded and not has_flag(access.usage, WRAPPED))
 
 
 cdef bint fills_lines(Access access, Program* program) noexcept:

@@ -95,14 +95,17 @@ cdef void finish_totals(Reduction* reduction, char* totals, char* results, Py_ss
     divide_results(reduction, results, n)
 
 
-cdef void finish_total(char* result, char* total, char* error, Py_ssize_t itemsize, double divisor) noexcept nogil:
-    """The same for a single float that was folded outside any pass. `error` may be NULL."""
-    if itemsize == 4:
-        compensate(<float*>total, <float*>error, error != NULL)
-        (<float*>result)[0] = <float>((<float*>total)[0] / divisor)
-    else:
-        compensate(<double*>total, <double*>error, error != NULL)
-        (<double*>result)[0] = (<double*>total)[0] / divisor
+cdef void fold_run(Reduction* reduction, char* run, Py_ssize_t n, char* result) noexcept nogil:
+    """Reduces one contiguous run to a single result, outside any pass."""
+    cdef int64_t space[16]  # a cache line for the total, and one for its compensation
+    cdef char* totals = <char*>space
+    cdef Py_ssize_t done = 0, tile = MAX_TILE_BYTES // reduction.input_size
+    start_totals(reduction, totals)
+    while done < n:
+        reduction.rows(run + done * reduction.input_size, totals, extras_of(reduction, totals), 1, 1,
+                       min(n - done, tile), done)
+        done += tile
+    finish_totals(reduction, totals, result, 1)
 
 
 cdef void merge_reduction(Reduction* reduction, Py_ssize_t chunks) noexcept nogil:

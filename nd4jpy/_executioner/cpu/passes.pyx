@@ -2,60 +2,62 @@
 cimport cython
 from libc.string cimport memcpy
 
-from nd4jpy._executioner.cpu.assembler cimport Binding, Workspace
 from nd4jpy._executioner.buffers.controls cimport count, tune
 from nd4jpy._executioner.buffers.memory cimport array_at, give_block, take_block
-from nd4jpy._executioner.descriptor.nodes cimport Constant
-from nd4jpy._executioner.queueing.plan_cache cimport Structure, find_plans
-from nd4jpy._executioner.cpu.plans cimport Plan
-from nd4jpy._executioner.queueing.slicing cimport compute_slices_directly
 from nd4jpy._executioner.buffers.storage cimport Storage, View, materialise
+from nd4jpy._executioner.cpu.assembler cimport Binding, Workspace
+from nd4jpy._executioner.cpu.plans cimport Plan
 from nd4jpy._executioner.cpu.thread_pool cimport run_job, seconds_now, thread_limit
 from nd4jpy._executioner.cpu.tiles cimport (
     CACHE_LINE, PARTIAL, Lane, Reduction, Schedule, Slot, merge_partials, round_up, run_chunks, totals_bytes,
 )
-
-cdef extern from "Python.h":
-    int PyGC_Disable()
-    int PyGC_Enable()
+from nd4jpy._executioner.descriptor.nodes cimport Bindings, Constant, Node
+from nd4jpy._executioner.descriptor.words cimport HAS_MEMORY, KEPT, WRITTEN
+from nd4jpy._executioner.planner.limits cimport Limits
 
 cdef double SLICE_SECONDS = 0.05
 cdef enum:
     PAGE = 4096
 
 
-cdef list plan_passes(list nodes, bint reporting):
-    cdef Structure structure = Structure.__new__(Structure)
-    structure.threads = thread_limit()  # the last Python code: from here on no other thread or signal handler can run
-    cdef bint collecting = PyGC_Disable()  # a finaliser could touch arrays whose storages carry our notes
-    try:
-        nodes = compute_slices_directly(nodes)
-        structure.read(nodes)
-        return [new_pass(<Plan>plan, structure, nodes) for plan in find_plans(structure, nodes, reporting)]
-    finally:
-        if collecting:
-            PyGC_Enable()
+cdef Limits current_limits() except *:
+    return Limits(thread_limit(), tune.tile_bytes, tune.min_run, tune.block_size, tune.chunk_size, tune.max_row_size,
+                  tune.wide_columns, tune.stream_bytes, tune.large_bytes, tune.prefetch_burst)
 
 
 cdef inline list picked(list items, list numbers):
     return [items[<Py_ssize_t>number] for number in numbers]
 
 
-cdef Pass new_pass(Plan plan, Structure structure, list nodes):
+cdef Pass new_pass(Plan plan, Bindings bindings, int threads):
     cdef Pass run = Pass.__new__(Pass)
     cdef Slot* slot
     cdef int stage, i
-    run.plan, run.report, plan.in_use = plan, plan.report, True
-    run.threads = structure.threads
-    run.nodes = picked(nodes, plan.nodes)
-    run.reads, run.writes = picked(structure.storages, plan.reads), picked(structure.storages, plan.writes)
+    run.plan, run.threads, plan.in_use = plan, threads, True
+    run.nodes = picked(bindings.nodes, plan.ops)
+    if plan.report is not None:
+        *report, cut_at = plan.report
+        run.report = (*report, (<Node>bindings.nodes[cut_at]).opcode.row.name, (<Node>bindings.nodes[cut_at]).origin)
+    run.reads, run.writes = picked(bindings.storages, plan.reads), picked(bindings.storages, plan.writes)
     if plan.workspace is None:
         run.call = <Node>run.nodes[0]
     for stage in range(plan.schedule.program_count):
         for i in range(plan.schedule.programs[stage].slot_count):
             slot = &plan.schedule.programs[stage].slots[i]
             if slot.itemsize and slot.number >= 0:
-                memcpy(slot.constant, (<Constant>structure.constants[slot.number]).bits, sizeof(slot.constant))
+                memcpy(slot.constant, (<Constant>bindings.constants[slot.number]).bits, sizeof(slot.constant))
+    return run
+
+
+cdef Pass foreign_pass(back_end, Bindings bindings):
+    """Hands a whole batch to `back_end(descriptor, bindings)`, with memory for the results that are kept."""
+    cdef Pass run = Pass.__new__(Pass)
+    cdef int number, flags
+    run.foreign, run.nodes, run.reads, run.writes = (back_end, bindings), bindings.nodes, [], []
+    for number in range(len(bindings.storages)):
+        flags = bindings.descriptor.buffers[number].flags
+        if flags & (KEPT | HAS_MEMORY):
+            (run.writes if flags & WRITTEN else run.reads).append(bindings.storages[number])
     return run
 
 
@@ -70,7 +72,7 @@ cdef class Pass:
     cdef int start(self) except -1:
         """Takes all the memory that the pass needs. If that fails, nothing has been written."""
         cdef Plan plan = self.plan
-        cdef Schedule* schedule = &plan.schedule
+        cdef Schedule* schedule
         cdef list storages = self.reads + self.writes
         cdef Storage storage
         cdef Binding binding
@@ -78,10 +80,11 @@ cdef class Pass:
         cdef int stage, i
         for storage in storages:
             materialise(storage)
-        if self.call is None:
+        if self.call is None and self.foreign is None:
+            schedule = &plan.schedule
             for binding in plan.workspace.bindings:
-                if binding.storage >= 0:
-                    storage = <Storage>storages[binding.storage]
+                if binding.buffer >= 0:
+                    storage = <Storage>storages[binding.buffer]
                     binding.operand.base = storage.data + binding.offset
                     binding.operand.limit = storage.data + storage.layout.high if binding.overrun else NULL
             self.workspace = Workspace.__new__(Workspace)
@@ -108,11 +111,16 @@ cdef class Pass:
 
     cdef bint advance(self) except -1:
         """Runs for a slice of time, and tells whether the pass is complete."""
-        cdef Schedule* schedule = &self.plan.schedule
         cdef View view
-        if self.call is not None:
-            self.call.action(raw_array(self.call.out, True), *[raw_array(view, False) for view in self.call.inputs])
+        if self.foreign is not None:
+            back_end, bindings = self.foreign
+            back_end(bindings.descriptor, bindings)
             return True
+        if self.call is not None:
+            self.call.function(raw_array(self.call.out, True),
+                               *[raw_array(view, False) for view in self.call.inputs])
+            return True
+        cdef Schedule* schedule = &self.plan.schedule
         with nogil:
             schedule.paused, schedule.deadline = False, seconds_now() + SLICE_SECONDS
             run_job(run_chunks, schedule, schedule.threads)

@@ -1,16 +1,18 @@
 cimport cython
 
 from nd4jpy._executioner.cpu.assembler cimport Workspace
-from nd4jpy._executioner.planner.grouping cimport Group
 from nd4jpy._executioner.cpu.tiles cimport Schedule
+from nd4jpy._executioner.descriptor.words cimport Descriptor
+from nd4jpy._executioner.planner.grouping cimport Group
+from nd4jpy._executioner.planner.limits cimport Limits
 
 
 @cython.final
 @cython.no_gc
 cdef class Plan:
-    # A meta op: one sweep over memory, or one whole-array call. It names ops, storages and constants by their
-    # numbers in the batch, so it holds no user data and serves any batch of the same structure.
-    cdef list nodes, reads, writes
+    # A meta op: one sweep over memory, or one whole-array call. It names ops, buffers and constants by their
+    # numbers in the descriptor, so it holds no user data and serves any batch with an equal one.
+    cdef list ops, reads, writes
     cdef Workspace workspace        # None for a whole-array call; its bindings index `reads + writes`
     cdef Schedule schedule
     cdef Py_ssize_t work
@@ -18,12 +20,12 @@ cdef class Plan:
     cdef bint in_use                # a Pass has put its addresses and constants in
     cdef object report              # while explaining
 
-    cdef int compile(self, Group group, int threads) except -1
-    cdef void split_rows(self, Group group) noexcept
-    cdef bint split_columns(self, int threads) except -1
+    cdef int compile(self, Group group, const Limits* limits) except -1
+    cdef void split_rows(self, Group group, const Limits* limits) noexcept
+    cdef bint split_columns(self, const Limits* limits) except -1
     cdef void share_reductions(self) noexcept
-    cdef int choose_feeds(self) except -1
-    cdef void pace_feeds(self) noexcept
+    cdef int choose_feeds(self, const Limits* limits) except -1
+    cdef void pace_feeds(self, const Limits* limits) noexcept
 
 
-cdef list make_plans(list nodes, int threads, bint reporting)
+cdef list make_plans(Descriptor descriptor, const Limits* limits, bint reporting)

@@ -1,19 +1,18 @@
-"""Turns a batch of ops into plans, and decides how each is shared out in chunks and what it prefetches."""
+"""Turns a descriptor into plans, and decides how each is shared out in chunks and what it prefetches."""
 cimport cython
 
 from nd4jpy import _kernels
 
-from nd4jpy._executioner.cpu.assembler cimport Binding, Workspace, assemble
-from nd4jpy._executioner.buffers.controls cimport tune
-from nd4jpy._executioner.planner.grouping cimport Group, fits_in_rows, gcd, group_stages
 from nd4jpy._executioner.buffers.layout cimport BOOL, Layout, magnitude
-from nd4jpy._executioner.descriptor.nodes cimport MAP, Loop
-from nd4jpy._executioner.planner.stages cimport Access, Batch, Stage, Task, Usage
-from nd4jpy._executioner.buffers.storage cimport bytes_of
+from nd4jpy._executioner.cpu.assembler cimport Binding, Workspace, assemble
 from nd4jpy._executioner.cpu.tiles cimport (
     CACHE_LINE, MAX_FEEDS, OWNED, PARTIAL, RUN_CHAIN, WHOLE_ROWS, Feed, Instruction, Operand, Program, Reduction,
     Schedule, round_up, totals_bytes,
 )
+from nd4jpy._executioner.descriptor.words cimport COUNTS, HAS_MEMORY, KEPT, Descriptor
+from nd4jpy._executioner.planner.grouping cimport Group, fits_in_rows, gcd, group_stages
+from nd4jpy._executioner.planner.limits cimport Limits
+from nd4jpy._executioner.planner.stages cimport Access, Batch, Stage, Task, Usage, bytes_of, has_flag
 
 cdef enum:
     MAX_CHUNK_WORK = 1 << 27    # elements times cost: some hundredths of a second
@@ -24,16 +23,16 @@ cdef enum:
 cdef Py_ssize_t chain_block = _kernels.load("tile_loops").chain_block_bytes // 4
 
 
-cdef list make_plans(list nodes, int threads, bint reporting):
+cdef list make_plans(Descriptor descriptor, const Limits* limits, bint reporting):
     cdef Batch batch = Batch.__new__(Batch)
     cdef list plans = []
     cdef Group group
     cdef Plan plan
     try:
-        batch.plan(nodes)
-        for group in group_stages(batch.stages):
+        batch.plan(descriptor, limits)
+        for group in group_stages(batch.stages, limits):
             plan = Plan.__new__(Plan)
-            plan.compile(group, threads)
+            plan.compile(group, limits)
             if reporting:
                 plan.report = describe(group)
             plans.append(plan)
@@ -45,7 +44,7 @@ cdef list make_plans(list nodes, int threads, bint reporting):
 cdef bint block_local(Usage usage, Py_ssize_t rows) except -1:
     """Whether a temporary is made and used up within each block of one pass."""
     cdef Access access
-    if usage.kept or usage.storage.data != NULL or usage.first_pass != usage.last_pass or not usage.loaded:
+    if has_flag(usage, KEPT | HAS_MEMORY) or usage.first_pass != usage.last_pass or not usage.loaded:
         return False
     for access in usage.accesses:
         if not fits_in_rows(access, rows):
@@ -72,7 +71,7 @@ cdef bint advances_evenly(Layout layout) noexcept:
 @cython.final
 @cython.no_gc
 cdef class Plan:
-    cdef int compile(self, Group group, int threads) except -1:
+    cdef int compile(self, Group group, const Limits* limits) except -1:
         cdef Schedule* schedule = &self.schedule
         cdef Stage stage = <Stage>group.stages[0]
         cdef Access access
@@ -80,50 +79,52 @@ cdef class Plan:
         cdef Task task
         cdef Program* program
         cdef Binding binding
-        self.nodes, self.reads, self.writes = [], [], []
+        self.ops, self.reads, self.writes = [], [], []
         if stage.size < 0:
             task = <Task>stage.tasks[0]
-            self.nodes, self.writes = [task.index], [task.out.usage.storage.number]
-            self.reads = [access.usage.storage.number for access in stage.loads]
+            self.ops, self.writes = [task.index], [task.out.usage.number]
+            self.reads = [access.usage.number for access in stage.loads]
             return 0
         self.workspace = Workspace.__new__(Workspace)
         self.workspace.registers, self.workspace.bindings = [], []
         schedule.programs = <Program*>self.workspace.allocate(len(group.stages) * sizeof(Program))
         schedule.rows = group.rows
         # A limit for now: split_rows may shorten blocks so that they end where tiles do.
-        schedule.block_rows = min(group.rows, max(1, tune.block_size // (group.largest // group.rows)))
+        schedule.block_rows = min(group.rows, max(1, limits.block_size // (group.largest // group.rows)))
         for stage in group.stages:
             for access in stage.stores:
                 usage = access.usage
                 if usage.local_at < 0 and block_local(usage, group.rows):
                     usage.local_at = self.workspace.reserve(
-                        bytes_of(usage.storage) // group.rows * schedule.block_rows + OVERRUN_BYTES)
+                        bytes_of(usage) // group.rows * schedule.block_rows + OVERRUN_BYTES)
                 if usage.local_at < 0:
-                    self.writes.append(usage.storage.number)
-            self.reads += [access.usage.storage.number for access in stage.loads if access.usage.local_at < 0]
+                    self.writes.append(usage.number)
+            self.reads += [access.usage.number for access in stage.loads if access.usage.local_at < 0]
             program = &schedule.programs[schedule.program_count]
             schedule.program_count += 1
             program.row_size = stage.size // group.rows
-            assemble(stage, program, self.workspace)
+            assemble(stage, program, self.workspace, limits)
             self.work += stage.size * (len(stage.loads) + len(stage.stores))
             for task in stage.tasks:
-                self.nodes.append(task.index)
-                self.work += stage.size * ((<Loop>task.node.action).cost if task.node.kind == MAP else 1)
-        if not self.split_columns(threads):
-            self.split_rows(group)
-            self.choose_feeds()
+                self.ops.append(task.index)
+                self.work += stage.size * task.opcode.cost
+                if task.table is not None:
+                    self.reads.append(task.table.usage.number)
+        if not self.split_columns(limits):
+            self.split_rows(group, limits)
+            self.choose_feeds(limits)
         if schedule.feed_count:
-            self.pace_feeds()
+            self.pace_feeds(limits)
         self.share_reductions()
         schedule.short_circuits = (
             len(group.stages) == len(stage.stores) == program.reduction_count == 1 and program.reductions.count == 1
             and program.reductions.sharing == PARTIAL and (<Access>stage.stores[0]).layout.code == BOOL)
         places = {number: place for place, number in enumerate(self.reads + self.writes)}
         for binding in self.workspace.bindings:
-            binding.storage = -1 if binding.operand.row_bytes else places[binding.storage]
+            binding.buffer = -1 if binding.operand.row_bytes else places[binding.buffer]
         return 0
 
-    cdef bint split_columns(self, int threads) except -1:
+    cdef bint split_columns(self, const Limits* limits) except -1:
         """A stage that only reduces wide rows onto each other is shared out by columns, with no partial totals."""
         cdef Schedule* schedule = &self.schedule
         cdef Program* program = schedule.programs
@@ -141,10 +142,10 @@ cdef class Plan:
                 return False
             schedule.depth, schedule.width = out.shape[out.ndim - 2], out.shape[out.ndim - 1]
             ordered |= program.reductions[i].ordered
-        if schedule.width >= tune.wide_columns:
-            schedule.columns = round_up(max(tune.wide_columns // 4, 1), program.tile)
-        elif ordered and schedule.width >= max(tune.wide_columns // 16, tune.min_run):  # or it would be serial
-            schedule.columns = round_up(divide_up(schedule.width, threads), CACHE_LINE)
+        if schedule.width >= limits.wide_columns:
+            schedule.columns = round_up(max(limits.wide_columns // 4, 1), program.tile)
+        elif ordered and schedule.width >= max(limits.wide_columns // 16, limits.min_run):  # or it would be serial
+            schedule.columns = round_up(divide_up(schedule.width, limits.threads), CACHE_LINE)
         else:
             return False
         # A chunk runs the whole depth, and signals only come between chunks.
@@ -156,7 +157,7 @@ cdef class Plan:
                            * divide_up(schedule.width, schedule.columns))
         return True
 
-    cdef void split_rows(self, Group group) noexcept:
+    cdef void split_rows(self, Group group, const Limits* limits) noexcept:
         cdef Schedule* schedule = &self.schedule
         cdef Py_ssize_t row_size = group.largest // group.rows
         cdef Py_ssize_t unit, depth, most_chunks = schedule.rows
@@ -177,7 +178,7 @@ cdef class Plan:
         unit //= gcd(unit, row_size)
         if unit <= schedule.block_rows:
             schedule.block_rows -= schedule.block_rows % unit
-        cdef Py_ssize_t chunk = min(tune.chunk_size, group.largest // max(LEAST_CHUNKS, self.work // MAX_CHUNK_WORK))
+        cdef Py_ssize_t chunk = min(limits.chunk_size, group.largest // max(LEAST_CHUNKS, self.work // MAX_CHUNK_WORK))
         schedule.chunk_rows = max(schedule.block_rows * max(1, chunk // (schedule.block_rows * row_size)),
                                   round_up(divide_up(schedule.rows, most_chunks), schedule.block_rows))
         schedule.chunks = divide_up(schedule.rows, schedule.chunk_rows)
@@ -206,7 +207,7 @@ cdef class Plan:
                 if reduction.sharing == OWNED:
                     reduction.totals_at = self.workspace.reserve(totals_bytes(reduction))
 
-    cdef int choose_feeds(self) except -1:
+    cdef int choose_feeds(self, const Limits* limits) except -1:
         """Of several views that trail each other through one array, as a stencil's do, only the first is fetched."""
         cdef Schedule* schedule = &self.schedule
         cdef list chosen = []
@@ -214,17 +215,18 @@ cdef class Plan:
         cdef Py_ssize_t span, i, traffic = 0
         for binding in self.workspace.bindings:
             span = binding.layout.shape[0] * binding.layout.strides[0]
-            if span < tune.large_bytes or binding.operand.row_bytes or not advances_evenly(binding.layout):
+            if (span < limits.large_bytes or binding.operand.row_bytes or binding.whole
+                    or not advances_evenly(binding.layout)):
                 continue
             for i in range(len(chosen)):
                 other = <Binding>chosen[i]
-                if other.storage == binding.storage and magnitude(other.offset - binding.offset) < span // 64:
+                if other.buffer == binding.buffer and magnitude(other.offset - binding.offset) < span // 64:
                     chosen[i] = binding if binding.offset > other.offset else other
                     break
             else:
                 chosen.append(binding)
                 traffic += span
-        if traffic < 2 * tune.stream_bytes and self.work < traffic:
+        if traffic < 2 * limits.stream_bytes and self.work < traffic:
             return 0  # light work on what the shared cache can hold is only slowed by prefetching
         for binding in [binding for binding in chosen if binding.cached][:MAX_FEEDS]:
             schedule.feeds[schedule.feed_count] = Feed(
@@ -232,7 +234,7 @@ cdef class Plan:
             schedule.feed_count += 1
         return 0
 
-    cdef void pace_feeds(self) noexcept:
+    cdef void pace_feeds(self, const Limits* limits) noexcept:
         """Spreads the prefetches evenly over the work, so that memory is busy while we compute. Bursts would stall."""
         cdef Schedule* schedule = &self.schedule
         cdef Program* program = schedule.programs
@@ -242,7 +244,7 @@ cdef class Plan:
         for i in range(schedule.feed_count):
             row_bytes += schedule.feeds[i].row_bytes
         schedule.lead = schedule.block_rows if schedule.program_count > 1 else <double>program.tile / program.row_size
-        schedule.least_advance = tune.prefetch_burst / 2 / row_bytes
+        schedule.least_advance = limits.prefetch_burst / 2 / row_bytes
         schedule.lead += LEAD_BYTES * schedule.feed_count / row_bytes
         for stage in range(schedule.program_count):
             program = &schedule.programs[stage]
@@ -253,14 +255,14 @@ cdef class Plan:
             for i in range(program.instruction_count):
                 instruction = &program.instructions[i]
                 instruction.progress, instruction.piece = instruction.cost / row_cost, program.tile
-                if instruction.opcode <= RUN_CHAIN:
+                if instruction.action <= RUN_CHAIN:
                     instruction.piece = round_up(
-                        1 + <Py_ssize_t>min(tune.prefetch_burst / (instruction.progress * row_bytes), program.tile),
+                        1 + <Py_ssize_t>min(limits.prefetch_burst / (instruction.progress * row_bytes), program.tile),
                         chain_block)
 
 
 cdef tuple describe(Group group):
-    """(stages, bytes read, bytes written, cut, name and origin of the op cut at); a stage is (size, op names)."""
+    """(stages, bytes read, bytes written, cut, index of the op cut at); a stage is (size, op names)."""
     cdef Stage stage, first = <Stage>group.stages[0]
     cdef Task task
     cdef Access access
@@ -269,14 +271,13 @@ cdef tuple describe(Group group):
     cdef list moved = [{}, {}]
     cdef int writing
     for stage in group.stages:
-        stages.append(((<Task>stage.tasks[0]).node.space.size,
-                       [task.node.name for task in stage.tasks]))
+        stages.append(((<Task>stage.tasks[0]).size, [task.opcode.row.name for task in stage.tasks]))
         for writing in range(2):
             for access in stage.stores if writing else stage.loads:
                 layout = access.layout
-                in_memory = access.usage.local_at < 0 and not access.usage.storage.counts
+                in_memory = access.usage.local_at < 0 and not has_flag(access.usage, COUNTS)
                 if in_memory and (writing or access.usage not in moved[1]):
                     touched = min(layout.high - layout.low, layout.size * layout.itemsize)
                     moved[writing][access.usage] = min(moved[writing].get(access.usage, 0) + touched,
-                                                       bytes_of(access.usage.storage))
-    return stages, sum(moved[0].values()), sum(moved[1].values()), first.cut, first.cut_at.name, first.cut_at.origin
+                                                       bytes_of(access.usage))
+    return stages, sum(moved[0].values()), sum(moved[1].values()), first.cut, first.cut_at

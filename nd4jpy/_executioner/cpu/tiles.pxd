@@ -6,10 +6,10 @@
 #
 # The Plan object owns every struct here. Each thread has a scratch area of its own; fields named `*_at` are
 # offsets into it.
-from nd4jpy._kernels.abi cimport MAX_OPERANDS, Fold, Mover
+from nd4jpy._executioner.descriptor.opcodes cimport MAX_OPERANDS
+from nd4jpy._kernels.abi cimport Fold, Mover
 
 cdef enum:
-    MAX_TILE_BYTES = 4096       # the reduction kernels' scratch relies on it
     CACHE_LINE = 64
     MAX_FEEDS = 12
 
@@ -56,9 +56,10 @@ cdef struct Reduction:
     double divisor
     bint compensated, indexed, ordered
 
-cdef enum Opcode:
+cdef enum Action:
     RUN_KERNEL
     RUN_UFUNC
+    RUN_LOOKUP
     RUN_CHAIN                   # those so far can be run a piece at a time
     GATHER
     SCATTER
@@ -66,7 +67,7 @@ cdef enum Opcode:
     FOLD
 
 cdef struct Instruction:
-    Opcode opcode
+    Action action
     int count
     int slots[<int>MAX_OPERANDS]            # inputs, then the output
     Py_ssize_t steps[<int>MAX_OPERANDS]     # bytes between elements; 0 for a single number
@@ -81,7 +82,7 @@ cdef struct Slot:
     Py_ssize_t register_at                  # -1 for none
     Py_ssize_t itemsize                     # non-zero if there is a constant
     unsigned long long constant[2]
-    int number                              # the constant's, in the batch; negative if it is the planner's own
+    int number                              # the constant's slot; negative if it is the assembler's own
     Mover move
 
 cdef struct Program:
@@ -123,7 +124,7 @@ cdef struct Schedule:
 
 cdef void run_chunks(void* schedule, int thread) noexcept nogil
 cdef void merge_partials(Schedule* schedule) noexcept nogil
-cdef void finish_total(char* result, char* total, char* error, Py_ssize_t itemsize, double divisor) noexcept nogil
+cdef void fold_run(Reduction* reduction, char* run, Py_ssize_t n, char* result) noexcept nogil
 cdef Mover mover_for(Py_ssize_t itemsize) noexcept nogil
 
 

@@ -6,7 +6,8 @@ from libc.string cimport memcpy, memset
 from nd4jpy import _kernels
 
 from nd4jpy._executioner.cpu.thread_pool cimport atomic_add, atomic_read, atomic_write, seconds_now
-from nd4jpy._kernels.abi cimport MAX_OPERANDS, Chain, Kernel, Mover, Step
+from nd4jpy._executioner.descriptor.opcodes cimport MAX_OPERANDS
+from nd4jpy._kernels.abi cimport INTO_L2, MAX_TILE_BYTES, Chain, Kernel, Lookup, Mover, Step, prefetch
 
 cdef extern from * nogil:
     """
@@ -15,10 +16,8 @@ cdef extern from * nogil:
     #else
     #define nd_finish_streaming()
     #endif
-    #define nd_prefetch(p) __builtin_prefetch((const void*)(p), 0, 2)
     """
     void finish_streaming "nd_finish_streaming"()
-    void prefetch "nd_prefetch"(size_t address)
 
 ctypedef void (*UfuncLoop)(char** operands, Py_ssize_t* n, Py_ssize_t* steps, void* data) noexcept nogil
 
@@ -157,21 +156,25 @@ cdef inline void fetch_ahead(Frame* frame, double rows) noexcept nogil:
         address, end = frame.fetched[i], horizon_in(&schedule.feeds[i], frame)
         frame.fetched[i] = end
         while address < end:
-            prefetch(address)
+            prefetch(address, INTO_L2)
             address += CACHE_LINE
 
 
 cdef inline void compute(Instruction* instruction, char** pointers, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
     cdef char* arguments[<int>MAX_OPERANDS]
+    cdef Operand* table = <Operand*>instruction.data
     cdef Py_ssize_t n = end - start
     cdef int k
-    if instruction.opcode == RUN_CHAIN:
+    if instruction.action == RUN_CHAIN:
         (<Chain>instruction.function)(<Step*>instruction.data, pointers, start, end)
         return
     for k in range(instruction.count):
         arguments[k] = pointers[instruction.slots[k]] + start * instruction.steps[k]
-    if instruction.opcode == RUN_KERNEL:
+    if instruction.action == RUN_KERNEL:
         (<Kernel>instruction.function)(arguments, n)
+    elif instruction.action == RUN_LOOKUP:
+        (<Lookup>instruction.function)(arguments[0], instruction.steps[0] != 0, arguments[1], n, table.base,
+                                       table.shape[0])
     else:
         (<UfuncLoop>instruction.function)(arguments, &n, instruction.steps, instruction.data)
 
@@ -180,11 +183,11 @@ cdef inline void move_or_fold(Program* program, Instruction* instruction, Frame*
                               Py_ssize_t position, Py_ssize_t n) noexcept nogil:
     cdef char* tile = pointers[instruction.slots[0]]
     cdef char* other = pointers[instruction.slots[1]]
-    if instruction.opcode == FOLD:
+    if instruction.action == FOLD:
         fold(<Reduction*>instruction.data, frame, position, n, tile, other)
-    elif instruction.opcode == GATHER:
+    elif instruction.action == GATHER:
         gather(program, <Operand*>instruction.data, frame, position, n, tile)
-    elif instruction.opcode == SCATTER:
+    elif instruction.action == SCATTER:
         transfer(<Operand*>instruction.data, frame, position, n, tile, False)
     else:
         (<Mover>instruction.function)(other, 0, instruction.steps[1], tile, 0, 0, 1, n)
@@ -208,7 +211,7 @@ cdef void run_range(Program* program, Frame* frame, Py_ssize_t position, Py_ssiz
                 if instruction.piece:
                     stop = min(n, done + instruction.piece)
                     fetch_ahead(frame, (stop - done) * instruction.progress)
-                if instruction.opcode <= RUN_CHAIN:
+                if instruction.action <= RUN_CHAIN:
                     compute(instruction, pointers, done, stop)
                 else:
                     move_or_fold(program, instruction, frame, pointers, position, n)

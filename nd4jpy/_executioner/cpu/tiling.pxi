@@ -15,18 +15,18 @@ cdef int count_live_tiles(list values) except -1:
     return arrays + most
 
 
-cdef int choose_tiles(Program* program, Stage stage, list values) except -1:
+cdef int choose_tiles(Program* program, Stage stage, list values, const Limits* limits) except -1:
     """Tiles stay within long rows, so that those can be read in place, and hold whole numbers of short rows."""
     cdef Value value
     cdef Access access
     cdef Py_ssize_t run, widest = 1, narrowest_float = 8, short_row = 1
     cdef int axis
     for value in values:
-        if value.source != FOLDED or (<Reducer>(<Task>value.origin).node.action).scans:
+        if value.source != FOLDED or (<Task>value.origin).opcode.kind == SCAN:
             widest = max(widest, itemsize_of(value.code))
         if value.code == FLOAT32:
             narrowest_float = 4
-    cdef Py_ssize_t tile_bytes = min(tune.tile_bytes, MAX_TILE_BYTES)
+    cdef Py_ssize_t tile_bytes = min(limits.tile_bytes, abi.MAX_TILE_BYTES)
     if count_live_tiles(values) > MANY_TILES:
         tile_bytes //= 2
     cdef Py_ssize_t tile = max(1, tile_bytes // widest)
@@ -37,13 +37,13 @@ cdef int choose_tiles(Program* program, Stage stage, list values) except -1:
         run = 1
         for axis in range(access.layout.ndim - 1, 0, -1):
             run *= access.layout.shape[axis]
-            if run >= tune.min_run:
+            if run >= limits.min_run:
                 program.period = min(program.period, run)
     for access in accesses:
         run = 1
         for axis in range(access.layout.ndim - 1, 0, -1):
             run *= access.layout.shape[axis]
-            if run < tune.min_run and run <= tile and program.period % run == 0:
+            if run < limits.min_run and run <= tile and program.period % run == 0:
                 short_row = max(short_row, run)
 
     cdef Py_ssize_t block = chain_bytes // narrowest_float
@@ -57,7 +57,7 @@ cdef int choose_tiles(Program* program, Stage stage, list values) except -1:
 cdef Reach reach_of(Access access, Program* program) noexcept:
     cdef Layout layout = access.layout
     cdef int last = layout.ndim - 1
-    if access.usage.storage.counts:
+    if has_flag(access.usage, COUNTS):
         return STRIDED
     if layout.shape[last] % program.period == 0:
         if layout.strides[last] == layout.itemsize:

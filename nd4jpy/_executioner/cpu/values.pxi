@@ -12,8 +12,9 @@ cdef enum Source:
 @cython.freelist(64)
 cdef class Value:
     cdef Source source
-    cdef object origin          # its Access, Constant, Loop or Task, by source
+    cdef object origin          # its Access, Scalar, Loop or Task, by source
     cdef tuple arguments
+    cdef Access table           # a look-up's
     cdef int code
     cdef bint chained           # computed in a chain; a boolean op then gives a mask, and `code` is a float's
     cdef int product_step       # the chain step, if it has taken over a product as its last two arguments
@@ -30,7 +31,7 @@ cdef enum:
     AT_END = 1 << 30
     MASK_DEPTH = 4              # deeper logic would keep the floats of too many old comparisons alive
 
-cdef Loop chained_copy = chain_loop("copy"), chained_and = chain_loop("logical_and")
+cdef Loop chained_and = loop_for((<Row>by_ufunc["logical_and"]).opcode([BOOL, BOOL, BOOL], 3))
 
 
 cdef inline bint is_float(int code) noexcept:
@@ -51,18 +52,18 @@ cdef class Numbering:
         self.values.append(value)
         return value
 
-    cdef Value constant(self, Constant constant):
-        cdef Value value = <Value>self.known.get(constant.number)
+    cdef Value constant(self, Scalar constant):
+        cdef Value value = <Value>self.known.get(constant.slot)
         if value is None:
-            value = self.known[constant.number] = self.add(CONSTANT, constant, (), constant.code)
+            value = self.known[constant.slot] = self.add(CONSTANT, constant, (), constant.code)
         return value
 
-    cdef Value compute(self, Loop loop, tuple arguments, int code, bint chained=False):
-        key = (loop, arguments, chained)
+    cdef Value compute(self, Loop loop, tuple arguments, int code, bint chained=False, Access table=None):
+        key = (loop, arguments, chained if table is None else table)
         cdef Value value = <Value>self.known.get(key)
         if value is None:
             value = self.known[key] = self.add(COMPUTED, loop, arguments, code)
-            value.chained = chained
+            value.chained, value.table = chained, table
         return value
 
     cdef Value mask(self, Value value, int code, int depth):
@@ -83,57 +84,59 @@ cdef class Numbering:
         cdef Value mask = self.mask(value, code, 0) if value.code == BOOL else None
         if mask is not None:
             return self.compute(chained_and, (mask, self.constant(one(code))), code, True)
-        return self.compute(cast_loop(value.code, code), (value,), code)
+        return self.compute(loop_for(conversion(value.code, code)), (value,), code)
 
     cdef Value read(self, operand, int code):
-        if type(operand) is Constant:
-            return self.convert(self.constant(<Constant>operand), code)
+        if type(operand) is Scalar:
+            return self.convert(self.constant(<Scalar>operand), code)
         cdef Access access = <Access>operand
         if access.value is None:
             access.value = self.add(LOADED, access, (), access.layout.code)
         return self.convert(<Value>access.value, code)
 
     cdef Value apply(self, Task task):
-        cdef Loop loop = <Loop>task.node.action
-        cdef list arguments = []
+        cdef Opcode opcode = task.opcode
         cdef Value value, mask
+        if opcode.traits & COPIES:
+            value = self.read(task.inputs[0], opcode.output)
+            if value.source == LOADED and value.origin in self.stage.stores:  # the original is about to change
+                return self.compute(loop_for(conversion(value.code, value.code)), (value,), value.code)
+            return value
+        cdef Loop loop = loop_for(opcode)
+        cdef list arguments = []
         cdef int i
-        for i in range(loop.arity):
-            value = self.read(task.inputs[i], loop.inputs[i])
+        for i in range(opcode.arity):
+            value = self.read(task.inputs[i], opcode.inputs[i])
             arguments.append(self.convert(value, FLOAT32) if loop.widened else value)
         if loop.role == SELECTION:
-            mask = self.mask(<Value>arguments[0], loop.output, 0)
+            mask = self.mask(<Value>arguments[0], opcode.output, 0)
             if mask is not None:
-                return self.compute(loop, (mask, arguments[1], arguments[2]), loop.output, True)
-        if loop.kind != COPY:
-            value = self.compute(loop, tuple(arguments),
-                                 FLOAT32 if loop.widened and loop.output == FLOAT16 else loop.output,
-                                 loop.role == ARITHMETIC)
-            return self.convert(value, loop.output)
-        if value.source == LOADED and value.origin in self.stage.stores:  # the original is about to change
-            return self.compute(copy_loop(value.code), (value,), value.code)
-        return value
+                return self.compute(loop, (mask, arguments[1], arguments[2]), opcode.output, True)
+        value = self.compute(loop, tuple(arguments),
+                             FLOAT32 if loop.widened and opcode.output == FLOAT16 else opcode.output,
+                             loop.role == NUMERIC, task.table)
+        return self.convert(value, opcode.output)
 
     cdef Value fold(self, Task task):
-        cdef Reducer reducer = <Reducer>task.node.action
-        cdef Value value = self.read(task.inputs[0], reducer.code)
-        if reducer.counter is not None and value.source == COMPUTED and len(value.arguments) == 1 \
-                and (<Value>value.arguments[0]).code == BOOL and value.origin is cast_loop(BOOL, value.code):
+        cdef Value value = self.read(task.inputs[0], task.opcode.inputs[0])
+        if (value.source == COMPUTED and (<Loop>value.origin).opcode is conversion(BOOL, value.code)
+                and counting(task.opcode) is not None):
             value = <Value>value.arguments[0]
-        return self.add(FOLDED, task, (value,), reducer.code)
+        return self.add(FOLDED, task, (value,), totals_type(task.opcode))
 
 
-cdef Constant one(int code):
-    cdef Constant constant = Constant.__new__(Constant)
-    constant.code, constant.number = code, -code
-    if code == FLOAT32:
-        (<float*>constant.bits)[0] = 1
-    else:
-        (<double*>constant.bits)[0] = 1
+cdef Opcode counting(Opcode reduction):
+    """The same reduction straight from booleans, which then need not be widened first; or None."""
+    return None if reduction.inputs[0] == BOOL else reduction.row.opcode([BOOL, reduction.output], 2)
+
+
+cdef Scalar one(int code):
+    cdef Scalar constant = Scalar.__new__(Scalar)
+    constant.code, constant.slot = code, -code
     return constant
 
 
-cdef list number_values(Stage stage):
+cdef list number_values(Stage stage, const Limits* limits):
     """The stage's live values, in order. Afterwards a loaded access's `value` is what was loaded from it."""
     cdef Numbering numbering = Numbering.__new__(Numbering)
     cdef Task task
@@ -150,7 +153,7 @@ cdef list number_values(Stage stage):
     for access in stage.stores:
         if not access.reduced:
             value = <Value>access.value
-            if value.source != COMPUTED and is_float(value.code) and streams(access):  # only a chain can stream
+            if value.source != COMPUTED and is_float(value.code) and streams(access, limits):  # only a chain can stream
                 value = numbering.compute(chained_copy, (value,), value.code, True)
             value.stores = [access] if value.stores is None else value.stores + [access]
         access.value = None

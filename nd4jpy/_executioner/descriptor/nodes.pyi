@@ -1,42 +1,20 @@
-from collections.abc import Sequence
-from enum import IntEnum
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-class LoopKind(IntEnum):
-    COPY = 0
-    KERNEL = 1
-    UFUNC = 2
+from .opcodes import Opcode
+from .words import Descriptor
 
-class Loop:
-    name: str
-    numbers: dict[str, int]
-    arity: int
-    dtype: np.dtype[Any]
-    def __init__(
-        self,
-        name: str,
-        numbers: dict[str, int],
-        kind: LoopKind,
-        inputs: Sequence[np.dtype[Any]],
-        output: np.dtype[Any],
-        function: int = 0,
-        data: int = 0,
-        cost: int = 1,
-        widened: bool = False,
-        ufunc_name: str | None = None,
-        owner: object = None,
-    ) -> None: ...
+class Node: ...
 
-class Reducer:
-    name: str
-    numbers: dict[str, int]
-    def __init__(
-        self, name: str, family: str, op_num: int, dtype: np.dtype[Any], addresses: Sequence[int], identity: float
-    ) -> None: ...
+class Bindings:
+    descriptor: Descriptor
+    def constant(self, slot: int) -> np.generic: ...
+    def function(self, op: int) -> Callable[..., None] | None: ...
+    def dtype(self, op: int, position: int) -> np.dtype[Any]: ...
+    def memory(self, buffer: int) -> np.ndarray[Any, np.dtype[np.uint8]] | None: ...
+    def age(self, buffer: int) -> int: ...
 
-class Node:
-    name: str
-
-def inner_loop(ufunc: np.ufunc, dtypes: tuple[np.dtype[Any], ...]) -> tuple[int, int] | None: ...
+def outline_node(opcode: Opcode, views: tuple[Any, ...]) -> Node: ...
+def describe(nodes: list[Node]) -> Bindings: ...

@@ -1,80 +1,25 @@
-"""Queued ops, and the loops that they name."""
+"""Queued ops, and how a batch of them becomes a descriptor and its bindings."""
 cimport cython
-cimport numpy as cnp
+from cpython.mem cimport PyMem_Realloc
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 import numpy as np
 
-from nd4jpy import _kernels
-
-from nd4jpy._executioner.buffers.layout cimport BOOL, FLOAT32, FLOAT64, TYPE_COUNT, Layout, dtype_of, type_code
-from nd4jpy._executioner.buffers.storage cimport View
-from nd4jpy._kernels cimport abi
-
-_tile_loops = _kernels.load("tile_loops")
-cdef dict chain_codes = _tile_loops.chain_codes
-_ROLES = dict.fromkeys(("less", "less_equal", "greater", "greater_equal", "equal", "not_equal", "isnan"), COMPARISON)
-_ROLES.update(logical_and=LOGIC, logical_or=LOGIC, logical_not=LOGIC, where=SELECTION)
-_ON_BOOLEANS = {"bitwise_and": "logical_and", "bitwise_or": "logical_or", "invert": "logical_not"}
-
-
-@cython.final
-@cython.no_gc
-cdef class Loop:
-    def __init__(self, str name, dict numbers, LoopKind kind, inputs, output, size_t function=0, size_t data=0,
-                 int cost=1, bint widened=False, ufunc_name=None, owner=None):
-        if not 0 < len(inputs) < abi.MAX_OPERANDS:
-            raise ValueError(f"{name} has {len(inputs)} inputs; a loop takes 1 to {abi.MAX_OPERANDS - 1}")
-        self.name, self.numbers, self.kind, self.cost, self.widened = name, numbers, kind, cost, widened
-        self.function, self.data, self.owner = <void*>function, <void*>data, owner
-        self.dtype, self.output, self.arity = output, type_code(output), len(inputs)
-        for index, dtype in enumerate(inputs):
-            self.inputs[index] = type_code(dtype)
-        join_chains(self, "where" if name == "where" else _ON_BOOLEANS.get(ufunc_name, ufunc_name))
-
-
-cdef int join_chains(Loop loop, name) except -1:
-    cdef int code = FLOAT32 if loop.widened else loop.inputs[loop.arity - 1]
-    cdef Role role = _ROLES.get(name, ARITHMETIC)
-    if name in chain_codes and (code == BOOL if role == LOGIC else code == FLOAT32 or code == FLOAT64):
-        loop.role = role
-        memcpy(loop.steps, <char*>chain_codes[name], sizeof(loop.steps))
-    return 0
-
-
-cdef Loop chain_loop(str name):
-    """An op that only ever runs inside a chain."""
-    cdef Loop loop = Loop.__new__(Loop)
-    loop.name, loop.role = name, ARITHMETIC
-    memcpy(loop.steps, <char*>chain_codes[name], sizeof(loop.steps))
-    return loop
-
-
-@cython.final
-@cython.no_gc
-cdef class Reducer:
-    def __init__(self, str name, str family, int op_num, dtype, addresses, identity):
-        cdef bytes raw = np.array(identity, dtype).tobytes()
-        self.name, self.numbers, self.code = name, {family: op_num}, type_code(dtype)
-        self.whole_rows = <abi.Fold><size_t>addresses[0]
-        self.rows = <abi.Fold><size_t>addresses[1]
-        self.columns = <abi.Fold><size_t>addresses[2]
-        if name == "sum":
-            self.counter = Reducer("count", family, op_num, dtype, _tile_loops.folds["reduce", 1002, dtype.name], 0)
-        self.compensated = name == "sum" and dtype.kind == "f"
-        self.scans = family == "transform"
-        self.ordered = self.scans or name == "prod" and dtype.kind == "f"
-        self.indexed = family == "index_reduce"
-        memcpy(self.identity, <char*>raw, len(raw))
+from nd4jpy._executioner.buffers.layout cimport Layout, dtype_of
+from nd4jpy._executioner.buffers.storage cimport Storage, View, bytes_of, exposed, storages_overlap, whole_memory
+from nd4jpy._executioner.descriptor.opcodes cimport Opcode
+from nd4jpy._executioner.descriptor.words cimport (
+    COUNTS, EXPOSED, HAS_MEMORY, KEPT, WRAPPED, WRITTEN, BufferWords, Descriptor, Header, OperandWords, OpWords,
+    blank_descriptor, seal,
+)
 
 
 @cython.final
 @cython.no_gc
 @cython.freelist(64)
 cdef class Constant:
-    @property
-    def value(self):
-        return np.frombuffer((<char*>self.bits)[:sizeof(self.bits)], dtype_of(self.code), 1)[0]
+    pass
 
 
 @cython.final
@@ -84,45 +29,42 @@ cdef class Node:
     pass
 
 
-cdef Node make_node(NodeKind kind, object action, str name, tuple inputs, View out, Layout space):
+cdef Node make_node(Opcode opcode, tuple inputs, View out, Layout space):
     cdef Node node = Node.__new__(Node)
-    node.kind, node.action, node.name, node.inputs, node.out, node.space = kind, action, name, inputs, out, space
-    node.divisor = 1
+    node.opcode, node.inputs, node.out, node.space, node.divisor = opcode, inputs, out, space, 1
     return node
 
 
-cdef list casts = [None] * (TYPE_COUNT * TYPE_COUNT)
+def outline_node(Opcode opcode not None, tuple views):
+    """A node that is never run: it only lets `describe` number some views."""
+    return make_node(opcode, views, views[0], (<View?>views[0]).layout)
 
 
-cdef Loop cast_loop(int source, int target):
-    """The loop from one type to another, or the copy within one. Complex to real has none."""
-    cdef int index = source * TYPE_COUNT + target
-    if casts[index] is None:
-        before, after = dtype_of(source), dtype_of(target)
-        if source == target:
-            casts[index] = Loop("copy", {"pairwise": 1}, COPY, (before,), after, cost=0)
-        else:
-            casts[index] = Loop("cast", {}, KERNEL, (before,), after, _kernels.casts[before.name, after.name])
-    return <Loop>casts[index]
+@cython.final
+@cython.no_gc
+@cython.freelist(4)
+cdef class Bindings:
+    def constant(self, Py_ssize_t slot):
+        """The NumPy scalar in a slot."""
+        cdef Constant constant = self.constants[slot]
+        return np.frombuffer((<char*>constant.bits)[:sizeof(constant.bits)], dtype_of(constant.code), 1)[0]
+
+    def function(self, Py_ssize_t op):
+        """What a whole-array op calls."""
+        return (<Node>self.nodes[op]).function
+
+    def dtype(self, Py_ssize_t op, Py_ssize_t position):
+        """That of an op's input, or at -1 of its output. The descriptor has only the size of one without kernels."""
+        cdef Node node = self.nodes[op]
+        return (<View?>(node.out if position < 0 else node.inputs[position])).layout.dtype
+
+    def memory(self, Py_ssize_t buffer):
+        """A buffer's bytes as an ndarray, or None while it has none."""
+        return whole_memory(self.storages[buffer])
+
+    def age(self, Py_ssize_t buffer):
+        """A number that is smaller for a buffer that was made earlier."""
+        return (<Storage>self.storages[buffer]).serial
 
 
-cdef Loop copy_loop(int code):
-    return cast_loop(code, code)
-
-
-cdef extern from *:
-    """
-    #define nd_loop_types(ufunc) ((const char*)((PyUFuncObject*)(ufunc))->types)
-    """
-    # NumPy 2.5 does not declare this field to Cython, so `ufunc.types` would be Python's list of signatures.
-    const char* nd_loop_types(cnp.ufunc ufunc)
-
-
-def inner_loop(cnp.ufunc ufunc not None, tuple dtypes):
-    """The function and data addresses of a ufunc's loop for exactly these dtypes, or None."""
-    cdef int index, count = len(dtypes)
-    for index in range(ufunc.ntypes):
-        if ufunc.functions[index] != NULL and [nd_loop_types(ufunc)[index * count + k] for k in range(count)] == [
-                dtype.num for dtype in dtypes]:
-            return <size_t>ufunc.functions[index], 0 if ufunc.data == NULL else <size_t>ufunc.data[index]
-    return None
+include "writing.pxi"

@@ -1,6 +1,7 @@
 cimport cython
 
 from nd4jpy._executioner.buffers.layout cimport Layout
+from nd4jpy._executioner.planner.limits cimport Limits
 from nd4jpy._executioner.planner.stages cimport Access, Stage
 
 
@@ -13,7 +14,7 @@ cdef class Group:
     cdef Py_ssize_t largest     # stage size
 
 
-cdef list group_stages(list stages)
+cdef list group_stages(list stages, const Limits* limits)
 cdef Py_ssize_t gcd(Py_ssize_t a, Py_ssize_t b) noexcept
 cdef Py_ssize_t result_count(Layout out) noexcept
 cdef bint fits_in_rows(Access access, Py_ssize_t rows) noexcept

@@ -5,10 +5,9 @@ a softmax, of the columns of an (n, 3) temporary, and of differences along the l
 """
 cimport cython
 
-from nd4jpy._executioner.buffers.controls cimport tune
 from nd4jpy._executioner.buffers.layout cimport Layout
-from nd4jpy._executioner.planner.stages cimport Access, Stage, Usage, overlap
-from nd4jpy._executioner.buffers.storage cimport bytes_of
+from nd4jpy._executioner.planner.limits cimport Limits
+from nd4jpy._executioner.planner.stages cimport Access, Stage, Usage, bytes_of, overlap
 
 cdef enum:
     FEW_ROWS = 64       # fewer long rows than this share out badly between threads
@@ -30,7 +29,7 @@ cdef Py_ssize_t result_count(Layout out) noexcept:
     return out.high // out.itemsize
 
 
-cdef list group_stages(list stages):
+cdef list group_stages(list stages, const Limits* limits):
     cdef list groups = []
     cdef Stage stage
     cdef Group group
@@ -39,11 +38,11 @@ cdef list group_stages(list stages):
     cdef int number
     for stage in stages:
         number = latest_dependency(stage)
-        rows = 0 if number == 0 else rows_if_joined(stage, <Group>groups[number - 1], number)
+        rows = 0 if number == 0 else rows_if_joined(stage, <Group>groups[number - 1], number, limits)
         if rows:
             group = <Group>groups[number - 1]
         else:
-            group, rows = Group.__new__(Group), own_rows(stage)
+            group, rows = Group.__new__(Group), own_rows(stage, limits)
             group.stages = []
             groups.append(group)
             number = len(groups)
@@ -79,7 +78,7 @@ cdef int latest_dependency(Stage stage) except -1:
     return number
 
 
-cdef Py_ssize_t own_rows(Stage stage) except -1:
+cdef Py_ssize_t own_rows(Stage stage, const Limits* limits) except -1:
     """The finest split of a stage. Reductions along rows want theirs whole; others will keep partial totals."""
     cdef Py_ssize_t rows = max(stage.size, 1)
     cdef Access access
@@ -87,26 +86,26 @@ cdef Py_ssize_t own_rows(Stage stage) except -1:
     for access in stage.stores:
         out = access.layout
         if access.reduced and out.strides[0] != 0:
-            if (out.shape[0] >= FEW_ROWS or stage.size // out.shape[0] <= tune.max_row_size
-                    or result_count(out) >= tune.wide_columns):
+            if (out.shape[0] >= FEW_ROWS or stage.size // out.shape[0] <= limits.max_row_size
+                    or result_count(out) >= limits.wide_columns):
                 rows = gcd(rows, out.shape[0])
     return rows
 
 
-cdef bint stands_alone(Stage stage) except -1:
+cdef bint stands_alone(Stage stage, const Limits* limits) except -1:
     cdef Access access
     for access in stage.stores:
-        if access.reduced and access.layout.strides[0] == 0 and result_count(access.layout) >= tune.wide_columns:
+        if access.reduced and access.layout.strides[0] == 0 and result_count(access.layout) >= limits.wide_columns:
             return True
     return stage.size < 0
 
 
-cdef Py_ssize_t rows_if_joined(Stage stage, Group group, int number) except -1:
+cdef Py_ssize_t rows_if_joined(Stage stage, Group group, int number, const Limits* limits) except -1:
     """The rows that the group would have with the stage in it, or 0 if the stage has to wait for all of it."""
     cdef Access access, other
-    cdef Py_ssize_t linked, rows = gcd(group.rows, own_rows(stage))
+    cdef Py_ssize_t linked, rows = gcd(group.rows, own_rows(stage, limits))
     cdef int writing
-    if stands_alone(stage) or stands_alone(<Stage>group.stages[0]):
+    if stands_alone(stage, limits) or stands_alone(<Stage>group.stages[0], limits):
         return 0
     for writing in range(2):
         for access in stage.stores if writing else stage.loads:
@@ -116,7 +115,7 @@ cdef Py_ssize_t rows_if_joined(Stage stage, Group group, int number) except -1:
                     if not keep_to_rows(access, other, linked):
                         return 0
                     rows = linked
-    return rows if max(group.largest, stage.size) // rows <= tune.max_row_size else 0
+    return rows if max(group.largest, stage.size) // rows <= limits.max_row_size else 0
 
 
 cdef inline Py_ssize_t span(Layout layout) noexcept:
@@ -137,6 +136,6 @@ cdef bint keep_to_rows(Access a, Access b, Py_ssize_t rows) noexcept:
 
 cdef bint fits_in_rows(Access access, Py_ssize_t rows) noexcept:
     """Whether row i of the access lies in the i-th of `rows` equal parts of its storage."""
-    cdef Py_ssize_t size = bytes_of(access.usage.storage)
+    cdef Py_ssize_t size = bytes_of(access.usage)
     return (access.layout.shape[0] % rows == 0 and span(access.layout) == size
             and end_of_first_row(access, rows) <= size // rows)

@@ -2,8 +2,9 @@
 cimport cython
 
 from nd4jpy._executioner.buffers.layout cimport Layout
-from nd4jpy._executioner.descriptor.nodes cimport Node
-from nd4jpy._executioner.buffers.storage cimport Storage, View
+from nd4jpy._executioner.descriptor.opcodes cimport Opcode
+from nd4jpy._executioner.descriptor.words cimport BufferWords, Descriptor, OperandWords
+from nd4jpy._executioner.planner.limits cimport Limits
 
 cdef class Stage
 cdef class Task
@@ -22,11 +23,12 @@ cpdef enum Cut:
 @cython.final
 @cython.no_gc
 cdef class Usage:
-    # What the batch does with one storage.
-    cdef Storage storage
+    # What the batch does with one buffer.
+    cdef const BufferWords* buffer
+    cdef int number
     cdef list accesses
     cdef list neighbours        # every access that might overlap its own, which are included
-    cdef bint kept              # its contents matter after the batch
+    cdef bint kept              # as the buffer's flag says
     cdef bint needed            # some op that matters reads it
     cdef bint loaded            # some stage reads it from memory, not from a register
     cdef int last_write         # index of the last op that writes it or an alias; -1 for none
@@ -52,12 +54,22 @@ cdef class Access:
 
 @cython.final
 @cython.no_gc
+cdef class Scalar:
+    # A constant, whose value the planner never sees.
+    cdef int slot, code
+
+
+@cython.final
+@cython.no_gc
 cdef class Task:
-    cdef Node node
+    cdef Opcode opcode
+    cdef Py_ssize_t size        # of its loop
+    cdef double divisor
+    cdef Access table           # a look-up's
     cdef Access out
     cdef Access totals          # a reduction's output again, or a scan's running totals
-    cdef list inputs            # Accesses and Constants
-    cdef int index
+    cdef list inputs            # Accesses and Scalars
+    cdef int index              # of its op in the descriptor
     cdef Stage home             # where it was first placed; it may be recomputed in others
     cdef Stage latest
     cdef int cost               # of recomputing it from memory
@@ -76,22 +88,22 @@ cdef class Stage:
     cdef int spills             # large temporaries that it leaves in memory
     cdef list tasks, loads, stores
     cdef Cut cut
-    cdef Node cut_at
+    cdef int cut_at             # the index of the op that began it
 
 
 @cython.final
 cdef class Batch:
-    cdef list usages, tasks, stages
+    cdef const Limits* limits
+    cdef list layouts, usages, tasks, stages
     cdef int visits
     # What the op being placed has to wait for.
     cdef int earliest
     cdef Cut cut
 
-    cdef int plan(self, list nodes) except -1
+    cdef int plan(self, Descriptor descriptor, const Limits* limits) except -1
     cdef int close(self) except -1
-    cdef Usage usage_of(self, Storage storage)
-    cdef Access access_of(self, View view, Layout space, bint reduced=*)
-    cdef int collect(self, list nodes) except -1
+    cdef Access access_of(self, const OperandWords* view, Layout space, bint reduced=*)
+    cdef int collect(self, Descriptor descriptor) except -1
     cdef int link_aliases(self) except -1
     cdef int find_floating(self) except -1
     cdef list settle_readers(self, Task writer)
@@ -101,6 +113,15 @@ cdef class Batch:
     cdef int wait_to_write(self, Access out) except -1
     cdef Stage choose_stage(self, Task task)
     cdef int place(self, Task task, Stage stage) except -1
+    cdef int load(self, Access access, Stage stage) except -1
 
 
 cdef bint overlap(Access a, Access b) noexcept
+
+
+cdef inline Py_ssize_t bytes_of(Usage usage) noexcept:
+    return usage.buffer.high - usage.buffer.low
+
+
+cdef inline bint has_flag(Usage usage, int flag) noexcept:
+    return usage.buffer.flags & flag != 0

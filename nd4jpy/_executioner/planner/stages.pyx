@@ -1,4 +1,4 @@
-"""Planning, first step: sorts a batch of ops into stages, honouring every read and write that could conflict.
+"""Planning, first step: sorts a descriptor's ops into stages, honouring every read and write that could conflict.
 
 Two ops can share a stage when their loops are equally long and all that they have in common is accessed
 identically. A temporary *floats* until one of its inputs is overwritten: it is computed in the stage that wants it,
@@ -6,12 +6,10 @@ and again in another if that is cheaper than storing it. Every other op goes to 
 """
 cimport cython
 
-from nd4jpy._executioner.buffers.controls cimport tune
-from nd4jpy._executioner.buffers.layout cimport Layout, same_layout, walk
-from nd4jpy._executioner.descriptor.nodes cimport CALL, MAP, REDUCE, Loop, Node
-from nd4jpy._executioner.buffers.storage cimport (
-    Storage, View, bytes_of, exposed, may_overlap, storages_overlap,
-)
+from nd4jpy._executioner.buffers.layout cimport Layout, layouts_meet, same_layout, walk
+from nd4jpy._executioner.descriptor.opcodes cimport CALL, LOOKUP, REDUCE, SCAN, is_elementwise, opcode_of
+from nd4jpy._executioner.descriptor.words cimport COUNTS, HAS_MEMORY, KEPT, Descriptor, OperandWords, OpWords
+from nd4jpy._executioner.planner.limits cimport Limits
 
 cdef enum:
     RECOMPUTE_COST = 6          # about what a store and a load cost, in additions
@@ -37,6 +35,13 @@ cdef class Access:
 @cython.final
 @cython.no_gc
 @cython.freelist(64)
+cdef class Scalar:
+    pass
+
+
+@cython.final
+@cython.no_gc
+@cython.freelist(64)
 cdef class Task:
     pass
 
@@ -49,7 +54,9 @@ cdef class Stage:
 
 
 cdef bint overlap(Access a, Access b) noexcept:
-    return a is b or may_overlap(a.usage.storage, a.offset, a.layout, b.usage.storage, b.offset, b.layout)
+    """Both are neighbours, so they are in one buffer or in one alias group."""
+    return a is b or layouts_meet(a.layout, b.layout,
+                                  b.usage.buffer.alias_offset + b.offset - (a.usage.buffer.alias_offset + a.offset))
 
 
 cdef inline bint repeats(Layout layout) noexcept:
@@ -71,15 +78,36 @@ cdef int note_floating_reads(Task task) except -1:
     return 0
 
 
+cdef Usage new_usage(Descriptor descriptor, int number):
+    cdef Usage usage = Usage.__new__(Usage)
+    usage.buffer, usage.number = &descriptor.buffers[number], number
+    usage.neighbours = usage.accesses = []
+    usage.kept = has_flag(usage, KEPT)
+    usage.last_write = usage.local_at = -1
+    return usage
+
+
+cdef Scalar new_scalar(const OperandWords* constant):
+    cdef Scalar scalar = Scalar.__new__(Scalar)
+    scalar.slot, scalar.code = ~constant.buffer, constant.layout
+    return scalar
+
+
 @cython.final
 cdef class Batch:
     def __cinit__(self):
         self.usages, self.tasks, self.stages = [], [], []
 
-    cdef int plan(self, list nodes) except -1:
+    cdef int plan(self, Descriptor descriptor, const Limits* limits) except -1:
+        """The notes point into both arguments, so those must outlive them."""
         cdef Task task
-        self.collect(nodes)
-        self.link_aliases()
+        cdef int number
+        self.limits, self.layouts = limits, descriptor.layouts()
+        for number in range(descriptor.header.buffer_count):
+            self.usages.append(new_usage(descriptor, number))
+        self.collect(descriptor)
+        if descriptor.aliased:
+            self.link_aliases()
         self.find_floating()
         for task in self.tasks:
             if task.out.usage.floating is None:
@@ -100,27 +128,17 @@ cdef class Batch:
         for usage in self.usages:
             for access in usage.accesses:
                 access.written_in = access.read_in = access.value = access.floating_readers = None
-            usage.storage.usage = usage.accesses = usage.neighbours = usage.floating = None
+            usage.accesses = usage.neighbours = usage.floating = None
         for stage in self.stages:
             stage.tasks = stage.loads = stage.stores = None
         return 0
 
-    cdef Usage usage_of(self, Storage storage):
-        cdef Usage usage = <Usage>storage.usage
-        if usage is None:
-            usage = Usage.__new__(Usage)
-            usage.storage = storage
-            usage.neighbours = usage.accesses = []
-            usage.kept = storage.handles > 0 or exposed(storage)
-            usage.last_write = usage.local_at = -1
-            self.usages.append(usage)
-            storage.usage = usage
-        return usage
-
-    cdef Access access_of(self, View view, Layout space, bint reduced=False):
-        cdef Usage usage = self.usage_of(view.storage)
-        cdef Layout layout = walk(view.layout, view.layout if same_layout(view.layout, space) else space)
+    cdef Access access_of(self, const OperandWords* view, Layout space, bint reduced=False):
+        """With no `space`, the view is read whole and in its own order."""
+        cdef Usage usage = <Usage>self.usages[view.buffer]
+        cdef Layout layout = <Layout>self.layouts[view.layout]
         cdef Access access
+        layout = walk(layout, layout if space is None or same_layout(layout, space) else space)
         for access in usage.accesses:
             if not reduced and access.offset == view.offset and same_layout(access.layout, layout):
                 return access
@@ -129,53 +147,57 @@ cdef class Batch:
         usage.accesses.append(access)
         return access
 
-    cdef int collect(self, list nodes) except -1:
+    cdef int collect(self, Descriptor descriptor) except -1:
         """Makes a task of each op whose result matters."""
-        cdef Node node
+        cdef const OpWords* op
+        cdef const OperandWords* out
+        cdef const OperandWords* operand
+        cdef Layout space
         cdef Task task
         cdef Usage usage
         cdef Access access
-        cdef int index
-        for index in range(len(nodes) - 1, -1, -1):
-            node = <Node>nodes[index]
-            usage = self.usage_of(node.out.storage)
+        cdef int index, place
+        for index in range(descriptor.header.op_count - 1, -1, -1):
+            op = &descriptor.ops[index]
+            out = &descriptor.operands[op.out]
+            usage, space = <Usage>self.usages[out.buffer], <Layout>self.layouts[op.space]
             if not (usage.kept or usage.needed):
                 continue
             usage.writes += 1
             usage.last_write = max(usage.last_write, index)
             task = Task.__new__(Task)
-            task.node, task.index, task.inputs = node, index, []
-            task.out = self.access_of(node.out, node.space, node.kind == REDUCE)
-            if node.totals is not None:
-                task.totals = task.out if node.kind == REDUCE else self.access_of(node.totals, node.space, True)
-            for operand in node.inputs:
-                if type(operand) is View:
-                    access = self.access_of(<View>operand, (<View>operand).layout if node.kind == CALL else node.space)
+            task.opcode, task.size, task.divisor = opcode_of(op.opcode), space.size, op.divisor
+            task.index, task.inputs = index, []
+            task.out = self.access_of(out, space, task.opcode.kind == REDUCE)
+            if task.opcode.kind == REDUCE:
+                task.totals = task.out
+            elif task.opcode.kind == SCAN:
+                task.totals = self.access_of(out + 1, space, True)
+            elif task.opcode.kind == LOOKUP:
+                task.table = self.access_of(out + 1, None)
+            for place in range(op.inputs, op.inputs + op.input_count):
+                operand = &descriptor.operands[place]
+                if operand.buffer < 0:
+                    task.inputs.append(new_scalar(operand))
+                else:
+                    access = self.access_of(operand, None if task.opcode.kind == CALL else space)
                     access.usage.needed = True
-                    operand = access
-                task.inputs.append(operand)
+                    task.inputs.append(access)
             self.tasks.append(task)
         self.tasks.reverse()
         return 0
 
     cdef int link_aliases(self) except -1:
-        """NumPy's memory can reach us as several storages. Those that overlap a written one become neighbours."""
-        cdef Usage usage, other
-        cdef list visible = [usage for usage in self.usages if exposed(usage.storage)]
-        cdef list aliased = [], accesses = []
-        cdef int last_write = -1
-        for usage in visible:
-            if usage.writes:
-                for other in visible:
-                    if other is not usage and storages_overlap(usage.storage, other.storage):
-                        aliased += (usage, other)
+        """Makes neighbours of all the accesses to one alias group."""
+        cdef Usage usage
+        cdef dict accesses = {}, last_writes = {}
+        cdef list aliased = [usage for usage in self.usages if usage.buffer.alias_group]
         for usage in aliased:
-            if usage.neighbours is not accesses:
-                usage.neighbours = accesses
-                accesses += usage.accesses
-                last_write = max(last_write, usage.last_write)
+            usage.neighbours = accesses.setdefault(usage.buffer.alias_group, [])
+            usage.neighbours.extend(usage.accesses)
+            last_writes[usage.buffer.alias_group] = max(last_writes.get(usage.buffer.alias_group, -1), usage.last_write)
         for usage in aliased:
-            usage.last_write = last_write
+            usage.last_write = last_writes[usage.buffer.alias_group]
         return 0
 
     cdef int find_floating(self) except -1:
@@ -184,10 +206,10 @@ cdef class Batch:
         cdef Access access
         for task in self.tasks:
             usage = task.out.usage
-            if not (task.node.kind == MAP and not usage.kept and usage.writes == 1 and len(usage.accesses) == 1
-                    and usage.storage.data == NULL):
+            if not (is_elementwise(task.opcode) and usage.writes == 1 and len(usage.accesses) == 1
+                    and not has_flag(usage, KEPT | HAS_MEMORY)):
                 continue
-            task.cost = (<Loop>task.node.action).cost
+            task.cost = task.opcode.cost
             for operand in task.inputs:
                 if type(operand) is Access:
                     access = <Access>operand
@@ -196,12 +218,12 @@ cdef class Batch:
                         task.depth = max(task.depth, producer.depth + 1)
                         task.cost = min(task.cost + producer.cost, 1000)
                         task.traffic = min(task.traffic + producer.traffic, 1000)
-                    elif not (repeats(access.layout) or access.usage.storage.counts):
+                    elif not (repeats(access.layout) or has_flag(access.usage, COUNTS)):
                         task.traffic += access.layout.itemsize
             if task.depth < MAX_DEPTH:
                 usage.floating = task
         for task in self.tasks:
-            if task.node.kind == CALL:  # it needs its inputs in memory
+            if task.opcode.kind == CALL:  # it needs its inputs in memory
                 for operand in task.inputs:
                     (<Access>operand).usage.floating = None
         return 0
@@ -282,7 +304,7 @@ cdef class Batch:
         return 0
 
     cdef Stage choose_stage(self, Task task):
-        cdef Py_ssize_t size = -1 if task.node.kind == CALL else task.node.space.size
+        cdef Py_ssize_t size = -1 if task.opcode.kind == CALL else task.size
         cdef Cut cut = WHOLE_ARRAY_OP if size < 0 else self.cut or OTHER_SIZE
         cdef int position, end = len(self.stages)
         cdef Stage stage
@@ -293,10 +315,10 @@ cdef class Batch:
                     return stage
                 cut = CROWDED
         stage = Stage.__new__(Stage)
-        stage.size, stage.cut, stage.cut_at = size, cut, task.node
+        stage.size, stage.cut, stage.cut_at = size, cut, task.index
         # A small result goes early, where it does not hold back the large loops that broadcast it.
-        cdef bint small = bytes_of(task.node.out.storage) < tune.large_bytes
-        cdef int start = self.earliest if small and task.node.kind == MAP and cut != CROWDED else end
+        cdef bint small = bytes_of(task.out.usage) < self.limits.large_bytes
+        cdef int start = self.earliest if small and is_elementwise(task.opcode) and cut != CROWDED else end
         self.stages.insert(start, stage)
         for position in range(start, end + 1):
             (<Stage>self.stages[position]).position = position
@@ -315,11 +337,27 @@ cdef class Batch:
             if producer is not None and (producer.home is None or cheap(producer) and not access.usage.loaded):
                 self.place(producer, stage)
             else:
-                load(access, stage)
+                self.load(access, stage)
         stage.tasks.append(task)
         task.latest = stage
         if task.home is None:
             task.home = task.out.written_in = stage
+        return 0
+
+    cdef int load(self, Access access, Stage stage) except -1:
+        cdef Usage usage = access.usage
+        cdef Access other
+        if access.read_in is stage:
+            return 0
+        stage.loads.append(access)
+        if access.read_in is None or access.read_in.position < stage.position:
+            access.read_in = stage
+        if not (usage.loaded or usage.kept) and bytes_of(usage) >= self.limits.large_bytes:
+            for other in usage.accesses:
+                if other.written_in is not None:
+                    other.written_in.spills += 1
+                    break
+        usage.loaded = True
         return 0
 
 
@@ -329,20 +367,3 @@ cdef inline Cut cut_between(Access written, Access access, Cut otherwise) noexce
     if written.written_in is not None and written.written_in.size < 0:
         return WHOLE_ARRAY_OP
     return NO_CUT if written is access else otherwise
-
-
-cdef int load(Access access, Stage stage) except -1:
-    cdef Usage usage = access.usage
-    cdef Access other
-    if access.read_in is stage:
-        return 0
-    stage.loads.append(access)
-    if access.read_in is None or access.read_in.position < stage.position:
-        access.read_in = stage
-    if not (usage.loaded or usage.kept) and bytes_of(usage.storage) >= tune.large_bytes:
-        for other in usage.accesses:
-            if other.written_in is not None:
-                other.written_in.spills += 1
-                break
-    usage.loaded = True
-    return 0

@@ -20,6 +20,7 @@ cdef class Queue(Progress):
     cdef bint owes_arrays               # ndarrays await its results, and they cannot say later that they were cut short
     cdef bint overdue                   # so the passes that a signal interrupted are kept for the next flush
     cdef public object trace            # told of flushes and fallbacks while explaining
+    cdef public object back_end         # None for the CPU, or a function that runs a descriptor and its bindings
     cdef PyThread_type_lock lock
     cdef unsigned long holder
     cdef int held
@@ -40,4 +41,3 @@ cdef class Queue(Progress):
 
 
 cpdef Queue current_queue()
-cdef int check_intact(Storage storage) except -1

@@ -1,6 +1,8 @@
+from collections.abc import Callable
 from typing import Any
 
-from ..descriptor.nodes import Node
+from ..descriptor.nodes import Bindings, Node
+from ..descriptor.words import Descriptor
 
 class Queue:
     nodes: list[Node]
@@ -8,6 +10,7 @@ class Queue:
     forced_depth: int
     unfused_depth: int
     trace: Any
+    back_end: Callable[[Descriptor, Bindings], None] | None
     def __len__(self) -> int: ...
     def flush(self, reason: str, interrupted: bool = False) -> int: ...
 

@@ -9,12 +9,16 @@ from cpython.pythread cimport (
 import os
 
 from nd4jpy._executioner.buffers.controls cimport tune
-from nd4jpy._executioner.descriptor.nodes cimport Node
-from nd4jpy._executioner.cpu.passes cimport Pass, plan_passes
 from nd4jpy._executioner.buffers.storage cimport (
-    READ, UNUSED, WRITTEN, Progress, Storage, View, awaits_resumption, exposed, lazy_view, storages_overlap,
-    use_pending, write_pending,
+    READ, UNUSED, WRITTEN, Progress, Storage, View, awaits_resumption, check_intact, exposed, lazy_view,
+    storages_overlap, use_pending, write_pending,
 )
+from nd4jpy._executioner.cpu.passes cimport Pass, current_limits, foreign_pass, new_pass
+from nd4jpy._executioner.cpu.plans cimport Plan
+from nd4jpy._executioner.descriptor.nodes cimport Bindings, Node, describe
+from nd4jpy._executioner.planner.limits cimport Limits
+from nd4jpy._executioner.queueing.plan_cache cimport find_plans
+from nd4jpy._executioner.queueing.slicing cimport compute_slices_directly
 
 cdef extern from "Python.h":
     int PyThread_acquire_lock_timed(PyThread_type_lock lock, long long microseconds, int interruptible) nogil
@@ -40,13 +44,6 @@ cpdef Queue current_queue():
             queue = queues[thread] = new_queue()
         latest, latest_thread = queue, thread
     return latest
-
-
-cdef int check_intact(Storage storage) except -1:
-    if storage.failure is not None:
-        kind, message = storage.failure
-        raise kind(message)
-    return 0
 
 
 @cython.final
@@ -195,7 +192,7 @@ cdef class Queue(Progress):
             nodes, self.nodes, self.planned, self.retained_bytes = self.nodes, nodes, self.issued, 0
             self.busy, self.pinned = True, pinned
             try:
-                passes = plan_passes(nodes, self.trace is not None)
+                passes = plan_passes(self, nodes, self.trace is not None)
                 passes.reverse()
                 self.passes[:0] = passes
             except BaseException:
@@ -273,5 +270,6 @@ cdef class Batching:
             queue.flush("the batch ended", isinstance(error, KeyboardInterrupt))
 
 
+include "plan_passes.pxi"
 include "recovery.pxi"
 include "forking.pxi"

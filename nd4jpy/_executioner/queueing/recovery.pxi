@@ -70,7 +70,7 @@ cdef int salvage(Queue queue, Pass doomed) except -1:
         storage.handles += 1
     queue.busy = True
     try:
-        queue.passes[len(queue.passes) - 1:] = [losses, *reversed(plan_passes(sound, False))]
+        queue.passes[len(queue.passes) - 1:] = [losses, *reversed(plan_passes(queue, sound, False))]
     except MemoryError:
         doomed.nodes = []
     finally:

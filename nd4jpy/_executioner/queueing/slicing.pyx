@@ -5,9 +5,12 @@ Shifted views of a large temporary, as in `np.diff(np.log(x))`, then need neithe
 cimport cython
 
 from nd4jpy._executioner.buffers.controls cimport tune
-from nd4jpy._executioner.buffers.layout cimport MAX_DIMS, Layout, dense_layout, make_layout, memory_order, same_layout, walk
-from nd4jpy._executioner.descriptor.nodes cimport CALL, MAP, Loop, Node, make_node
+from nd4jpy._executioner.buffers.layout cimport (
+    MAX_DIMS, Layout, dense_layout, make_layout, memory_order, same_layout, walk,
+)
 from nd4jpy._executioner.buffers.storage cimport Storage, View, bytes_of, exposed, lazy_view, make_view
+from nd4jpy._executioner.descriptor.nodes cimport Node, make_node
+from nd4jpy._executioner.descriptor.opcodes cimport CALL, is_elementwise
 
 cdef enum:
     STORING_COST = 20       # of a trip to memory and back, in additions
@@ -51,12 +54,12 @@ cdef dict survey(list nodes):
         if not is_temporary(node.out.storage):
             continue
         temporary = Temporary.__new__(Temporary)
-        temporary.movable = (node.kind == MAP and node.out.storage not in temporaries
+        temporary.movable = (is_elementwise(node.opcode) and node.out.storage not in temporaries
                              and node.out.offset == 0 and same_layout(node.out.layout, node.out.storage.layout))
         temporary.readers, temporaries[node.out.storage] = [], temporary
         if not temporary.movable:
             continue
-        temporary.cost = (<Loop>node.action).cost
+        temporary.cost = node.opcode.cost
         for operand in node.inputs:
             if type(operand) is View:
                 temporary.movable &= walk((<View>operand).layout, node.space).ndim == 1
@@ -99,7 +102,7 @@ cdef list copies_of(Node node, Temporary temporary):
         return [copy]
     for reader, position in temporary.readers:
         view = <View>reader.inputs[position]
-        if reader.kind == CALL:
+        if reader.opcode.kind == CALL:
             return [copy]
         if is_shifted(view, reader):
             key = view.offset, view.layout.shape_tuple, view.layout.strides_tuple
@@ -131,8 +134,8 @@ cdef bint on_elements(View view) noexcept:
 
 
 cdef Node with_operands(Node node, tuple inputs, View out, Layout space):
-    cdef Node copy = make_node(node.kind, node.action, node.name, inputs, out, space)
-    copy.totals, copy.divisor, copy.origin = node.totals, node.divisor, node.origin
+    cdef Node copy = make_node(node.opcode, inputs, out, space)
+    copy.aside, copy.divisor, copy.function, copy.origin = node.aside, node.divisor, node.function, node.origin
     return copy
 
 

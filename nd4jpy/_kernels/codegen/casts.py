@@ -1,9 +1,7 @@
-"""The loops that belong to no op: conversions between dtypes, and `where`."""
+"""The loops that are no formula: conversions between dtypes, and `where`."""
 
-from .dtypes import CAST_DTYPES, COMPLEX64, FLOAT16, FLOAT32, FLOAT64, SIGNED, UNSIGNED, DType
+from .dtypes import COMPLEX64, FLOAT16, FLOAT32, FLOAT64, SIGNED, UNSIGNED, DType
 from .loops import LoopLibrary, guarded_body, map_body
-
-_SELECTED_TYPES = {bits // 8: dtype.ctype for bits, dtype in UNSIGNED.items()}
 
 
 def _convert(code: str, source: DType, target: DType) -> str:
@@ -40,7 +38,8 @@ def _same_bits(source: DType, target: DType) -> tuple[DType, DType]:
     return source, target
 
 
-def _add_cast(library: LoopLibrary, source: DType, target: DType) -> int:
+def add_cast(library: LoopLibrary, source: DType, target: DType) -> int:
+    """Define the loop from one dtype to another."""
     source, target = _same_bits(source, target)
     if source in (FLOAT32, FLOAT64) and target == SIGNED[64]:
         body = guarded_body([source.ctype], f"truncate_{source.suffix}", "v0")
@@ -49,21 +48,9 @@ def _add_cast(library: LoopLibrary, source: DType, target: DType) -> int:
     return library.add("casts", f"{source.name}_to_{target.name}", [source.ctype], target.ctype, body)
 
 
-def add_casts(library: LoopLibrary) -> dict[tuple[str, str], int]:
-    """Define a loop for each pair of dtypes, except those that would drop an imaginary part."""
-    return {
-        (source.name, target.name): _add_cast(library, source, target)
-        for source in CAST_DTYPES
-        for target in CAST_DTYPES
-        if source != target and (source.kind != "c" or target.kind == "c")
-    }
-
-
-def add_selects(library: LoopLibrary) -> dict[int, int]:
-    """Define `z = x if mask else y` for each item size."""
-    selects = {}
-    for size, ctype in {**_SELECTED_TYPES, 16: "Bits128"}.items():
-        inputs = ["uint8_t", ctype, ctype]
-        body = map_body(inputs, f"op_select_u{8 * size}(v0 != 0, v1, v2)", unroll=False)
-        selects[size] = library.add("selects", f"select_{size}", inputs, ctype, body)
-    return selects
+def add_select(library: LoopLibrary, dtype: DType) -> int:
+    """Define `z = x if mask else y`, which types of one size share."""
+    ctype = UNSIGNED[dtype.bits].ctype if dtype.bits in UNSIGNED else "Bits128"
+    inputs = ["uint8_t", ctype, ctype]
+    body = map_body(inputs, f"op_select_u{dtype.bits}(v0 != 0, v1, v2)", unroll=False)
+    return library.add("selects", f"select_{dtype.bits // 8}", inputs, ctype, body)

@@ -15,6 +15,9 @@ FAMILY_BY_BASE = {
 }
 MAX_OPERANDS = 6
 
+Key = tuple[str, int]
+"""An op's family and opNum."""
+
 
 class DeclarationError(ValueError):
     """An op class says something that cannot be turned into a loop."""
@@ -22,16 +25,16 @@ class DeclarationError(ValueError):
 
 @dataclass
 class Declaration:
-    """One formula, with every (family, opNum) that runs it."""
+    """One formula, with the other ops that share it."""
 
     name: str
-    family: str
+    key: Key
     location: str
     operands: list[str]
     kernels: dict[str, ast.expr]  # by dtype kind
     predicate: bool
-    keys: list[tuple[str, int]] = field(default_factory=list)
-    ufuncs: list[str] = field(default_factory=list)
+    ufunc: str
+    aliases: list[Key] = field(default_factory=list)
 
 
 class _Class:
@@ -60,7 +63,14 @@ class _Class:
         return None if isinstance(value, ast.Constant) and not value.value else value
 
     def family(self) -> str | None:
+        if stated := self.lookup("family"):
+            return ast.literal_eval(stated)
         return next((FAMILY_BY_BASE[b] for cls in self.lineage() for b in cls.bases if b in FAMILY_BY_BASE), None)
+
+    def ufunc(self) -> str:
+        """The name of the ufunc that the class itself says that it equals, if any."""
+        ufunc = self.lookup("ufunc") if "ufunc" in self.attributes else None
+        return _last_name(ufunc) if ufunc else ""
 
     def error(self, message: str) -> DeclarationError:
         return DeclarationError(f"{self.location}: {message}")
@@ -85,47 +95,64 @@ def _kernels(cls: _Class, kernel: ast.expr) -> dict[str, ast.expr]:
     return {kind: tree for kinds, tree in trees.items() for kind in kinds if kind in allowed}
 
 
-def _declare(cls: _Class, family: str, kernel: ast.expr) -> Declaration:
+def _declare(cls: _Class, key: Key, kernel: ast.expr) -> Declaration:
     kernels = _kernels(cls, kernel)
     named = {node.id for tree in kernels.values() for node in ast.walk(tree) if isinstance(node, ast.Name)}
     extra = cls.lookup("extra")
     extras = [ast.literal_eval(key) for key in extra.keys if key] if isinstance(extra, ast.Dict) else []
-    operands = ["x"] if family == "transform" else ["x", "y"]
+    operands = ["x"] if key[0] == "transform" else ["x", "y"]
     operands += [name for name in extras if name in named]
     if len(operands) > MAX_OPERANDS:
         raise cls.error(f"a loop takes at most {MAX_OPERANDS} operands, not {len(operands)}")
     name = ast.literal_eval(cls.keywords["name"])
-    return Declaration(name, family, cls.location, operands, kernels, cls.lookup("predicate") is not None)
+    return Declaration(name, key, cls.location, operands, kernels, cls.lookup("predicate") is not None, cls.ufunc())
 
 
-def read_declarations(ops_directory: Path) -> list[Declaration]:
-    """The formulas declared under a directory, in an order that does not depend on where they are written."""
-    classes: dict[str, _Class] = {}
-    ops = []
-    for path in sorted(ops_directory.rglob("*.py")):
-        for node in ast.parse(path.read_text(encoding="utf-8"), str(path)).body:
-            if isinstance(node, ast.ClassDef):
-                ops.append(_Class(node, path, classes))
-                if ops[-1].lookup("kernel") or node.name not in classes:
-                    classes[node.name] = ops[-1]
+class OpClasses:
+    """The op classes under a directory. Nothing here depends on the order in which they are written."""
 
-    by_key: dict[tuple[str, int], _Class] = {}
-    for cls in ops:
-        if "num" in cls.keywords and (family := cls.family()) and (cls.lookup("kernel") or cls.lookup("formula")):
-            key = (family, ast.literal_eval(cls.keywords["num"]))
-            if by_key.setdefault(key, cls) is not cls:
+    def __init__(self, ops_directory: Path) -> None:
+        self._by_name: dict[str, _Class] = {}
+        ops = []
+        for path in sorted(ops_directory.rglob("*.py")):
+            for node in ast.parse(path.read_text(encoding="utf-8"), str(path)).body:
+                if isinstance(node, ast.ClassDef):
+                    ops.append(_Class(node, path, self._by_name))
+                    if "num" in ops[-1].keywords or node.name not in self._by_name:
+                        self._by_name[node.name] = ops[-1]
+        self._keys = {
+            cls: (family, ast.literal_eval(cls.keywords["num"]))
+            for cls in ops
+            if "num" in cls.keywords and (family := cls.family())
+        }
+
+    def key_of(self, name: str) -> Key:
+        """The family and opNum of a class."""
+        if self._by_name.get(name) not in self._keys:
+            raise DeclarationError(f"the opcode table names {name}, which is not a numbered op class")
+        return self._keys[self._by_name[name]]
+
+    def name_of(self, name: str) -> str:
+        """The `op_name` of a class."""
+        return ast.literal_eval(self._by_name[name].keywords["name"])
+
+    def ufuncs_without_kernels(self) -> list[tuple[Key, str]]:
+        """The ops that equal a ufunc and leave the work to its own loops."""
+        return sorted((key, cls.ufunc()) for cls, key in self._keys.items() if cls.ufunc() and not cls.lookup("kernel"))
+
+    def declarations(self) -> list[Declaration]:
+        """The formulas, in order of family and opNum."""
+        by_key: dict[Key, _Class] = {}
+        for cls, key in self._keys.items():
+            if (cls.lookup("kernel") or cls.lookup("formula")) and by_key.setdefault(key, cls) is not cls:
                 raise cls.error(f"{key} already belongs to {by_key[key].location}")
 
-    numbered = sorted(by_key.items())
-    declared = {cls: _declare(cls, key[0], kernel) for key, cls in numbered if (kernel := cls.lookup("kernel"))}
-    for key, cls in numbered:
-        owner = cls
-        if cls not in declared and (formula := cls.lookup("formula")):
-            if _last_name(formula) not in classes:
-                raise cls.error(f"formula names no op class: {ast.unparse(formula)}")
-            owner = classes[_last_name(formula)]
-        if owner in declared:
-            declared[owner].keys.append(key)
-            if owner is cls and "ufunc" in cls.attributes and (ufunc := cls.lookup("ufunc")):
-                declared[cls].ufuncs.append(_last_name(ufunc))
-    return list(declared.values())
+        numbered = sorted(by_key.items())
+        declared = {cls: _declare(cls, key, kernel) for key, cls in numbered if (kernel := cls.lookup("kernel"))}
+        for key, cls in numbered:
+            if cls not in declared and (formula := cls.lookup("formula")):
+                if _last_name(formula) not in self._by_name:
+                    raise cls.error(f"formula names no op class: {ast.unparse(formula)}")
+                if (owner := self._by_name[_last_name(formula)]) in declared:
+                    declared[owner].aliases.append(key)
+        return list(declared.values())

@@ -7,7 +7,7 @@ from collections.abc import Container, Sequence
 
 from .declarations import Declaration, DeclarationError
 from .dtypes import DType
-from .formulas import TRANSCENDENTAL, FormulaError, Translator, called_functions, storage_dtype
+from .formulas import FormulaError, Translator, called_functions, storage_dtype
 
 # `toolchain.annotate` knows these loop variables, and tells the C compiler that the iterations are independent.
 # Unrolling pays only where a loop does little besides loading and storing.
@@ -88,10 +88,5 @@ def add_formula_loop(library: LoopLibrary, op: Declaration, dtype: DType, define
         body = _formula_body(tree, Translator(op.operands, stored, defined), inputs, boolean)
     except FormulaError as error:
         raise DeclarationError(f"{op.location}: {error}") from None
-    label = f"{op.family}_{dict(op.keys)[op.family]}_{op.name}_{stored.name}"
-    return library.add(op.family, label, inputs, "uint8_t" if boolean else stored.ctype, body)
-
-
-def is_costly(op: Declaration) -> bool:
-    """Whether the op spends its time computing rather than moving data."""
-    return any(called_functions(tree) & TRANSCENDENTAL for tree in op.kernels.values())
+    label = f"{op.key[0]}_{op.key[1]}_{op.name}_{stored.name}"
+    return library.add(op.key[0], label, inputs, "uint8_t" if boolean else stored.ctype, body)

@@ -8,7 +8,8 @@ from pathlib import Path
 from Cython import Tempita
 
 from . import elementwise
-from .declarations import read_declarations
+from .declarations import OpClasses
+from .opcodes import opcode_table, table_text
 
 PACKAGE = Path("nd4jpy")
 KERNELS = PACKAGE / "_kernels"
@@ -66,15 +67,18 @@ class SourceTree:
         self.texts = {path: _read(path) for end in ("pyx", "pxd", "pxi", "h") for path in PACKAGE.rglob(f"*.{end}")}
         self._generated: set[Path] = set()
         self.errors: list[str] = []
+        rows = opcode_table(OpClasses(PACKAGE / "ops")) if (PACKAGE / "ops").is_dir() else []
+        self._add(KERNELS / "generated_opcodes.pxi", table_text(rows))
         for template in PACKAGE.rglob("*.tp"):
             try:
-                self._add(template.with_suffix(""), Tempita.Template(_read(template), name=str(template)).substitute())
+                text = Tempita.Template(_read(template), name=str(template)).substitute(OPCODES=rows)
+                self._add(template.with_suffix(""), text)
             except Exception as error:  # a template runs arbitrary Python
                 self.errors.append(f"expanding {template} failed: {error!r}")
 
         includes = [name for name in _SCALAR_FUNCTIONS if KERNELS / name in self.texts]
         defined = elementwise.defined_functions(self.closure(self.texts[KERNELS / name] for name in includes))
-        for name, text in elementwise.generate(read_declarations(PACKAGE / "ops"), includes, defined).items():
+        for name, text in elementwise.generate(rows, includes, defined).items():
             self._add(KERNELS / name, text)
         for path in generated_root.rglob("*.px[di]"):
             if path.relative_to(generated_root) not in self._generated:

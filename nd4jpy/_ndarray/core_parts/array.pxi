@@ -117,6 +117,14 @@ cdef class Array:
         return view_of(self).layout.size
 
     @property
+    def _public(self):
+        return self.public
+
+    @property
+    def _view(self):
+        return view_of(self)
+
+    @property
     def _layout(self):
         return view_of(self).layout
 

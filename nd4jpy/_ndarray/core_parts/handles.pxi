@@ -142,8 +142,8 @@ def positions(Array like, Py_ssize_t length, dtype):
     """0, 1, 2 and so on, as int64 or float64. They are counted inside the pass that uses them."""
     cdef Array result = new_like(like, (length,), dtype)
     cdef Layout layout = result.view.layout
-    cdef Node node = make_node(MAP, copy_loop(layout.code), "arange", (counting_view(layout),), result.view, layout)
-    current_queue().push(node)
+    cdef Opcode opcode = named["arange"].at(layout.dtype, layout.dtype)
+    current_queue().push(make_node(opcode, (counting_view(layout),), result.view, layout))
     return result
 
 

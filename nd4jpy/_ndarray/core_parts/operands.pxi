@@ -9,9 +9,10 @@ cdef enum:
 
 
 @cython.final
+@cython.no_gc
 @cython.freelist(8)
 cdef class Operands:
-    cdef list items                 # Views and scalars
+    cdef tuple items                # Views and scalars; changed in place until it becomes a node's inputs
     cdef int kinds[<int>MAX_OPERANDS]
     cdef bint public
     cdef object obstacle            # why the engine cannot take them, or None
@@ -20,7 +21,13 @@ cdef class Operands:
     cdef Py_ssize_t shape[<int>MAX_DIMS]
     cdef Layout common              # the layout of every view among them, if there is just one
 
-    cdef int add(self, value) except -1:
+    cdef inline void put(self, int place, item) noexcept:
+        cdef PyObject* before = PyTuple_GET_ITEM(self.items, place)
+        Py_INCREF(item)
+        PyTuple_SET_ITEM(self.items, place, item)
+        Py_XDECREF(before)
+
+    cdef inline int add(self, int place, value) except -1:
         cdef int kind = FOREIGN
         cdef View view = None
         if isinstance(value, Array):
@@ -48,8 +55,8 @@ cdef class Operands:
             self.broadcast(view.layout)
         if kind == FOREIGN:
             self.obstacle = f"an operand is a {type(value).__name__}" if view is None else no_kernels_for(view.layout)
-        self.kinds[len(self.items)] = kind
-        self.items.append(value if view is None else view)
+        self.kinds[place] = kind
+        self.put(place, value if view is None else view)
         return 0
 
     cdef int broadcast(self, Layout layout) except -1:
@@ -119,11 +126,14 @@ cdef class Operands:
 
 cdef Operands collect(tuple values):
     cdef Operands operands = Operands.__new__(Operands)
-    operands.items, operands.size = [], -1
+    cdef int place
     if len(values) >= MAX_OPERANDS:
         raise ValueError(f"an op takes at most {MAX_OPERANDS - 1} operands, not {len(values)}")
-    for value in values:
-        operands.add(value)
+    operands.items, operands.size = PyTuple_New(len(values)), -1
+    for place in range(len(values)):  # whole from the start, since the collector can hand it to Python code
+        operands.put(place, None)
+    for place in range(len(values)):
+        operands.add(place, values[place])
     if operands.size < 0:
         operands.size = 1
     return operands

@@ -1,6 +1,6 @@
 # Part of core.pyx: queueing the ops that are not elementwise. The callers have checked the arguments.
 
-cpdef Array fold(Reducer reducer, Array source, tuple axes, bint keepdims, double divisor=1, str name=None):
+cpdef Array fold(Opcode opcode, Array source, tuple axes, bint keepdims, double divisor=1):
     """Queues a reduction of a non-empty array over sorted, distinct axes, or a scan along one."""
     cdef Operands operands = collect((source,))
     cdef Layout space = operands.result_layout(source.view.layout.dtype)
@@ -8,14 +8,14 @@ cpdef Array fold(Reducer reducer, Array source, tuple axes, bint keepdims, doubl
     cdef Py_ssize_t strides[<int>MAX_DIMS]
     cdef int order[<int>MAX_DIMS]
     cdef int axis, ndim = 0
-    cdef cnp.dtype dtype = dtype_of(INT64 if reducer.indexed else reducer.code)
-    if reducer.indexed and len(axes) > 1:  # positions count in C order
+    cdef cnp.dtype dtype = opcode.dtype
+    if opcode.traits & INDEXED and len(axes) > 1:  # positions count in C order
         space = dense_layout(space.dtype, space.ndim, space.shape, NULL)
     memory_order(space, order)
     for axis in range(space.ndim):
         shape[axis] = 1 if axis in axes else space.shape[axis]
     cdef Layout kept = dense_layout(dtype, space.ndim, shape, order), layout = kept
-    if reducer.scans:
+    if opcode.kind == SCAN:
         layout = dense_layout(dtype, space.ndim, space.shape, order)
     elif not keepdims:
         for axis in range(space.ndim):
@@ -25,19 +25,27 @@ cpdef Array fold(Reducer reducer, Array source, tuple axes, bint keepdims, doubl
         layout = make_layout(dtype, kept.code, ndim, shape, strides)
     check_plausible(layout)
     cdef Array result = new_array(lazy_view(layout), source.public, layout.ndim == 0)
-    cdef View totals = lazy_view(kept) if reducer.scans else make_view(result.view.storage, 0, kept)
-    cdef Node node = make_node(SCAN if reducer.scans else REDUCE, reducer, name or reducer.name, (source.view,),
-                               result.view if reducer.scans else totals, space)
-    node.totals, node.divisor = totals, divisor
+    cdef Node node = make_node(opcode, (source.view,), result.view, space)
+    if opcode.kind == SCAN:
+        node.aside = lazy_view(kept)
+    else:
+        node.out, node.divisor = make_view(result.view.storage, 0, kept), divisor
     current_queue().push(node)
     return result
 
 
+cdef dict call_opcodes = {name: row.at() for name, row in named.items() if (<Row>row).kind == CALL}
+
+
 def defer(str name, function, inputs, shape, dtype, bint scalar=False):
-    """Queues `function(out, *inputs)`, which gets ndarrays and must fill the new C-order `out` without failing."""
+    """Queues `function(out, *inputs)`, which gets ndarrays and must fill the new C-order `out` without failing.
+
+    `name` is that of a whole-array op in the opcode table. Any other is queued as "call".
+    """
     cdef Queue queue = current_queue()
     cdef list views = []
     cdef Array like = None
+    cdef Node node
     for value in inputs:
         if isinstance(value, Array):
             views.append(view_of(<Array>value))
@@ -46,7 +54,9 @@ def defer(str name, function, inputs, shape, dtype, bint scalar=False):
             views.append(steady(queue, loose_view(np.asarray(value)), 0))
     cdef Array result = new_like(like, shape, dtype)
     if result.view.layout.size:
-        queue.push(make_node(CALL, quietly(function), name, tuple(views), result.view, result.view.layout))
+        node = make_node(call_opcodes.get(name, call_opcodes["call"]), tuple(views), result.view, result.view.layout)
+        node.function = quietly(function)
+        queue.push(node)
     return new_array(result.view, result.public, True) if scalar else result
 
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from ..construct import asarray
 from ..core import as_array
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -28,8 +29,6 @@ def axes_or_all(dimensions: tuple[Any, ...]) -> tuple[int, ...] | None:
 
 def operand(value: Any) -> Any:
     """The value as an NDArray. Graph variables and other arrays that handle NumPy's functions stay as they are."""
-    from nd4jpy._ndarray import asarray
-
     if hasattr(value, "__array_function__") and not isinstance(value, np.ndarray):
         return value
     return asarray(value)

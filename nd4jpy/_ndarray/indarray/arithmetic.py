@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..numpy_api.elementwise import apply_kernel
 from .arguments import as_vector, operand, overwrites, require_matrix
 from .conditions import EPS, distance
 from .formulas import differs
@@ -20,8 +21,6 @@ class _Formula(NamedTuple):
 
 
 def _ieee_remainder(x: Any, y: Any, out: Any = None) -> Any:
-    from nd4jpy._ndarray import apply_kernel
-
     if not np.isscalar(y):
         y = operand(y)
     dtype = np.result_type(x.dtype, getattr(y, "dtype", y), 0.0)

@@ -8,16 +8,18 @@ import numpy as np
 
 from .. import core
 from .dispatch import accepted
-from .loops import complex_loop
+from .loops import opcode_named
 
 
 def parts(z: Any) -> tuple[Any, ...]:
     """Copies of the real and imaginary parts."""
-    return tuple(accepted(core.apply_loop(complex_loop(name, z.dtype), (z,), None, False)) for name in ("real", "imag"))
+    opcodes = (opcode_named(name, z.dtype, np.finfo(z.dtype).dtype) for name in ("real", "imag"))
+    return tuple(accepted(core.apply_opcode(opcode, (z,), None, False)) for opcode in opcodes)
 
 
 def from_parts(real: Any, imaginary: Any, dtype: np.dtype[Any]) -> Any:
-    return accepted(core.apply_loop(complex_loop("complex", dtype), (real, imaginary), None, False))
+    part = np.finfo(dtype).dtype
+    return accepted(core.apply_opcode(opcode_named("complex", part, part, dtype), (real, imaginary), None, False))
 
 
 def squared_size(x: Any) -> Any:

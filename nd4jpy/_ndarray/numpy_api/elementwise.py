@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from nd4jpy import _kernels
 from nd4jpy._executioner.buffers.layout import DTYPES
+from nd4jpy._executioner.descriptor.opcodes import numbered
 
 from .. import core
 from ..core import Array
 from .dispatch import Declined, accepted, implements, is_ours, require
-from .loops import formula_loop, select_loop
+from .loops import formula_opcode, select_opcode
 from .reductions import deliver
 from .selections import on_selections
 from .shapes import as_operand
@@ -43,7 +43,7 @@ def result_dtype(*operands: Any) -> np.dtype[Any]:
 
 
 def _where(condition: Any, x: Any, y: Any, /) -> Any:
-    result = accepted(core.apply_loop(select_loop(result_dtype(x, y)), (condition, x, y)))
+    result = accepted(core.apply_opcode(select_opcode(result_dtype(x, y)), (condition, x, y)))
     return core.as_array(result)  # np.where gives 0-d arrays, not scalars
 
 
@@ -108,18 +108,19 @@ def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) ->
 
 def apply_kernel(family: str, op_num: int, operands: Sequence[Any], dtype: Any, out: Any = None) -> Any:
     """Queue a declared formula on arrays and scalars, which are broadcast together and cast to `dtype`."""
-    formula = _kernels.formulas.get((family, op_num))
-    if formula is None:
+    row = numbered.get((family, op_num))
+    if row is None:
         raise ValueError(f"{family} op {op_num} has no elementwise kernel")
-    loop = formula_loop(formula, np.dtype(dtype))
-    if loop is None:
-        raise TypeError(f"{formula.name} takes {', '.join(formula.loops)}, not {np.dtype(dtype)}")
-    result = core.apply_loop(loop, tuple(operands), out, skip_if_small=False)
+    opcode = formula_opcode(row, len(operands), np.dtype(dtype))
+    if opcode is None:
+        taken = dict.fromkeys(np.dtype(signature[0]).name for signature in row.signatures)
+        raise TypeError(f"{row.name} takes {', '.join(taken)}, not {np.dtype(dtype)}")
+    result = core.apply_opcode(opcode, tuple(operands), out, skip_if_small=False)
     if result is core.DECLINED:
-        result = core.apply_loop(loop, tuple(_native(each, dtype) for each in operands), skip_if_small=False)
+        result = core.apply_opcode(opcode, tuple(_native(each, dtype) for each in operands), skip_if_small=False)
         if result is core.DECLINED:
             shapes = ", ".join(str(np.shape(each)) for each in operands)
-            raise ValueError(f"{formula.name} cannot take operands of shapes {shapes}: {core.last_refusal()}")
+            raise ValueError(f"{row.name} cannot take operands of shapes {shapes}: {core.last_refusal()}")
         if out is not None:
             out[...] = result
             return out

@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from nd4jpy._executioner.descriptor.nodes import Loop, LoopKind
 from nd4jpy._kernels import gathers
 
 from .. import core
 from ..core import Array
 from .dispatch import Declined, accepted
+from .loops import opcode_named
 
 _BYTE, _INT64 = np.dtype(np.uint8), np.dtype(np.int64)
 _SHORT_TABLE = 1 << 16  # a longer one is copied only for an index at least as long
-_LOOKUP_COST = 8
 
 
 def _bytes(array: Any) -> Any:
@@ -29,12 +28,9 @@ def table_values(table: Any, index: Any) -> Any:
     return np.array(table._value("a table is read") if isinstance(table, Array) else table, order="C")
 
 
-def look_up(name: str, kernel: str, x: Any, given: Any, result: Any, table: Any, length: int | None = None) -> Any:
-    """Queue one of the `gathers` loops on `x`, cast to `given`. The loop takes the table over."""
-    owner = gathers.Table(_bytes(table), table.size if length is None else length)
-    loop = Loop(name, {}, LoopKind.UFUNC, [given], result, gathers.addresses[kernel], owner.address,
-                cost=_LOOKUP_COST, owner=owner)  # fmt: skip
-    return accepted(core.apply_loop(loop, (x,), skip_if_small=False))
+def look_up(handle: str, x: Any, given: Any, result: Any, table: Any) -> Any:
+    """Queue a look-up of `x`, cast to `given`. The op takes the table over."""
+    return accepted(core.apply_opcode(opcode_named(handle, given, result), (x,), None, False, table.reshape(-1)))
 
 
 def take_rows(table: Any, index: Any) -> Any:
@@ -53,7 +49,7 @@ def take_rows(table: Any, index: Any) -> Any:
         offsets = np.arange(width).reshape(values.shape[1:])
         index = index.astype(_INT64, copy=False)[(..., *[None] * offsets.ndim)] * width + offsets
     given = _BYTE if index.dtype == _BYTE and length > limits.max else _INT64
-    return look_up("take", f"take_{values.itemsize}_{given}", index, given, values.dtype, values)
+    return look_up("take", index, given, values.dtype, values)
 
 
 def compacted(values: Any, mask: Any) -> Any:

@@ -52,9 +52,9 @@ def _fold(name: str, a: Any, axes: tuple[int, ...], keepdims: Any, dtype: np.dty
         raise Declined("a complex array is reduced in a real type")
     if a.ndim == 0:
         return _fold(name, core.as_array(a)[None], (0,), False, dtype, divisor)
-    kernel = reducer(name, dtype)
-    if kernel is not None:
-        return core.fold(kernel, a, axes, keepdims, divisor, "mean" if divisor != 1 else None)
+    opcode = reducer(name if divisor == 1 else "mean", dtype)
+    if opcode is not None:
+        return core.fold(opcode, a, axes, keepdims, divisor)
     if dtype.kind == "c" and name == "sum":
         halves = parts(as_operand(a, dtype))
         real, imaginary = (_fold(name, half, axes, keepdims, half.dtype, divisor) for half in halves)

@@ -11,7 +11,7 @@ from .. import core
 from ..core import Array
 from . import reductions
 from .dispatch import Declined, accepted, attempt, can_wait, implementation_of, implements, require
-from .loops import select_loop
+from .loops import select_opcode
 
 _REDUCTIONS: dict[np.ufunc, Any] = {
     np.add: np.sum, np.multiply: np.prod, np.maximum: np.max, np.minimum: np.min, np.fmax: np.nanmax,
@@ -60,7 +60,7 @@ def _call(ufunc: np.ufunc, *inputs: Any, out: Any = (None,), where: Any = True, 
 
 def assign_where(target: Any, values: Any, mask: Any) -> Any:
     """Cast `values` into `target` where the mask is true."""
-    return accepted(core.apply_loop(select_loop(target.dtype), (mask, values, target), target))
+    return accepted(core.apply_opcode(select_opcode(target.dtype), (mask, values, target), target))
 
 
 def _reduce(ufunc: np.ufunc, a: Any, axis: Any = 0, dtype: Any = None, out: Any = (None,), **options: Any) -> Any:

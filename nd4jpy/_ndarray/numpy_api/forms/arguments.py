@@ -12,7 +12,7 @@ from nd4jpy._executioner import tuning
 from ... import core
 from ...core import Array
 from ..dispatch import Declined, accepted, require
-from ..loops import select_loop
+from ..loops import select_opcode
 
 NUMBERS = (bool, int, float, complex)
 
@@ -99,4 +99,4 @@ def new_array(values: Any, shape: Any, dtype: Any, order: list[int] | None = Non
 
 def queued_where(mask: Any, x: Any, y: Any, dtype: np.dtype[Any]) -> Any:
     """`np.where` with both choices cast to one dtype."""
-    return accepted(core.apply_loop(select_loop(dtype), (mask, x, y), skip_if_small=False))
+    return accepted(core.apply_opcode(select_opcode(dtype), (mask, x, y), skip_if_small=False))

@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import core
-from ...stand_ins import StandIn
 from ..dispatch import Declined, accepted, implements
 from ..shapes import axis_order
 from .arguments import along, axis_of, is_integer, operand, with_axes
@@ -161,7 +160,7 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     shifts = [(each + length // 2) % length - length // 2 for each, length in zip(shifts, a.shape, strict=True)]
     order, width = axis_order(a, "K"), max(map(abs, shifts))
     short = all(length >= _LONG_AXIS * width for each, length in zip(shifts, a.shape, strict=True) if each)
-    if width and short and type(a) is StandIn and not a._volatile:
+    if width and short and isinstance(a, core.Array) and not a._public and not a._volatile:
         return _roll_in_halo(a, shifts, order)
     result = core.new_like(a, a.shape, a.dtype, order)
     _roll_by_copying(result, a, shifts)

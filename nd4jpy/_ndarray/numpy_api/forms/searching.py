@@ -30,7 +30,7 @@ def searchsorted(a: Any, v: Any, side: Any = "left") -> Any:
     if side not in ("left", "right"):
         raise Declined("the side needs NumPy's own checks")
     keys = _sorted_keys(a, v)
-    return in_order(look_up("searchsorted", f"{side}_{keys.dtype}", v, keys.dtype, _INT64, keys))
+    return in_order(look_up(f"search_{side}", v, keys.dtype, _INT64, keys))
 
 
 @implements(np.digitize)
@@ -52,7 +52,7 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any
             raise Declined("a segment is upright or not finite")
     ends = heights[0] if left is None else left, heights[-1] if right is None else right
     table = np.concatenate([knots, heights, slopes, [0], ends], dtype=_DOUBLE)
-    return in_order(look_up("interp", "interpolate", x, _DOUBLE, _DOUBLE, table, len(knots)))
+    return in_order(look_up("interp", x, _DOUBLE, _DOUBLE, table))
 
 
 @implements(np.take)

@@ -1,0 +1,44 @@
+cimport cython
+
+from nd4jpy._executioner.descriptor.opcodes cimport Opcode
+from nd4jpy._kernels.abi cimport Fold
+
+cdef enum Entry:
+    NO_ENTRY    # a copy, which is its input
+    KERNEL      # one of our typed-memoryview loops
+    UFUNC       # a ufunc's own inner loop
+    TABLE       # a Lookup
+
+# What a chain can do with a loop. It holds booleans as masks, as wide as its floats.
+cdef enum Role:
+    UNCHAINED
+    NUMERIC     # floats to a float
+    COMPARISON  # floats to a boolean
+    LOGIC       # booleans to a boolean
+    SELECTION   # a boolean and two floats to a float
+
+
+@cython.final
+@cython.no_gc
+cdef class Loop:
+    # How the CPU runs an elementwise opcode.
+    cdef Opcode opcode
+    cdef Entry entry
+    cdef void* function
+    cdef void* data                     # the ufunc's
+    cdef Role role
+    cdef unsigned char steps[4]         # its codes in a chain, by the form of its operands
+    cdef bint widened                   # float16, computed in float32
+
+
+@cython.final
+@cython.no_gc
+cdef class Reducer:
+    # How it runs a reduction or a scan; see the kernels' reduce.pxi.
+    cdef Opcode opcode
+    cdef Fold whole_rows, rows, columns
+
+
+cdef Loop loop_for(Opcode opcode)
+cdef Reducer reducer_for(Opcode opcode)
+cdef Loop chained_copy

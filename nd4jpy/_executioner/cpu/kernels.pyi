@@ -1,0 +1,3 @@
+from ..descriptor.opcodes import Opcode
+
+def can_run(opcode: Opcode) -> bool: ...
