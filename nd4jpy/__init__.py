@@ -14,6 +14,7 @@ from typing import Any as _Any
 __version__ = "0.1.0"
 
 from ._base import lazy as _lazy
+from ._base import moved as _moved
 from ._fuse import fuse, unfused
 from ._ndarray import NDArray, array, asarray, batch
 
