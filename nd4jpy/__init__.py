@@ -22,10 +22,11 @@ _EAGER = ["NDArray", "array", "asarray", "batch", "fuse", "ops", "unfused"]
 
 # The rest loads on first use, which keeps `import nd4jpy` quick. Each module's `__all__` is what we export.
 _LAZY = ("_settings", "_fuse.explanation", "_fuse.comparison", "_ndarray.factories", "_ndarray.nd4j_functions",
-         "ops._functions", "ops._executioner", "_samediff", "_formats")  # fmt: skip
+         "ops._functions", "ops._executioner", "_autodiff", "_samediff", "_formats")  # fmt: skip
 
 if _TYPE_CHECKING:
     from . import ops as ops
+    from ._autodiff import *
     from ._formats import *
     from ._fuse.comparison import *
     from ._fuse.explanation import *

@@ -39,7 +39,7 @@ def test_import_is_quiet_and_light():
         "before = threads()\n"
         "import nd4jpy\n"
         "assert threads() == before\n"
-        "assert not {'nd4jpy.ops', 'nd4jpy._samediff', 'scipy', 'onnx'} & set(sys.modules)"
+        "assert not {'nd4jpy.ops', 'nd4jpy._autodiff', 'nd4jpy._samediff', 'scipy', 'onnx'} & set(sys.modules)"
     )
     assert (run.returncode, run.stdout, run.stderr) == (0, "", "")
 

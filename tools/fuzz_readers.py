@@ -20,7 +20,7 @@ def main() -> None:
     """Run one target until it fails or its time is up."""
     sys.path[:0] = [str(ROOT), str(ROOT / "tests" / "fuzz")]
     # The other layers hold no parsing, and instrumenting them only slows the search.
-    traced = ["nd4jpy._formats", "nd4jpy._samediff", "nd4jpy.ops", "zipfile"]
+    traced = ["nd4jpy._autodiff", "nd4jpy._formats", "nd4jpy._samediff", "nd4jpy.ops", "zipfile"]
     importlib.import_module("nd4jpy")
     sys.modules.pop("zipfile", None)
     with atheris.instrument_imports(include=traced):

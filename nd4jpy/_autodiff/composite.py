@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -28,6 +28,7 @@ class CompositeOp(Op):
     # False for an op that may give other results on the same inputs, so that it is never folded.
     deterministic: ClassVar[bool] = True
     num_outputs = 1
+    _pull_back: ClassVar[Callable[..., list[V]]]  # tracers are built on composites, so the package hands it over
 
     def __init_subclass__(cls, *, name: str | None = None) -> None:
         if name is not None:
@@ -75,12 +76,10 @@ class CompositeOp(Op):
 
     def do_diff(self, grads: list[V]) -> list[V]:
         """Differentiate `compute`. In a graph that takes one more node, which does so when it runs."""
-        from .gradient import pull_back  # tracers are built on composites
-
         if any(getattr(value, "same_diff", None) is not None for value in (*self.args, *grads)):
             count = len(self.args)
             return PullBack(*self.args, *grads, of=self.op_name, settings=self.properties, num_outputs=count).outputs
-        return pull_back(self.forward, self.args, grads)
+        return CompositeOp._pull_back(self.forward, self.args, grads)
 
     def results(self) -> list[V]:
         """The outputs as a function would give them, whether the inputs are arrays or symbols."""

@@ -4,11 +4,13 @@ A class is its op's only declaration. The build reads `kernel` from it to make t
 derives the typed functions, the list of classes and the op reference. Given arrays, an op queues NumPy calls and
 kernels on NDArrays, so it fuses like any other code. Given graph variables, it records itself through `Symbol`.
 
-This package imports the ndarray layer and those above it, never the graph layer.
+`_core` says what an op is, `_custom` holds the ops found by name, and `_numbered` ND4J's numbered ones. Each imports
+only those before it, and the meta ops and functions beside them import all three. The package imports `_ndarray` and
+the layers above it.
 """
 
 from .._executioner.grid import GridDescriptor, GridPointers
-from . import _catalogue, _custom
+from . import _adapters, _catalogue, _core, _custom, _functions, _numbered
 from ._catalogue import *  # noqa: F403
 from ._core.counterparts import NoOpNameError
 from ._core.elementwise import BroadcastOp, PairwiseOp, ScalarOp, TransformOp
@@ -17,9 +19,6 @@ from ._core.reduction import ReduceOp
 from ._core.registry import all_ops, by_name, by_num
 from ._custom import *  # noqa: F403
 from ._grid import GridOp, MetaOp, OpDescriptor
-from ._numbered import distributions as _distributions
-from ._numbered import dropout as _dropout
-from ._numbered import special as _special
 from ._numbered.distances import Reduce3Op
 from ._numbered.distributions import *  # noqa: F403
 from ._numbered.dropout import *  # noqa: F403
@@ -49,6 +48,9 @@ __all__ = [
 ]
 __all__ += _catalogue.__all__
 __all__ += _custom.__all__
-__all__ += _distributions.__all__
-__all__ += _dropout.__all__
-__all__ += _special.__all__
+__all__ += _numbered.distributions.__all__
+__all__ += _numbered.dropout.__all__
+__all__ += _numbered.special.__all__
+
+_core.symbol.connect(_functions)
+Op._as_custom_op = _adapters.as_custom_op

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..._ndarray import NDArray, always_queue, array, core, empty
-from . import registry as _registry
+from . import registry
 from .counterparts import Counterparts
 from .operands import Shape, V, as_operand, dtype_of, float_dtype, held_operand, in_one_batch, is_literal, size_of
 from .symbol import Graph, Symbol, functions
@@ -90,6 +90,7 @@ class Op(Counterparts):
     pass_through: ClassVar[bool] = False
     is_exec_special: ClassVar[bool] = False
     _imports: ClassVar[bool] = True
+    _as_custom_op: ClassVar[Callable[[Op], Op]]  # built on this class, so the package hands it over
 
     args: tuple[V, ...] = ()
     dimensions: tuple[int, ...] | None = None
@@ -125,7 +126,7 @@ class Op(Counterparts):
             raise TypeError(f"{cls.__name__} has a name, so it needs a num too")
         cls.op_num, cls.op_name = num, name
         cls.onnx_names, cls.tensorflow_names = _names(onnx), _names(tf)
-        _registry.register(cls, numbered=not placeholder_num, imports=imports and cls._imports)
+        registry.register(cls, numbered=not placeholder_num, imports=imports and cls._imports)
 
     @classmethod
     def _routed_ufunc(cls) -> np.ufunc | None:
@@ -459,9 +460,7 @@ class Op(Counterparts):
 
     def to_custom_op(self) -> Op:
         """This op as a `DynamicCustomOp` with the same inputs, output and meaning."""
-        from .._adapters import as_custom_op
-
-        return as_custom_op(self)
+        return Op._as_custom_op(self)
 
     # Ops are equal when they would do the same work on the very same arrays.
 

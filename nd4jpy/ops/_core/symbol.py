@@ -2,34 +2,38 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import registry as _registry
+from . import registry
 
 if TYPE_CHECKING:
     from .op import Op
     from .operands import Axes, Shape
 
+_functions: Any = None
 
-@functools.cache
+
+def connect(namespace: Any) -> None:
+    """Take the function namespace. It is built on the op classes, so the package hands it over once they exist."""
+    global _functions
+    _functions = namespace
+
+
 def functions() -> Any:
-    """The function namespace. It is built on the op classes, so they reach it only when called."""
-    from .. import _functions
-
+    """The functions that take arrays and symbols alike."""
     return _functions
 
 
 def _operator(ufunc: np.ufunc) -> Callable[..., Any]:
-    return lambda *operands: _registry.by_ufunc[ufunc](*operands).z
+    return lambda *operands: registry.by_ufunc[ufunc](*operands).z
 
 
 def _reflected(ufunc: np.ufunc) -> Callable[[Any, Any], Any]:
-    return lambda self, other: _registry.by_ufunc[ufunc](other, self).z
+    return lambda self, other: registry.by_ufunc[ufunc](other, self).z
 
 
 class Graph:
@@ -74,8 +78,8 @@ class Symbol:
         if method == "__call__" and not kwargs:
             if ufunc is np.matmul:
                 return functions().matmul(*inputs)
-            if ufunc in _registry.by_ufunc:
-                return _registry.by_ufunc[ufunc](*inputs).z
+            if ufunc in registry.by_ufunc:
+                return registry.by_ufunc[ufunc](*inputs).z
         return NotImplemented
 
     __add__, __radd__ = _operator(np.add), _reflected(np.add)

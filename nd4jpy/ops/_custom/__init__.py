@@ -6,6 +6,7 @@ Each is a few NumPy calls on NDArrays, so it queues and fuses like any other cod
 from . import convolution, pooling  # noqa: F401  (they register ops that saved graphs name)
 from .arithmetic import Add, CumSum, Divide, MatMul, Multiply, ReverseDivide, ReverseSubtract, Subtract
 from .base import DynamicCustomOp
+from .composed import composed_op
 from .descriptor import CustomOpDescriptor
 from .indexing import Gather, Slice
 from .joining import Concat, Pad, Split, Stack, Tile, Unstack
@@ -41,3 +42,5 @@ __all__ = [
     "Transpose",
     "Unstack",
 ]
+
+DynamicCustomOp._composed_op = composed_op

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..._ndarray import NDArray
-from .._core import registry as _registry
+from .._core import registry
 from .._core.operands import (
     Shape,
     V,
@@ -37,7 +37,7 @@ class _Arithmetic(DynamicCustomOp):
 
     def _legacy(self) -> Any:
         wanted = None if self._wanted is None else self._wanted[self._order]
-        return _registry.by_ufunc[self._ufunc]()._rebound(self.args[self._order], self._targets(), wanted)
+        return registry.by_ufunc[self._ufunc]()._rebound(self.args[self._order], self._targets(), wanted)
 
     def forward(self, *inputs: V) -> list[NDArray]:
         x, y = inputs[self._order]

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ..._ndarray import NDArray, always_queue, empty
-from .._core import registry as _registry
+from .._core import registry
 from .._core.op import OpType, identity_of, without_graph
 from .._core.operands import Shape, V, as_operand, is_known, shapes_agree, stands_for_ndarray
 from .._core.symbol import Graph, Symbol
 from .arguments import ArgumentLists, IntArgs, Setting
+from .builder import CustomOpBuilder
 from .descriptor import CustomOpDescriptor, name_hash, signed
-
-if TYPE_CHECKING:
-    from .builder import CustomOpBuilder
 
 _ALIASES = {"linear": "identity"}
 
@@ -46,6 +44,7 @@ class DynamicCustomOp(ArgumentLists):
     # The setting that may follow x as a positional argument, as in Permute(x, dims).
     _listed: ClassVar[str | None] = None
     _settings: ClassVar[Mapping[str, Setting]] = {}
+    _composed_op: ClassVar[Callable[..., type[DynamicCustomOp]]]  # built on this class, so the package hands it over
 
     _other_settings: Mapping[str, Any] = {}
     _output_shapes: tuple[tuple[int, ...], ...] = ()
@@ -107,23 +106,19 @@ class DynamicCustomOp(ArgumentLists):
         if not isinstance(name, str):
             raise TypeError(f"a custom op's name is a string, not {type(name).__name__}")
         try:
-            found: Any = _registry.by_name("custom", name)
+            found: Any = registry.by_name("custom", name)
         except ValueError:
-            found = _registry.by_name("custom", _ALIASES.get(name.lower(), name.lower()))
+            found = registry.by_name("custom", _ALIASES.get(name.lower(), name.lower()))
         return found
 
     @staticmethod
     def builder(name: str) -> CustomOpBuilder:
         """A builder for the custom op with this name."""
-        from .builder import CustomOpBuilder
-
         return CustomOpBuilder(DynamicCustomOp.by_name(name))
 
     @staticmethod
     def same_diff_builder(name: str, same_diff: Graph) -> CustomOpBuilder:
         """A builder whose op becomes a node of `same_diff`, with any array inputs as constants."""
-        from .builder import CustomOpBuilder
-
         if not isinstance(same_diff, Graph):
             raise TypeError(f"expected a SameDiff, not {type(same_diff).__name__}")
         return CustomOpBuilder(DynamicCustomOp.by_name(name), same_diff)
@@ -137,11 +132,9 @@ class DynamicCustomOp(ArgumentLists):
         The function takes the inputs, then its settings. A setting annotated `int` or `bool`, or with such a default,
         is an integer or boolean argument; any other is a floating-point one. The op fuses and has a gradient.
         """
-        from .composed import composed_op
-
         if not isinstance(name, str) or not name:
             raise TypeError('register needs the name of the op: @DynamicCustomOp.register("name")')
-        return lambda function: composed_op(name, function, num_inputs, num_outputs, allows_inplace)
+        return lambda function: DynamicCustomOp._composed_op(name, function, num_inputs, num_outputs, allows_inplace)
 
     @staticmethod
     def unregister(name: str) -> None:
@@ -149,7 +142,7 @@ class DynamicCustomOp(ArgumentLists):
         found = DynamicCustomOp.by_name(name)
         if found.__module__.startswith("nd4jpy."):
             raise ValueError(f"{name!r} is a built-in op")
-        _registry.unregister(found)
+        registry.unregister(found)
 
     # Checks
 

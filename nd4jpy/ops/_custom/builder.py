@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from .._core.operands import held_operand
 from .._core.symbol import Graph
 from .arguments import as_boolean, as_integer, as_real, spread
-from .base import DynamicCustomOp
+
+if TYPE_CHECKING:
+    from .base import DynamicCustomOp
 
 
 class CustomOpBuilder:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..._ndarray import NDArray
-from .._core import registry as _registry
+from .._core import registry
 from .._core.operands import Shape, V, as_array, dtype_of, shape_of
 from .._core.symbol import Symbol
 from .arguments import Setting, integers_in
@@ -69,7 +69,7 @@ class Backprop(DynamicCustomOp, name="backprop"):
     settings = Setting({})
 
     def _linear_class(self) -> type[LinearOp]:
-        found = _registry.by_name("custom", self.of)
+        found = registry.by_name("custom", self.of)
         if not issubclass(found, LinearOp):
             raise ValueError(f"custom op {self.of!r} is not linear, so backprop cannot stand for its gradient")
         return found
