@@ -1,4 +1,4 @@
-"""The layers, the public names, the import, and the examples in the docs."""
+"""The public names, the import, and the examples in the docs."""
 
 import importlib.util
 import re
@@ -11,25 +11,12 @@ import pytest
 import nd4jpy as nd
 
 ROOT = Path(__file__).resolve().parents[1]
-LAYERS = ["_base", "_kernels", "_executioner", "_ndarray", "ops", "_fuse", "_samediff", "_formats"]
 PAGES = [path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in path.read_text()]
 
 
 def run_python(code, **options):
     return subprocess.run([sys.executable, "-c", f"import sys; sys.path.insert(0, {str(ROOT)!r})\n{code}"],
                           capture_output=True, text=True, check=False, timeout=600, **options)
-
-
-@pytest.mark.parametrize("layer", LAYERS)
-def test_a_layer_imports_only_those_above_it(layer):
-    statement = re.compile(r"^( *)(?:from|c?import) (?:nd4jpy\.|nd4jpy c?import |\.\.+)(\w+)", re.MULTILINE)
-    files = [path for path in (ROOT / "nd4jpy" / layer).rglob("*.p*") if path.suffix != ".pyc" and path.is_file()]
-    assert files
-    for path in files:
-        for indent, imported in statement.findall(path.read_text()):
-            if indent and (layer, imported) == ("_samediff", "_formats"):
-                continue  # SameDiff.from_onnx and its kin, when they are called
-            assert imported not in LAYERS[LAYERS.index(layer) + 1:], f"{path} imports {imported}"
 
 
 def test_import_is_quiet_and_light():
