@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Any
 
 from .._ndarray import NDArray, array, empty
+from ..ops._core.backward import BackwardWalk
 from ..ops._core.op import Op
 from ..ops._core.operands import V
 from ..ops._core.symbol import Symbol
@@ -44,20 +45,10 @@ def sliced_by(op: Any) -> tuple[Any, ...] | None:
     return keys.as_view_index(keys.decode(op.key, ()))
 
 
-class Gradients:
-    """The gradients that a backward walk has gathered so far, by slot."""
+class PartsWalk(BackwardWalk):
+    """A backward walk that writes the gradient of a part into that of the whole."""
 
-    def __init__(self) -> None:
-        self.by_slot: dict[int, V] = {}
-        self._private: set[int] = set()  # the slots whose arrays nothing else refers to
-
-    def add(self, slot: int, gradient: V) -> None:
-        """Add to the gradient of `slot`."""
-        earlier = self.by_slot.get(slot)
-        self.by_slot[slot] = gradient if earlier is None else earlier + gradient
-        self._private.discard(slot)
-
-    def pull_through_part(self, op: Op, sources: Any, target: int) -> bool:
+    def pull_in_place(self, op: Op, sources: Any, target: int) -> bool:
         """Do the work of `op.do_diff` in place, if the op takes a slice and no outer tape has to see it."""
         index = sliced_by(op)
         if index is None or any(isinstance(self.by_slot.get(slot), Symbol) for slot in (target, *sources)):

@@ -1,27 +1,18 @@
-"""The record of the ops that a gradient flows through, and the backward walk over it."""
+"""The record of the ops that a gradient flows through."""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
 
-import numpy as np
-
-from ..ops._core.op import NoGradientError, Op
-from ..ops._core.operands import V, as_array
-from .parts import Gradients
+from ..ops._core.backward import Step
+from ..ops._core.op import Op
+from ..ops._core.operands import V
+from .parts import PartsWalk
 from .retention import retained
 from .snapshots import Snapshots
 
 _levels = itertools.count()
-
-
-class _Step(NamedTuple):
-    op: Op  # bound to the values that it ran on, as far as its rule reads them
-    sources: Sequence[int | None]  # the slot of each input, or None for one that is constant to this tape
-    targets: range  # the slots of the outputs
-    origin: str | None  # where an op without a gradient came from
 
 
 class Tape:
@@ -34,7 +25,7 @@ class Tape:
     def __init__(self) -> None:
         self.level = next(_levels)
         self.is_open = True
-        self._steps: list[_Step] = []
+        self._steps: list[Step] = []
         self._slot_count = 0
         self.snapshots = Snapshots()
 
@@ -59,36 +50,11 @@ class Tape:
         targets = self.new_slots(len(outputs))
         wanted = [source is not None for source in sources]
         twin = op._rebound(*retained(type(op), wanted, inputs, outputs), wanted)
-        self._steps.append(_Step(twin, sources, targets, origin))
+        self._steps.append(Step(twin, sources, targets, origin))
         return targets
 
     def backward(self, seeds: Sequence[tuple[int, V]], wanted: Collection[int]) -> dict[int, V]:
         """The gradients of those `wanted` slots that the seeded ones depend on. Uses up the tape."""
         self.is_open = False
         self.snapshots.settle_loans()
-        gradients, steps = Gradients(), self._steps
-        found = gradients.by_slot
-        for seed in seeds:
-            gradients.add(*seed)
-        while steps:
-            op, sources, targets, origin = steps.pop()
-            if found.keys().isdisjoint(targets):
-                continue
-            if targets[0] not in wanted and gradients.pull_through_part(op, sources, targets[0]):
-                continue
-            incoming = [found.get(slot) if slot in wanted else found.pop(slot, None) for slot in targets]
-            if len(incoming) > 1:
-                incoming = [np.zeros_like(z) if g is None else g for g, z in zip(incoming, op._outputs, strict=True)]
-            try:
-                outgoing = op.do_diff(incoming)
-            except NoGradientError as error:
-                if origin is None:
-                    raise
-                raise NoGradientError(f"{error}, at {origin}") from None
-            for source, value, gradient in zip(sources, op.args, outgoing, strict=True):
-                if source is not None and gradient is not None:
-                    gradient = as_array(gradient)
-                    if gradient.shape != value.shape or gradient.dtype != value.dtype:
-                        gradient = op._fitted(gradient, value)
-                    gradients.add(source, gradient)
-        return {slot: found[slot] for slot in wanted if slot in found}
+        return PartsWalk().run(self._steps, seeds, wanted)

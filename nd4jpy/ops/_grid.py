@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
@@ -10,10 +11,11 @@ import numpy as np
 
 from .._executioner.grid import ArrayPointer, GridDescriptor, GridPointers
 from .._ndarray import NDArray
+from ._core.backward import BackwardWalk, Step
 from ._core.elementwise import ScalarOp, TransformOp
 from ._core.legacy import LegacyOp
 from ._core.op import Op, OpType
-from ._core.operands import Axes, Shape, V, as_array, as_dimensions, is_literal
+from ._core.operands import Axes, Shape, V, as_array, as_dimensions, as_operand, is_literal
 from ._core.reduction import ReductionOp
 from ._core.symbol import Symbol
 from ._numbered.slice_transforms import SliceTransformOp
@@ -172,14 +174,15 @@ class GridOp(Op):
             if isinstance(op, ScalarOp) and id(op.scalar) in values:
                 op = object.__new__(op.formula)._rebound((op.x, op.scalar), op._outputs)
             args = [values.get(id(value), value) for value in op.args]
-            results = op.forward(*args)
-            values.update(zip(map(id, op._outputs), results, strict=False))
-            twins.append(op._rebound(args, results) if not isinstance(op, GridOp) else FreeGridOp(op._replay(args)))
+            twin = FreeGridOp(op._replay(args)) if isinstance(op, GridOp) else op._rebound(args, op.forward(*args))
+            written = op.outputs if op.in_place else op._outputs  # an in-place call has no `_outputs` until it runs
+            values.update(zip(map(id, written), twin._outputs, strict=False))
+            twins.append(twin)
         return twins
 
     def forward(self, *inputs: V) -> list[NDArray]:
         """Queue the ops on `inputs` in place of the grid's own, changing neither them nor the ops."""
-        return self._replay(inputs)[-1].outputs
+        return list(self._replay(inputs)[-1]._outputs)
 
     def _with_results(self) -> Self:
         return self  # `do_diff` replays the ops
@@ -190,14 +193,17 @@ class GridOp(Op):
 
     def _diff_at(self, args: Sequence[V], grads: list[V]) -> list[V]:
         ops = self._ops if any(isinstance(value, Symbol) for value in args) else self._replay(args)
-        pending = dict(zip(map(id, ops[-1].outputs), grads, strict=True))
-        for op in reversed(ops):
-            incoming = [pending.pop(id(output), None) for output in op.outputs]
-            if any(grad is not None for grad in incoming):
-                for value, grad in zip(op.args, op.diff(incoming), strict=True):
-                    if grad is not None:
-                        pending[id(value)] = grad + pending[id(value)] if id(value) in pending else grad
-        return [pending.get(id(value)) for value in args]
+        fresh = itertools.count()
+        slots = {id(value): next(fresh) for value in args if not is_literal(value)}
+        wanted, steps = dict(slots), []
+        for op in ops:
+            sources = [slots.get(id(value)) for value in op.args]
+            targets = [next(fresh) for _ in op._outputs]  # even for an input that the op gave back as it was
+            slots.update(zip(map(id, op._outputs), targets, strict=True))
+            steps.append(Step(op, sources, targets))
+        seeds = [(slot, as_operand(g)) for slot, g in zip(steps[-1].targets, grads, strict=True) if g is not None]
+        found = BackwardWalk().run(steps, seeds, set(wanted.values()))
+        return [None if is_literal(value) else found.get(wanted[id(value)]) for value in args]
 
     def diff(self, grads: Sequence[Any]) -> list[V]:
         """The gradient of each input, given that of each output."""

@@ -229,6 +229,14 @@ def test_a_registered_op_has_a_gradient(blend):
     np.testing.assert_allclose(sd.output({}, [grad.name])[grad.name], expected[1])
 
 
+def test_a_registered_op_casts_each_gradient_back_to_its_value(blend):
+    a, b = np.float32([0.1, 0.7, 1.3]), np.array([0.3, -1.1, 0.9])
+    grads = blend(a, b, weight=0.3, power=3).do_diff([nd.array(b)])
+    assert [grad.dtype for grad in grads] == [np.float32, np.float64]
+    expected = nd.grad(lambda a: np.sum((0.3 * a**3 + 0.7 * np.tanh(b)) * b))(a)
+    np.testing.assert_array_equal(grads[0].numpy(), expected, strict=True)
+
+
 def test_names_are_guarded(blend):
     for name in ("blend", "permute", "linear"):
         with pytest.raises(ValueError, match=name):

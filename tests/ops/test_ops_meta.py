@@ -209,3 +209,31 @@ def test_the_gradient_chains_the_ops():
     assert_close(grad_y, 2 * np.sign(X * Y) * X / X.size)
     meta, _ = in_place_twice(nd.array(X), nd.array(Y))
     assert_close(meta.diff([Y])[0], Y / 3)
+
+
+def test_the_gradient_passes_through_a_grid_within_a_grid():
+    doubled = ops.ScalarMultiplication(nd.array(X), scalar=2.0)
+    inner = ops.FreeGridOp(doubled, ops.Tanh(doubled.z))
+    (grad,) = ops.FreeGridOp(inner, ops.Sum(inner.z)).diff([1.0])
+    assert_close(grad, 2 / np.cosh(2 * X) ** 2)
+
+
+def test_a_grid_passes_on_the_result_of_an_in_place_call():
+    x = nd.array(X)
+    added = ops.DynamicCustomOp.builder("add").add_inputs(x, nd.array(Y)).call_inplace().build()
+    assert_close(ops.FreeGridOp(added).forward(*added.args)[0], X + Y)
+    assert_close(ops.FreeGridOp(added, ops.MulOp(x, x)).diff([np.ones_like(X)])[0], 2 * (X + Y))
+
+
+def test_an_output_that_the_grid_does_not_use_has_a_zero_gradient():
+    halves = ops.Split(nd.array([1.0, 2.0, 3.0, 4.0]), num=2)
+    (grad,) = ops.FreeGridOp(halves, ops.Pow(halves.outputs[1], extra_args=[2])).diff([np.ones(2)])
+    assert grad.tolist() == [0, 0, 6, 8]
+
+
+def test_the_gradient_of_a_grid_in_a_graph_sums_over_sizes_that_are_not_known_yet():
+    sd = nd.SameDiff()
+    a, b = sd.placeholder("a", [None]), sd.placeholder("b", [None])
+    product = ops.MulOp(a, b)
+    grad = ops.FreeGridOp(product, ops.Sum(product.z)).diff([sd.constant("one", 1.0)])[0]
+    assert grad.eval({"a": [1.0], "b": [1.0, 2.0, 3.0]}).tolist() == [6]

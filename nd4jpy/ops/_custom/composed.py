@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import inspect
+import itertools
 import types
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from ..._ndarray import NDArray
+from .._core.backward import BackwardWalk, Step
 from .._core.legacy import REQUIRED
 from .._core.op import Op
 from .._core.operands import V, as_array, as_operand, dtype_of, held_operand, is_literal, shape_of, size_of
@@ -17,6 +19,7 @@ from .base import DynamicCustomOp
 
 # What only legacy ops need, so a setting may take the name.
 _LEGACY_ATTRIBUTES = ("n", "scalar", "dimensions")
+_slots = itertools.count()
 
 
 class BoolArg(IntArg):
@@ -29,18 +32,21 @@ class BoolArg(IntArg):
 class _Taped(Symbol):
     """A value inside a composed op while the op is being differentiated."""
 
-    def __init__(self, value: V, tape: list[tuple[Op, Sequence[V]]]) -> None:
-        self.value, self.tape = value, tape
+    def __init__(self, value: V, steps: list[Step]) -> None:
+        self.value, self.steps, self.slot = value, steps, next(_slots)
         self.shape, self.dtype = shape_of(value), dtype_of(value)
 
     def _record(self, op: Op) -> Sequence[Symbol]:
-        values = [arg.value if isinstance(arg, _Taped) and arg.tape is self.tape else arg for arg in op.args]
+        values = [arg.value if isinstance(arg, _Taped) and arg.steps is self.steps else arg for arg in op.args]
         if any(isinstance(value, Symbol) for value in values):
             results = type(op)(*values, **op.properties).outputs
         else:
             results = op.forward(*values)
-        self.tape.append((op, values))
-        return [_Taped(result, self.tape) for result in results]
+        outputs = [_Taped(result, self.steps) for result in results]
+        sources = [arg.slot if _has_gradient(arg, self.steps) else None for arg in op.args]
+        twin = op._rebound(values, results, [source is not None for source in sources])
+        self.steps.append(Step(twin, sources, [z.slot for z in outputs]))
+        return outputs
 
     def reshape(self, *shape: Any) -> V:
         return functions().reshape(self, shape[0] if len(shape) == 1 else shape)
@@ -49,6 +55,10 @@ class _Taped(Symbol):
         return functions().transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
     T = property(transpose)
+
+
+def _has_gradient(value: V, steps: list[Step]) -> bool:
+    return isinstance(value, _Taped) and value.steps is steps and (value.dtype is None or value.dtype.kind == "f")
 
 
 class ComposedOp(DynamicCustomOp):
@@ -78,22 +88,16 @@ class ComposedOp(DynamicCustomOp):
         return list(self._outputs) if self._in_graph else super()._trial_outputs()
 
     def do_diff(self, grads: list[V]) -> list[V]:
-        tape: list[tuple[Op, Sequence[V]]] = []
-        inputs = [value if is_literal(value) else _Taped(value, tape) for value in self.args]
-        totals: dict[V, V] = {}
-
-        def accumulate(values: Sequence[V], found: Sequence[V]) -> None:
-            for value, grad in zip(values, found, strict=True):
-                if grad is not None and isinstance(value, _Taped) and (value.dtype is None or value.dtype.kind == "f"):
-                    grad = self.f.sum_like(grad, value.value)
-                    totals[value] = totals[value] + grad if value in totals else grad
-
-        accumulate(self.forward(*inputs), grads)
-        for op, values in reversed(tape):
-            if any(z in totals for z in op._outputs):
-                incoming = [totals[z] if z in totals else self.f.zeros_like(z.value) for z in op._outputs]
-                accumulate(op.args, op._rebound(values, [z.value for z in op._outputs]).do_diff(incoming))
-        return [totals.get(value) for value in inputs]
+        steps: list[Step] = []
+        inputs: list[V] = [value if is_literal(value) else _Taped(value, steps) for value in self.args]
+        outputs: list[V] = self.forward(*inputs)
+        seeds = [
+            (z.slot, self._fitted(grad, z.value))
+            for z, grad in zip(outputs, grads, strict=True)
+            if grad is not None and _has_gradient(z, steps)
+        ]
+        found = BackwardWalk().run(steps, seeds, {x.slot for x in inputs if not is_literal(x)})
+        return [None if is_literal(x) else found.get(x.slot) for x in inputs]
 
 
 def composed_op(
