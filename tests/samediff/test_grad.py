@@ -264,6 +264,40 @@ def test_the_tape_keeps_only_what_the_rules_read(stats):
     np.testing.assert_allclose(gradient, 2 / 3 * slope - slope[::-1], atol=1e-14)
 
 
+class _TimesX:
+    def _grad_x(self, grad):
+        return grad * self.x
+
+
+class _OwnRule(nd.ops.AddOp):
+    def do_diff(self, grads):
+        return [grads[0] * self.x, None]
+
+
+class _MixedInRule(_TimesX, nd.ops.AddOp):
+    pass
+
+
+class _InheritedRule(_MixedInRule):
+    pass
+
+
+class _RuleInThePackage(nd.ops.AddOp):
+    __module__ = nd.ops.AddOp.__module__
+    _grad_x = _TimesX._grad_x
+
+
+class _OwnHelper(nd.ops.Mean):
+    def _count(self, grad):
+        return 1 / self.x
+
+
+@pytest.mark.parametrize("cls", [_OwnRule, _MixedInRule, _InheritedRule, _RuleInThePackage, _OwnHelper])
+def test_a_subclass_may_read_values_that_the_rule_of_its_base_does_not(cls):
+    x, others = np.array([1.0, 2.0, 4.0]), [1.0] * issubclass(cls, nd.ops.AddOp)
+    np.testing.assert_array_equal(nd.grad(lambda x: cls(x, *others).z.sum())(x), x)
+
+
 def test_nd4j_methods_are_traced():
     def f(x):
         return x.mul(x).rsub(1).addi(x.gt(0.7).mul(x)).sum() + x.norm1() + x.amax()

@@ -15,6 +15,9 @@ from .counterparts import Counterparts
 from .operands import Shape, V, as_operand, dtype_of, float_dtype, held_operand, in_one_batch, is_literal, size_of
 from .symbol import Graph, Symbol, functions
 
+Reads = Callable[[Sequence[bool], int | None], bool]
+_RULES = frozenset({"do_diff", "_grad", "_grad_x", "_grad_y"})
+
 
 class OpType(enum.Enum):
     """ND4J's kinds of op. Values are ND4J's ordinals up to SHAPE."""
@@ -74,6 +77,16 @@ def _reading_results(rule: Callable[..., list[V]]) -> Callable[..., list[V]]:
         return rule(self if self._is_twin else self._with_results(), grads)
 
     return do_diff
+
+
+def reads_no_values(wanted: Sequence[bool], place: int | None) -> bool:
+    """`_rule_reads` of an op whose gradient depends only on shapes and dtypes."""
+    return False
+
+
+def reads_the_other_factor(wanted: Sequence[bool], place: int | None) -> bool:
+    """`_rule_reads` of a product."""
+    return place is not None and wanted[1 - place]
 
 
 class Op(Counterparts):
@@ -179,6 +192,21 @@ class Op(Counterparts):
         and promoted dtype of the output; `diff` returns gradients shaped like the inputs.
         """
         raise NoGradientError(f"{type(self).__name__} ({self.family} op {self.op_name!r}) has no gradient")
+
+    # Given which inputs' gradients are wanted, whether `do_diff` reads the values of the input at a place, or for
+    # None those of the outputs. Unset, it may read them all. Ask `_reads`, which knows when a subclass can inherit it.
+    _rule_reads: ClassVar[staticmethod[[Sequence[bool], int | None], bool] | None] = None
+
+    @classmethod
+    def _reads(cls) -> Reads | None:
+        """`_rule_reads`, unless the rule may have changed since it was declared."""
+        for base in cls.__mro__:
+            if "_rule_reads" in vars(base):
+                return cls._rule_reads
+            # A user's class may change any method that the rule calls.
+            if not base.__module__.startswith("nd4jpy.") or not _RULES.isdisjoint(vars(base)):
+                break
+        return None
 
     # Operands and outputs
 

@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ..._ndarray import NDArray
 from .._core import registry
+from .._core.op import reads_the_other_factor
 from .._core.operands import (
     Shape,
     V,
@@ -121,6 +122,8 @@ class MatMul(DynamicCustomOp, name="matmul", onnx="MatMul", tf=("MatMul", "Batch
 
     def calculate_output_data_types(self) -> list[np.dtype | None]:
         return [result_dtype(self.x, self.y)]
+
+    _rule_reads = staticmethod(reads_the_other_factor)
 
     def do_diff(self, grads: list[V]) -> list[V]:
         grad, a, b = grads[0], self.x, self.y

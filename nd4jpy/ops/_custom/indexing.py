@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -124,6 +125,10 @@ class Gather(_Selecting, name="gather", onnx="Gather", tf=("GatherV2", "Gather")
         return super().apply(x, *others)
 
 
+def _reads_the_index(wanted: Sequence[bool], place: int | None) -> bool:
+    return place not in (0, 1, None)
+
+
 class _Updating(DynamicCustomOp):
     """An op that gives a copy of x changed at an index. Its inputs are x, the values and the index's arrays."""
 
@@ -160,6 +165,8 @@ class SetItem(_Updating, name="set_item"):
     def calculate_output_data_types(self) -> list[np.dtype | None]:
         return [dtype_of(self.x)]
 
+    _rule_reads = staticmethod(_reads_the_index)
+
     def do_diff(self, grads: list[V]) -> list[V]:
         indices = self.args[2:]
         of_x = SetItem._call(grads[0], 0, *indices, key=self.key)[0] if self._wants(0) else None
@@ -178,6 +185,8 @@ class ScatterAdd(_Updating, name="scatter_add_at"):
 
     def calculate_output_data_types(self) -> list[np.dtype | None]:
         return [result_dtype(self.x, self.y)]
+
+    _rule_reads = staticmethod(_reads_the_index)
 
     def do_diff(self, grads: list[V]) -> list[V]:
         return [grads[0], self._picked(grads[0]) if self._wants(1) else None] + [None] * (len(self.args) - 2)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..._ndarray import NDArray
+from .._core.op import reads_no_values
 from .._core.operands import Shape, V, as_array, dtype_of, shape_of, shapes_agree
 from .arguments import FloatArg, IntArg, IntArgs, integers_in
 from .base import DynamicCustomOp
@@ -68,6 +69,8 @@ class Concat(_Joining, name="concat", onnx="Concat", tf="ConcatV2", imports=Fals
         sizes: Any = [None if shape is None else shape[self.axis] for shape in shapes]
         return [_with_size(common, self.axis, None if None in sizes else sum(sizes))]
 
+    _rule_reads = staticmethod(reads_no_values)
+
     def do_diff(self, grads: list[V]) -> list[V]:
         return SplitLike._call(grads[0], *self.args, axis=self.axis)
 
@@ -86,6 +89,8 @@ class Stack(_Joining, name="stack", tf="Pack"):
             return [None]
         axis = normalize_axis_index(self.axis, len(common) + 1)
         return [(*common[:axis], len(self.args), *common[axis:])]
+
+    _rule_reads = staticmethod(reads_no_values)
 
     def do_diff(self, grads: list[V]) -> list[V]:
         return Unstack._call(grads[0], axis=self.axis, num=len(self.args))

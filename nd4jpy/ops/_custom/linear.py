@@ -53,6 +53,8 @@ class LinearOp(DynamicCustomOp):
     def calculate_output_data_types(self) -> list[np.dtype | None]:
         return [dtype_of(self.x)]
 
+    _rule_reads = staticmethod(lambda wanted, place: place not in (0, None))
+
     def do_diff(self, grads: list[V]) -> list[V]:
         if isinstance(grads[0], Symbol) or self._in_graph:
             grad = Backprop(grads[0], *self.args, of=self.op_name, settings=self._linear_properties()).z

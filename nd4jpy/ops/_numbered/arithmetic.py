@@ -10,6 +10,7 @@ import numpy as np
 from ..._ndarray import NDArray
 from .._core.elementwise import ANY, FLOATING, INTEGER, NUMERIC, PairwiseOp
 from .._core.legacy import REQUIRED
+from .._core.op import reads_no_values, reads_the_other_factor
 from .._core.operands import V, as_array, broadcast_shapes, is_literal, shape_of
 
 
@@ -20,6 +21,8 @@ class AddOp(PairwiseOp, num=0, name="old_add", onnx="Add", tf=("Add", "AddV2")):
     dtype_rule = ANY
     ufunc = np.add
     function = "add"
+
+    _rule_reads = staticmethod(reads_no_values)
 
     def _grad_x(self, grad: V) -> V:
         return grad
@@ -34,6 +37,8 @@ class SubOp(PairwiseOp, num=9, name="old_sub", onnx="Sub", tf="Sub"):
     dtype_rule = NUMERIC
     ufunc = np.subtract
     function = "subtract"
+
+    _rule_reads = staticmethod(reads_no_values)
 
     def _grad_x(self, grad: V) -> V:
         return grad
@@ -50,6 +55,8 @@ class MulOp(PairwiseOp, num=6, name="oldmul", onnx="Mul", tf="Mul"):
     ufunc = np.multiply
     function = "multiply"
 
+    _rule_reads = staticmethod(reads_the_other_factor)
+
     def _grad_x(self, grad: V) -> V:
         return grad * self.y
 
@@ -64,6 +71,8 @@ class DivOp(PairwiseOp, num=2, name="olddiv", onnx="Div", tf="RealDiv"):
     dtype_rule = FLOATING
     ufunc = np.divide
     function = "divide"
+
+    _rule_reads = staticmethod(lambda wanted, place: wanted[1] or place == 1)
 
     def _grad_x(self, grad: V) -> V:
         return grad / self.y
@@ -132,6 +141,8 @@ class PairwisePow(PairwiseOp, num=7, name="pow", onnx="Pow", tf="Pow"):
     dtype_rule = NUMERIC
     ufunc = np.power
     function = "pow"
+
+    _rule_reads = staticmethod(lambda wanted, place: wanted[1] or place is not None)
 
     def _grad_x(self, grad: V) -> V:
         return grad * power_slope(self.f, self.x, self.y)

@@ -12,7 +12,7 @@ from ..._ndarray import NDArray
 from .._core.elementwise import ANY, ElementwiseOp, TransformOp
 from .._core.layout import broadcast_to
 from .._core.legacy import LegacyOp
-from .._core.op import OpType, without_graph
+from .._core.op import OpType, reads_no_values, without_graph
 from .._core.operands import (
     Shape,
     V,
@@ -133,6 +133,8 @@ class OldIdentity(TransformOp, num=27, name="old_identity", onnx="Identity", tf=
     dtype_rule = ANY
     compose = staticmethod(lambda x: x.astype(x.dtype))
 
+    _rule_reads = staticmethod(reads_no_values)
+
     def _grad(self, grad: V) -> V:
         return grad
 
@@ -182,6 +184,8 @@ class Cast(TransformOp, num=1032, name="cast", onnx="Cast", tf="Cast", imports=F
         """The dtype asked for."""
         return [self.dtype]
 
+    _rule_reads = staticmethod(reads_no_values)
+
     def _grad(self, grad: V) -> V:
         source = dtype_of(self.x)
         if self.dtype.kind not in "fc" or (source is not None and source.kind not in "fc"):
@@ -207,6 +211,8 @@ class Where(_TernaryOp, num=1033, name="where", onnx="Where", tf="SelectV2"):
     @classmethod
     def _dtype(cls, operands: tuple[V, ...], extras: tuple[Any, ...]) -> np.dtype | None:
         return result_dtype(*operands[1:])
+
+    _rule_reads = staticmethod(lambda wanted, place: place == 0)
 
     def do_diff(self, grads: list[V]) -> list[V]:
         """Each element's gradient goes to the input that it came from."""

@@ -11,7 +11,7 @@ from ..._ndarray.indarray.conditions import EPS
 from ..._ndarray.indarray.formulas import entropy, p_norm
 from .._core.layout import count_along
 from .._core.legacy import REQUIRED
-from .._core.op import OpType
+from .._core.op import OpType, reads_no_values
 from .._core.operands import V, float_dtype, working_dtype
 from .._core.reduction import ReduceOp, bool_dtype, index_dtype, real_dtype, same_dtype, sum_dtype
 from .conditions import ConditionOp, holds
@@ -25,6 +25,8 @@ class Sum(ReduceOp, num=1, name="sum", onnx="ReduceSum", tf="Sum"):
     needs_floats = False
     function = "sum"
 
+    _rule_reads = staticmethod(reads_no_values)
+
     def _grad(self, grad: V) -> V:
         return self.f.broadcast_like(grad, self.x)
 
@@ -36,6 +38,8 @@ class Mean(ReduceOp, num=0, name="mean", onnx="ReduceMean", tf="Mean"):
     result_rule = staticmethod(float_dtype)
     needs_floats = False
     function = "mean"
+
+    _rule_reads = staticmethod(reads_no_values)
 
     def _grad(self, grad: V) -> V:
         return self.f.broadcast_like(grad / self._count(grad), self.x)
