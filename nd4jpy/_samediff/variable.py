@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
@@ -189,6 +190,10 @@ class SDVariable(ArraySymbol):
 
     def __iter__(self) -> Iterator[SDVariable]:
         return (self[index] for index in range(len(self)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A graph is rebuilt from its saved form, with variables of its own. The copy must be one of those.
+        return operator.getitem, (self.same_diff, self.name)
 
     def __repr__(self) -> str:
         return f"SDVariable({self.name!r}, {self.kind}, shape={self.symbolic_shape}, dtype={self.dtype})"

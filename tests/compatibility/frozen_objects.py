@@ -197,7 +197,7 @@ def _train(sd):
 
 
 def _use_variable(variable):
-    # A loaded variable is a copy of its graph's, so the work is asked of the graph.
+    # A variable from a 0.1.0 pickle is a copy of its graph's, so the work is asked of the graph.
     doubled = (variable.same_diff[variable.name] * 2).eval(FEEDS)
     return variable.name, variable.kind, variable.symbolic_shape, variable.dtype, variable.op is None, doubled
 

@@ -60,6 +60,24 @@ def test_a_round_trip_keeps_everything(tmp_path):
         np.testing.assert_equal(twin.calculate_gradients(FEEDS), sd.calculate_gradients(FEEDS))
 
 
+@pytest.mark.parametrize("duplicate", [lambda value: pickle.loads(pickle.dumps(value)), copy.deepcopy])
+def test_variables_stay_in_the_graph_that_is_copied_with_them(duplicate):
+    sd = example()
+    variables, twin = duplicate((sd.variables, sd))
+    assert twin is not sd and list(map(id, variables)) == list(map(id, twin.variables))
+
+    weights, loss = duplicate((sd["dense/w"], sd["loss"]))
+    weights.value = WEIGHTS * 2
+    assert (loss * 1).eval(FEEDS) == sd["loss"].eval({**FEEDS, "dense/w": WEIGHTS * 2}) != sd["loss"].eval(FEEDS)
+
+
+def test_a_variable_of_a_deep_graph_pickles():
+    y = nd.SameDiff().placeholder("x", [])
+    for _ in range(1500):
+        y = y + 1
+    assert pickle.loads(pickle.dumps(y)).eval({"x": 0.0}) == 1500
+
+
 @pytest.mark.parametrize(
     "value",
     [
