@@ -10,10 +10,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..._ndarray import NDArray, always_queue, array, core, empty
-from . import registry as _registry
+from . import registry
 from .counterparts import Counterparts
 from .operands import Shape, V, as_operand, dtype_of, float_dtype, held_operand, in_one_batch, is_literal, size_of
 from .symbol import Graph, Symbol, functions
+
+Reads = Callable[[Sequence[bool], int | None], bool]
+_RULES = frozenset({"do_diff", "_grad", "_grad_x", "_grad_y"})
 
 
 class OpType(enum.Enum):
@@ -76,6 +79,16 @@ def _reading_results(rule: Callable[..., list[V]]) -> Callable[..., list[V]]:
     return do_diff
 
 
+def reads_no_values(wanted: Sequence[bool], place: int | None) -> bool:
+    """`_rule_reads` of an op whose gradient depends only on shapes and dtypes."""
+    return False
+
+
+def reads_the_other_factor(wanted: Sequence[bool], place: int | None) -> bool:
+    """`_rule_reads` of a product."""
+    return place is not None and wanted[1 - place]
+
+
 class Op(Counterparts):
     """An operation together with its operands.
 
@@ -90,6 +103,7 @@ class Op(Counterparts):
     pass_through: ClassVar[bool] = False
     is_exec_special: ClassVar[bool] = False
     _imports: ClassVar[bool] = True
+    _as_custom_op: ClassVar[Callable[[Op], Op]]  # built on this class, so the package hands it over
 
     args: tuple[V, ...] = ()
     dimensions: tuple[int, ...] | None = None
@@ -125,7 +139,7 @@ class Op(Counterparts):
             raise TypeError(f"{cls.__name__} has a name, so it needs a num too")
         cls.op_num, cls.op_name = num, name
         cls.onnx_names, cls.tensorflow_names = _names(onnx), _names(tf)
-        _registry.register(cls, numbered=not placeholder_num, imports=imports and cls._imports)
+        registry.register(cls, numbered=not placeholder_num, imports=imports and cls._imports)
 
     @classmethod
     def _routed_ufunc(cls) -> np.ufunc | None:
@@ -178,6 +192,21 @@ class Op(Counterparts):
         and promoted dtype of the output; `diff` returns gradients shaped like the inputs.
         """
         raise NoGradientError(f"{type(self).__name__} ({self.family} op {self.op_name!r}) has no gradient")
+
+    # Given which inputs' gradients are wanted, whether `do_diff` reads the values of the input at a place, or for
+    # None those of the outputs. Unset, it may read them all. Ask `_reads`, which knows when a subclass can inherit it.
+    _rule_reads: ClassVar[staticmethod[[Sequence[bool], int | None], bool] | None] = None
+
+    @classmethod
+    def _reads(cls) -> Reads | None:
+        """`_rule_reads`, unless the rule may have changed since it was declared."""
+        for base in cls.__mro__:
+            if "_rule_reads" in vars(base):
+                return cls._rule_reads
+            # A user's class may change any method that the rule calls.
+            if not base.__module__.startswith("nd4jpy.") or not _RULES.isdisjoint(vars(base)):
+                break
+        return None
 
     # Operands and outputs
 
@@ -459,9 +488,7 @@ class Op(Counterparts):
 
     def to_custom_op(self) -> Op:
         """This op as a `DynamicCustomOp` with the same inputs, output and meaning."""
-        from .._adapters import as_custom_op
-
-        return as_custom_op(self)
+        return Op._as_custom_op(self)
 
     # Ops are equal when they would do the same work on the very same arrays.
 

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..._ndarray import NDArray
-from .._core import registry as _registry
+from .._core import registry
+from .._core.op import reads_the_other_factor
 from .._core.operands import (
     Shape,
     V,
@@ -37,7 +38,7 @@ class _Arithmetic(DynamicCustomOp):
 
     def _legacy(self) -> Any:
         wanted = None if self._wanted is None else self._wanted[self._order]
-        return _registry.by_ufunc[self._ufunc]()._rebound(self.args[self._order], self._targets(), wanted)
+        return registry.by_ufunc[self._ufunc]()._rebound(self.args[self._order], self._targets(), wanted)
 
     def forward(self, *inputs: V) -> list[NDArray]:
         x, y = inputs[self._order]
@@ -121,6 +122,8 @@ class MatMul(DynamicCustomOp, name="matmul", onnx="MatMul", tf=("MatMul", "Batch
 
     def calculate_output_data_types(self) -> list[np.dtype | None]:
         return [result_dtype(self.x, self.y)]
+
+    _rule_reads = staticmethod(reads_the_other_factor)
 
     def do_diff(self, grads: list[V]) -> list[V]:
         grad, a, b = grads[0], self.x, self.y

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..._ndarray import NDArray
-from .._core import registry as _registry
+from .._core import registry
 from .._core.operands import Shape, V, as_array, dtype_of, shape_of
 from .._core.symbol import Symbol
 from .arguments import Setting, integers_in
@@ -53,6 +53,8 @@ class LinearOp(DynamicCustomOp):
     def calculate_output_data_types(self) -> list[np.dtype | None]:
         return [dtype_of(self.x)]
 
+    _rule_reads = staticmethod(lambda wanted, place: place not in (0, None))
+
     def do_diff(self, grads: list[V]) -> list[V]:
         if isinstance(grads[0], Symbol) or self._in_graph:
             grad = Backprop(grads[0], *self.args, of=self.op_name, settings=self._linear_properties()).z
@@ -69,7 +71,7 @@ class Backprop(DynamicCustomOp, name="backprop"):
     settings = Setting({})
 
     def _linear_class(self) -> type[LinearOp]:
-        found = _registry.by_name("custom", self.of)
+        found = registry.by_name("custom", self.of)
         if not issubclass(found, LinearOp):
             raise ValueError(f"custom op {self.of!r} is not linear, so backprop cannot stand for its gradient")
         return found
