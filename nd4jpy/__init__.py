@@ -11,8 +11,7 @@
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
-__version__ = "0.1.0"
-
+from ._base import VERSION as __version__
 from ._base import lazy as _lazy
 from ._base import moved as _moved
 from ._fuse import fuse, unfused

@@ -14,11 +14,8 @@ from typing import Any
 import numpy as np
 
 from .._ndarray import NDArray, adopt
-from ..ops._core.op import Reads, reads_no_values
+from ..ops._core.op import Reads
 from ..ops._core.operands import V, is_literal
-from ..ops._numbered.maths import Negative
-
-Negative._rule_reads = staticmethod(reads_no_values)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -10,6 +10,8 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from . import VERSION
+
 _NAME = "threadpoolctl"
 
 
@@ -32,7 +34,7 @@ def register_pool(get_threads: Callable[[], int], set_threads: Callable[[int], N
                 set_threads(num_threads)
 
             def get_version(self) -> str:
-                return sys.modules["nd4jpy"].__version__
+                return VERSION
 
         threadpoolctl.register(Nd4jpyController)
 

@@ -5,8 +5,10 @@
 It imports `_base`, `_kernels` and `_executioner`.
 """
 
+from functools import cache
 from types import SimpleNamespace
 
+from .._base import lazy
 from . import core
 from .core import adopt, defer, release
 from .numpy_api import dispatch, loops, powers, selections, shapes, ufuncs
@@ -18,6 +20,8 @@ from .stand_ins import ScalarStandIn, StandIn  # isort: skip
 
 __all__ = ["NDArray", "adopt", "always_queue", "apply_kernel", "array", "asarray", "batch", "defer", "empty", "release"]
 
+# The rarer forms are left out of `import nd4jpy`, to keep that quick.
+dispatch.load_forms = cache(lambda: lazy.load("nd4jpy._ndarray.numpy_api.forms"))
 core.connect(
     SimpleNamespace(
         row_of=loops.row_of,

@@ -93,8 +93,8 @@ cdef object run_or_queue(Opcode opcode, Operands operands, out, bint skip_if_sma
             return decline("the imaginary part would be lost")
         writes_so_far += 1
     for i in range(opcode.arity):
-        if target is not None and is_plain_ndarray(out) and is_loose_view_of(operands.items[i], out):  # an update in place
-            operands.put(i, target)
+        if target is not None and is_plain_ndarray(out) and is_loose_view_of(operands.items[i], out):
+            operands.put(i, target)  # an update in place
         if operands.kinds[i] >= COMPLEX64 > opcode.inputs[i] and type(operands.items[i]) is View:
             return decline("a complex operand would have to be cast to a real type")
         if type(operands.items[i]) is not View:

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-
-from nd4jpy._base import lazy
 
 from .. import core
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _implementations: dict[Callable[..., Any], Callable[..., Any]] = {}
+load_forms: Callable[[], object]  # they are built on this module, so the package hands it over
 FACTORIES = frozenset[Any]({
     np.zeros, np.ones, np.empty, np.full, np.arange, np.eye, np.identity, np.tri, np.fromfunction, np.fromiter,
     np.array, np.asarray, np.asanyarray, np.ascontiguousarray, np.asfortranarray, np.linspace,
@@ -133,11 +132,5 @@ def implementation_of(function: Callable[..., Any]) -> Callable[..., Any]:
 def form_of(function: Callable[..., Any]) -> Callable[..., Any] | None:
     """The fused form of a NumPy function, or None."""
     if function not in _implementations:
-        _load_forms()
+        load_forms()
     return _implementations.get(function)
-
-
-@cache
-def _load_forms() -> None:
-    """The rarer forms are left out of `import nd4jpy`, to keep that quick."""
-    lazy.load(".forms", __package__)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core.elementwise import FLOATING, NUMERIC, TransformOp
 from .._core.legacy import REQUIRED
+from .._core.op import reads_no_values
 from .._core.operands import V
 from .arithmetic import PairwisePow, PairwisePowDerivative, power_slope
 
@@ -40,6 +41,8 @@ class Negative(TransformOp, num=6, name="neg", onnx="Neg", tf="Neg"):
     dtype_rule = NUMERIC
     ufunc = np.negative
     function = "neg"
+
+    _rule_reads = staticmethod(reads_no_values)
 
     def _grad(self, grad: V) -> V:
         return -grad

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from .... import __version__
+from ...._base import VERSION
 from ...._autodiff.numpy_calls import NotKnownYet
 from ...._samediff import SameDiff, SDVariable
 from ...._samediff.schedule import is_repeatable, ops_for
@@ -29,7 +29,7 @@ class Exporter:
     def __init__(self, sd: SameDiff) -> None:
         opset = onnx.helper.make_opsetid("", OPSET)
         self._model = onnx.ModelProto(
-            ir_version=IR_VERSION, opset_import=[opset], producer_name="nd4jpy", producer_version=__version__
+            ir_version=IR_VERSION, opset_import=[opset], producer_name="nd4jpy", producer_version=VERSION
         )
         self._model.graph.name = "graph"
         self._sd = sd
