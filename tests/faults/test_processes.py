@@ -141,3 +141,15 @@ def test_a_write_to_a_mapped_file_has_landed_however_the_process_ends(tmp_path):
         "os._exit(0)"
     )
     assert run.returncode == 0 and (np.fromfile(path, "int32") == 5).all()
+
+
+@isolated
+def test_the_top_level_modules_work_beside_pending_values():
+    @nd.fuse
+    def configure(x):
+        doubled = x * 2
+        nd.set_pool_limit((doubled > 0).sum())  # also its first use, which imports it
+        return doubled + 1, nd.set_pool_limit(0)
+
+    result, limit = configure(np.ones(20_000))
+    assert (result == 3).all() and limit == 20_000

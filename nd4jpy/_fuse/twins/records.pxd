@@ -4,7 +4,7 @@ cdef enum Origin:
     OTHER       # the user's code, or a library's
     STANDARD    # Python's own library
     NUMPY
-    ENGINE      # nd4jpy's own
+    ENGINE      # in one of nd4jpy's subpackages
     TWIN
 
 cdef enum:

@@ -55,8 +55,8 @@ cdef Origin origin_of(code) except *:
     cdef str file = code.co_filename
     if file == "<string>" and (code.co_name in GENERATED or code.co_varnames[:1] == ("_cls",)):
         return STANDARD  # written by `dataclass` or `namedtuple`
-    if file.startswith(engine_folder) and file != engine_folder + "_demo.py":  # that one is a user of the engine
-        return ENGINE
+    if file.startswith(engine_folder):  # the modules beside its layers use them as any program does
+        return ENGINE if os.sep in file[len(engine_folder):] else OTHER
     if file.startswith(numpy_folder):
         return NUMPY
     if file.startswith("<frozen ") or file.startswith(standard_folder) and "-packages" not in file:
