@@ -8,22 +8,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from timers import signalled
 
 import nd4jpy as nd
 from nd4jpy._executioner import counters, queue_length
 
 X = np.linspace(1, 2, 50_000)
-
-
-@contextmanager
-def ticking(handler, first, period=0.0):
-    before = signal.signal(signal.SIGALRM, handler)
-    signal.setitimer(signal.ITIMER_REAL, first, period)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
 
 
 @contextmanager
@@ -68,7 +58,7 @@ def test_they_see_only_finished_arrays_and_spoil_nothing(source):
         seen.append(min(state.field[-1], state.wide[0, 0], state.picked[0], state.product.flat[0]) >= 1 <= state.total)
 
     counters.reset()
-    with ticking(look, 0.001, 0.0005) if source == "signals" else collecting(look):
+    with signalled(look, 0.001, 0.0005, wall_clock=True) if source == "signals" else collecting(look):
         result = nd.fuse(evolve)(state)
     np.testing.assert_array_equal(result, evolve(start()))
     assert len(seen) > 10 and all(seen) and counters.passes >= 150
@@ -85,7 +75,7 @@ def test_one_ctrl_c_among_short_passes_leaves_nothing_pending():
 
     for delay in np.random.default_rng(0).uniform(0.0001, 0.002, 150):
         kept[0] = expected
-        with pytest.raises(KeyboardInterrupt), ticking(signal.default_int_handler, delay):
+        with pytest.raises(KeyboardInterrupt), signalled(signal.default_int_handler, delay, wall_clock=True):
             forever()
         assert queue_length() == 0 and np.array_equal(kept[0], expected)
 
