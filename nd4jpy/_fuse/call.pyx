@@ -8,6 +8,7 @@ from nd4jpy._fuse.containers import release_arrays
 from nd4jpy._fuse.twins.entry cimport enter_call
 from nd4jpy._fuse.twins.hooks cimport call, load_rules
 from nd4jpy._fuse.twins.pending cimport Follower, current_follower, is_profiling
+from nd4jpy._fuse.twins.stack cimport TO_ENTER, stack_is_below
 from nd4jpy._ndarray.core cimport Array, enter_quiet, leave_quiet, new_array, public_arrays_alive, view_of
 
 cnp.import_array()
@@ -18,6 +19,8 @@ cpdef object whole_call(callee, tuple args, dict kwargs):
     cdef Follower follower = current_follower()
     cdef bint follows_all = follower.follows_all
     cdef Py_ssize_t driven = len(follower.driven)
+    if stack_is_below(TO_ENTER):
+        raise RecursionError("the thread's stack is too small for fused calls that are nested so deeply")
     if follower.queue.visible and not follower.waiting:
         follower.queue.flush("a fused function may be given an alias of a queued array")
     load_rules()

@@ -2,8 +2,13 @@
 
 import functools
 import os
+import signal
 import subprocess
 import sys
+import threading
+import traceback
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -33,3 +38,24 @@ def memory_status(field):
     """Bytes of this process's memory: VmSize for its address space, VmRSS for what is resident."""
     lines = Path("/proc/self/status").read_text().splitlines()
     return next(int(line.split()[1]) << 10 for line in lines if line.startswith(field))
+
+
+def on_a_small_stack(function, *args):
+    """The result of a call in a thread with 128 KiB of stack, which is musl's default."""
+    threading.stack_size(128 << 10)
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(function, *args).result()
+
+
+def holds_in_a_child(condition):
+    """Whether a forked child finds the condition true, without hanging."""
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of a fork beside threads
+        child = os.fork()
+    if child == 0:
+        signal.alarm(30)
+        try:
+            os._exit(not condition())
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+    return os.waitpid(child, 0)[1] == 0

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 from agreement import assert_same
 from conftest import tuned
+from timers import signalled
 
 import nd4jpy as nd
 from nd4jpy._executioner import flush, queue_length
@@ -30,17 +31,6 @@ def one_thread():
     with tuned(threads=1):
         yield
     gc.enable()
-
-
-@contextmanager
-def signalled(handler, after=0.02, again=0.0):
-    before = signal.signal(signal.SIGPROF, handler)
-    signal.setitimer(signal.ITIMER_PROF, after, again)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        signal.signal(signal.SIGPROF, before)
 
 
 @contextmanager
@@ -242,6 +232,26 @@ def test_finalisers_may_use_arrays_whenever_the_collector_runs(engine):
         gc.set_threshold(*thresholds)
     gc.collect(0)
     assert x.tolist() == [59] * 50 and len(seen) > 30 and all(seen)
+
+
+def test_ctrl_c_in_the_pass_that_closing_a_generator_sets_off_is_not_lost():
+    def numbers():
+        try:
+            yield 1
+        finally:
+            closed.append(True)
+
+    @nd.fuse
+    def compute(a, generators):
+        result = slowly_one(a)
+        generators.clear()
+        return result
+
+    closed, generators = [], [numbers()]
+    next(generators[0])
+    with interrupted():
+        compute(np.zeros(SIZE), generators)
+    assert closed == [True]
 
 
 def test_ctrl_c_while_waiting_for_another_thread_leaves_its_work_alone():

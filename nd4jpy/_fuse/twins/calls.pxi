@@ -11,6 +11,9 @@ cdef object call(callee, tuple args, dict kwargs):
     cdef Follower follower = current_follower()
     cdef Record record
     cdef Rule rule
+    if stack_is_below(TO_FOLLOW):
+        report(follower, callee, "the thread's stack is too small to follow it")
+        return run_plainly(follower, callee, args, kwargs)
     if PyFunction_Check(callee):
         record = record_of(<object>PyFunction_GET_CODE(callee))
         rule = rule_of(callee) if record.has_rule else None

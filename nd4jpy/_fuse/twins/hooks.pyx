@@ -40,6 +40,7 @@ from nd4jpy._fuse.twins.interpreter cimport (
 from nd4jpy._fuse.twins.pending cimport Follower, current_follower, is_debugged, promise_of
 from nd4jpy._fuse.twins.records cimport ENGINE, STANDARD, TWIN, VERDICTS, Record, Verdict, record_of
 from nd4jpy._fuse.twins.rewriter cimport rewrite
+from nd4jpy._fuse.twins.stack cimport TO_FOLLOW, stack_is_below
 from nd4jpy._ndarray.core cimport (
     Array, assign, call_ufunc, decline, errors_watched, is_symbol, note_write, reduce_plainly, special_power,
 )

@@ -67,6 +67,7 @@ static inline void nd_discard_frame(nd_evaluator evaluator, PyThreadState *threa
 
 #define nd_is_traced() (PyThreadState_Get()->c_tracefunc != NULL)
 #define nd_is_profiled() (PyThreadState_Get()->c_profilefunc != NULL)
+#define nd_is_in_hook() (PyThreadState_Get()->tracing > 0) /* of tracing, profiling or auditing */
 #define nd_has_other_threads() (PyThreadState_Get()->prev != NULL || PyThreadState_Get()->next != NULL)
 
 /* Lets the interpreter call instances of a Cython class through one of their fields, with no tuple of arguments. */

@@ -19,6 +19,7 @@ cdef extern from "nd4jpy/_fuse/twins/interpreter.h":
     void excuse_calls "nd_excuse_calls"(int sign)
     bint is_traced "nd_is_traced"()
     bint is_profiled "nd_is_profiled"()
+    bint is_in_hook "nd_is_in_hook"()
     bint has_other_threads "nd_has_other_threads"()
     void enable_vectorcall "nd_enable_vectorcall"(object instance, void* field)
     size_t identity_of "(size_t)nd_identity_of"(object callee)

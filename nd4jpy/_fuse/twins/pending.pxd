@@ -34,6 +34,7 @@ cdef class Follower:
     cdef int in_engine              # the engine's own Python code is running
     cdef int in_blind               # a callee that touches no contents is running
     cdef int in_fragile             # a completion now would change arrays that the engine is in the middle of using
+    cdef bint pauses_collector      # so a forked child that lacks this thread has to turn it on again
     cdef dict postponed             # by its number: the call of the handler for a signal that came at such a time
     cdef int in_callback            # compiled code is waiting for a result, so nothing more may become pending
     cdef int in_wrapper             # a library is building a new labelled array or quantity, which no thread shares
@@ -50,6 +51,8 @@ cdef class Follower:
     cdef int stop_waiting(self) except -1
     cdef bint begin_fragile(self) noexcept
     cdef void end_fragile(self, bint collecting) noexcept
+    cdef bint pause_collector(self) noexcept
+    cdef void resume_collector(self, bint collecting) noexcept
     cdef int run_postponed(self) except -1
     cdef int complete(self, object reason) except -1
     cdef int deliver(self) except -1

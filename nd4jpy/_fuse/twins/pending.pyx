@@ -32,9 +32,10 @@ from nd4jpy._fuse.twins.entry cimport enter_frame
 from nd4jpy._fuse.twins.interpreter cimport (
     CO_OPTIMIZED, CO_VARARGS, CO_VARKEYWORDS, Evaluator, Py_REFCNT, PyErr_SetInterrupt, PyGC_Disable, PyGC_Enable,
     PyThreadState, code_of_frame, discard_frame, frame_function, frame_is_new, frame_variable, get_evaluator,
-    is_profiled, is_traced, set_evaluator,
+    is_in_hook, is_profiled, is_traced, set_evaluator,
 )
 from nd4jpy._fuse.twins.records cimport ENGINE, OTHER, STANDARD, TWIN, Record, record_of
+from nd4jpy._fuse.twins.stack cimport TO_WAIT, stack_is_below
 from nd4jpy._ndarray.core cimport Array, assign, element_of, new_array, note_write, view_of, zero_pages
 
 cdef extern from "ownership.h":
@@ -88,6 +89,7 @@ cdef class Follower:
         """In a forked child, where its thread does not exist."""
         global threads_held_up
         threads_held_up = 0
+        self.resume_collector(self.pauses_collector)
         self.stop_waiting()
 
     # ---- waiting
@@ -129,12 +131,21 @@ cdef class Follower:
         """Keeps finalisers and signal handlers out, since they may complete everything."""
         self.in_engine += 1
         self.in_fragile += 1
-        return PyGC_Disable()
+        return self.pause_collector()
 
     cdef void end_fragile(self, bint collecting) noexcept:
         self.in_engine -= 1
         self.in_fragile -= 1
+        self.resume_collector(collecting)
+
+    cdef bint pause_collector(self) noexcept:
+        cdef bint collecting = PyGC_Disable()
+        self.pauses_collector |= collecting
+        return collecting
+
+    cdef void resume_collector(self, bint collecting) noexcept:
         if collecting:
+            self.pauses_collector = False
             PyGC_Enable()
 
     cdef int run_postponed(self) except -1:

@@ -12,6 +12,7 @@ cdef enum:
 cdef enum Response:
     RUN
     RUN_BLIND       # with all that it calls
+    RUN_FINALISER   # Python would ignore a Ctrl-C inside it, so one is held back until it ends
     FOLLOW
     POSTPONE
 
@@ -50,20 +51,21 @@ cdef PyObject* evaluate(PyThreadState* thread, void* frame, int throwing) noexce
     cdef PyObject* result
     PyErr_Fetch(&kind, &error, &traceback)
     cdef Follower follower = current_follower()
-    cdef Response response = respond_to(follower, frame)
+    cdef Response response = respond_to(follower, frame, throwing)
     PyErr_Restore(kind, error, traceback)
     if response == FOLLOW or response == POSTPONE:
         result = call_unchecked(run_replacement if response == FOLLOW else postpone, follower, frame)
         discard_frame(evaluator, thread, frame)
         return result
-    cdef bint collecting = response == RUN_BLIND and PyGC_Disable()  # or finalisers would pass for blind too
+    cdef bint collecting = response == RUN_BLIND and follower.pause_collector()  # or finalisers would pass for blind
     follower.in_blind += response == RUN_BLIND
     follower.frames += 1
     result = evaluator(thread, frame, throwing)
     follower.frames -= 1
     follower.in_blind -= response == RUN_BLIND
-    if collecting:
-        PyGC_Enable()
+    follower.resume_collector(collecting)
+    if response == RUN_FINALISER:
+        repeat_interruption(follower)
     return result
 
 
@@ -82,8 +84,9 @@ cdef void wait_for_other_threads() noexcept:
     threads_held_up -= 1
 
 
-cdef Response respond_to(Follower follower, void* frame) noexcept:
-    if not follower.waiting and (threads_holding or follower.frames > DEEP) and not follower.queue.held:
+cdef Response respond_to(Follower follower, void* frame, bint throwing) noexcept:
+    cdef bint cramped = stack_is_below(TO_WAIT)
+    if not follower.waiting and (threads_holding or cramped or follower.frames > DEEP) and not follower.queue.held:
         wait_for_other_threads()
     if not follower.waiting:
         return RUN
@@ -94,21 +97,28 @@ cdef Response respond_to(Follower follower, void* frame) noexcept:
             return POSTPONE
         if follower.in_blind or follower.queue.busy:
             return RUN
-    if record.blind:
+    if record.blind or is_in_hook() and is_new_call(frame, code) and is_audit_hook(frame):
         return RUN_BLIND
     if record.origin == TWIN or follower.in_engine and record.origin != OTHER:
-        return RUN
-    if is_new_call(frame, code) and not (follower.in_engine or follower.follows_all):
+        if follower.in_fragile or not cramped:
+            return RUN
+    elif is_new_call(frame, code) and not (follower.in_engine or follower.follows_all):
         return FOLLOW
     while follower.waiting and not follower.queue.busy:  # the frame cannot be stopped, so errors come afterwards
         try:
             follower.complete(f"{code.co_qualname} was called by the interpreter or by compiled code")
         except BaseException as error:
             follower.owed = error
+    if throwing or code.co_name == "__del__":
+        return RUN_FINALISER
+    repeat_interruption(follower)
+    return RUN
+
+
+cdef void repeat_interruption(Follower follower) noexcept:
     if isinstance(follower.owed, KeyboardInterrupt):
         follower.owed = None
         PyErr_SetInterrupt()
-    return RUN
 
 
 cdef inline bint is_new_call(void* frame, code) except -1:
@@ -119,6 +129,12 @@ cdef inline bint is_new_call(void* frame, code) except -1:
 cdef bint is_signal_handler(void* frame) except -1:
     """It is given a number and the frame that it has interrupted, perhaps after arguments that were bound."""
     return signal_among(arguments_of(frame)[0]) is not None
+
+
+cdef bint is_audit_hook(void* frame) except -1:
+    """It is given an event and a tuple. Our own `id` and `mmap` raise events where nothing may be completed."""
+    cdef tuple args = arguments_of(frame)[0]
+    return len(args) >= 2 and type(args[len(args) - 2]) is str and type(args[len(args) - 1]) is tuple
 
 
 cdef object signal_among(tuple args):
