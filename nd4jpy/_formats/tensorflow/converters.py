@@ -31,6 +31,12 @@ FLOAT, INEXACT, INTEGER, REAL, NUMBER, BOOL, ANY = "f", "fc", "iu", "iuf", "iufc
 MAX_COUNT = 1 << 16
 
 
+@functools.cache  # `cached_property` has a lock in Python 3.11, which a forked child could inherit taken
+def _keywords_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    parameters = inspect.signature(function).parameters.values()
+    return [parameter for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
+
+
 @dataclass(frozen=True)
 class Converter:
     """How one op type is imported.
@@ -60,18 +66,13 @@ class Converter:
             raise ValueError(f"it takes {'at least ' * len(star)}{least} input(s), but has {count}")
         return before + before[-1:] * (count - least) + after
 
-    @functools.cached_property
-    def _parameters(self) -> list[inspect.Parameter]:
-        parameters = inspect.signature(self.function).parameters.values()
-        return [parameter for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
-
     def attributes(self, node: Node) -> dict[str, Any]:
         """The keywords for the function."""
         return {
             parameter.name: parameter.default
             if parameter.name not in node.attrs and parameter.default is not parameter.empty
             else node.attribute(parameter.name, parameter.annotation)
-            for parameter in self._parameters
+            for parameter in _keywords_of(self.function)
         }
 
     def count(self, node: Node) -> int:
