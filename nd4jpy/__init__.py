@@ -42,11 +42,10 @@ else:
             return _load("ops")
         if name == "__all__":
             return sorted({*_EAGER, *(each for module in _LAZY for each in _load(module).__all__)})
-        with _lazy.importing():
-            for module in () if name.startswith("_") else map(_load, _LAZY):
-                if name in module.__all__:
-                    globals()[name] = getattr(module, name)
-                    return globals()[name]
+        for module in () if name.startswith("_") else map(_load, _LAZY):
+            if name in module.__all__:
+                globals()[name] = getattr(module, name)
+                return globals()[name]
         raise AttributeError(f"module 'nd4jpy' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -142,7 +142,7 @@ def circles(imports):
     """Circles of modules, each found after the one before has been cut."""
     needs = {}
     for _, module, target, when in imports:
-        if when in ("at once", "in a function"):
+        if when != "for types":
             # An import first runs the packages around its target, but for those that the importer is in.
             around = [target[: dot.start()] for dot in re.finditer(r"\.", target)]
             entered = [package for package in around if not f"{module}.".startswith(f"{package}.")]

@@ -4,14 +4,11 @@ import _thread
 import os
 import sys
 import time
-from contextlib import nullcontext
 from importlib import import_module
 from types import FrameType, ModuleType
 
 _PATIENCE = 30  # seconds, in case the import is itself waiting for the thread that forks
 _PACKAGE = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
-
-importing = nullcontext
 
 
 def load(name: str, package: str | None = None) -> ModuleType:

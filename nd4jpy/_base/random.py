@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 import numpy as np
 
 
@@ -14,6 +16,8 @@ class Random(np.random.Generator):
 
 
 SHARED = Random(np.random.PCG64())
+# Another thread may have been drawing numbers.
+os.register_at_fork(after_in_child=SHARED.bit_generator.lock._at_fork_reinit)  # type: ignore[attr-defined]
 
 
 def generator(seed: int | np.random.Generator | None) -> np.random.Generator:

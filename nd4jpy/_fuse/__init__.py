@@ -4,6 +4,19 @@
 are the public faces. It imports the layers up to `_ndarray`.
 """
 
+from collections.abc import Callable
+
+from .._base import lazy
 from .decorator import fuse, unfused
+from .twins import hooks
 
 __all__ = ["fuse", "unfused"]
+
+
+def _import_rules() -> Callable[[], None]:
+    """Declares the rules of twins, and gives the function that adapts them to the libraries loaded since."""
+    lazy.load("nd4jpy._fuse.twins.rules")
+    return lazy.load("nd4jpy._fuse.twins.adapters").adapt
+
+
+hooks.import_rules = _import_rules

@@ -15,6 +15,7 @@ cdef class Array:
     cdef bint public                # an NDArray, as opposed to a stand-in
     cdef object original            # the ndarray that a stand-in was made for, or None
     cdef PyObject* shown_as         # borrowed: the pending ndarray that was made for it, or NULL
+    cdef dict lent                  # by storage: an export that must last as long as this handle; or None
     cdef object __weakref__
 
 

@@ -31,13 +31,28 @@ cdef class View:
     pass
 
 
+# A storage may wrap memory that was lent by another, and so on. Freeing such a chain by recursion overflows the stack.
+cdef int leases_ending = 0
+cdef list left_to_free = []
+
+
 @cython.final
 @cython.no_gc
 @cython.freelist(8)
 cdef class Lease:
     def __dealloc__(self):
-        if self.storage is not None:
-            self.storage.exports -= 1
+        global leases_ending
+        if self.storage is None:
+            return
+        self.storage.exports -= 1
+        if leases_ending >= 8:
+            left_to_free.append(self.storage)
+            return
+        leases_ending += 1
+        self.storage = None
+        while left_to_free:
+            left_to_free.pop()
+        leases_ending -= 1
 
 
 cdef View make_view(Storage storage, Py_ssize_t offset, Layout layout):

@@ -41,3 +41,4 @@ cdef class Queue(Progress):
 
 
 cpdef Queue current_queue()
+cdef int insist_on(error, bint leaving) except -1

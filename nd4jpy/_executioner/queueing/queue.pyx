@@ -1,6 +1,7 @@
 """The queue of ops, one a thread: when it must run, and what happens if it cannot."""
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.object cimport PyObject
 from cpython.pythread cimport (
     NOWAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock, PyThread_get_thread_ident,
     PyThread_release_lock, PyThread_type_lock,
@@ -130,10 +131,16 @@ cdef class Queue(Progress):
         """Runs whatever stands between the caller and the storage's memory."""
         cdef Queue owner = self
         while self.blocks(storage, writing):
-            if awaits_resumption(storage, writing):
-                resume(storage, writing)
-            owner = <Queue>storage.queue if owner is self and use_pending(storage) else self
-            owner.flush(reason)
+            try:
+                if watched:  # NumPy is trying the next protocol
+                    Py_MakePendingCalls()
+                if awaits_resumption(storage, writing):
+                    resume(storage, writing)
+                owner = <Queue>storage.queue if owner is self and use_pending(storage) else self
+                owner.flush(reason)
+            except BaseException as error:
+                insist_on(error, False)
+                raise
         return check_intact(storage)
 
     cpdef int flush(self, object reason, bint interrupted=False) except -1:
@@ -271,5 +278,6 @@ cdef class Batching:
 
 
 include "plan_passes.pxi"
+include "interruptions.pxi"
 include "recovery.pxi"
 include "forking.pxi"

@@ -22,7 +22,6 @@ from collections import OrderedDict, defaultdict
 
 import numpy as np
 
-from nd4jpy._base import lazy
 from nd4jpy._ndarray import core
 from nd4jpy._ndarray.numpy_api import dispatch, loops, selections, ufuncs
 from nd4jpy._ndarray.numpy_api.methods import METHOD_FORMS
@@ -30,6 +29,7 @@ from nd4jpy._ndarray.numpy_api.methods import METHOD_FORMS
 from nd4jpy._executioner.buffers.controls cimport count, tune
 from nd4jpy._executioner.buffers.layout cimport FOREIGN as NO_KERNELS
 from nd4jpy._executioner.buffers.layout cimport MAX_DIMS, type_code
+from nd4jpy._executioner.queueing.queue cimport insist_on
 from nd4jpy._fuse.twins cimport pending
 from nd4jpy._fuse.twins.entry cimport enter_action, enter_call, enter_method
 from nd4jpy._fuse.twins.interpreter cimport (

@@ -60,8 +60,9 @@ cdef int finish(Follower follower, str reason) except -1:
     """Completes everything even if a signal interrupts that, since no followed code comes after."""
     try:
         return follower.complete(reason)
-    except BaseException:
+    except BaseException as error:
         follower.complete(reason)
+        insist_on(error, True)  # the generator may be closing because it was freed
         raise
 
 

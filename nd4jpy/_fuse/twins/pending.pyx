@@ -23,7 +23,7 @@ import numpy as np
 from nd4jpy._executioner.buffers.controls cimport tune
 from nd4jpy._executioner.buffers.layout cimport BOOL, FLOAT16, FOREIGN, MAX_DIMS, Layout, same_layout
 from nd4jpy._executioner.buffers.memory cimport array_at
-from nd4jpy._executioner.queueing.queue cimport Queue, current_queue
+from nd4jpy._executioner.queueing.queue cimport Queue, current_queue, insist_on
 from nd4jpy._executioner.buffers.storage cimport (
     WRITTEN, Storage, View, bytes_of, exposed, layout_of_ndarray, make_view, materialise, use_pending,
     view_of_ndarray, write_pending,

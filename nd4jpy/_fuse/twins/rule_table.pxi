@@ -30,6 +30,7 @@ cdef set blind_types = set()    # compiled types whose attributes and operators 
 cdef tuple wrappers = ()        # classes whose __array_ufunc__, __array_function__ and __array__ are followed
 cdef dict modules = sys.modules
 cdef object adapt = None
+import_rules = None     # the rules are built on this module, so the package hands over the way to them
 cdef Py_ssize_t modules_seen = 0
 
 
@@ -90,8 +91,7 @@ cdef int load_rules() except -1:
     follower.in_blind += 1
     try:
         if adapt is None:
-            lazy.load("nd4jpy._fuse.twins.rules")
-            adapt = lazy.load("nd4jpy._fuse.twins.adapters").adapt
+            adapt = import_rules()
         seen = len(modules)
         adapt()
         modules_seen = seen

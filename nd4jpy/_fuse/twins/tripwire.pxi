@@ -160,7 +160,12 @@ cdef object run_replacement(Follower follower, void* frame):
 
 cdef object call_again(object follower, void* frame):
     args, kwargs = arguments_of(frame)
-    return follow_callback(<Follower>follower, <object>frame_function(frame), args, kwargs)
+    try:
+        return follow_callback(<Follower>follower, <object>frame_function(frame), args, kwargs)
+    except BaseException as error:
+        if code_of_frame(frame).co_name == "__del__":
+            insist_on(error, False)
+        raise
 
 
 cdef tuple arguments_of(void* frame):

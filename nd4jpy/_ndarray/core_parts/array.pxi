@@ -197,8 +197,14 @@ cdef class Array:
 
     def __getbuffer__(self, Py_buffer* buffer, int flags):
         cdef cnp.ndarray exported = export(self, True, "NumPy was given the memory, as by np.asarray")
-        if self._scalar:
+        # np.frombuffer and np.ndarray ask for plain bytes, release them at once, and keep only this handle.
+        if self._scalar and flags & PyBUF_FORMAT:
             exported = exported.copy()
+        elif self._scalar:
+            exported.flags.writeable = False
+        elif flags & PyBUF_WRITABLE and not flags & PyBUF_FORMAT:
+            self.lent = self.lent or {}
+            self.lent[self.view.storage] = exported
         cdef Py_buffer own  # what it points at lives as long as the ndarray
         PyObject_GetBuffer(exported, &own, flags)
         buffer.obj, buffer.buf, buffer.len, buffer.readonly = exported, own.buf, own.len, own.readonly

@@ -46,7 +46,7 @@ def deliver(result: Any, out: Any) -> Any:
 def _fold(name: str, a: Any, axes: tuple[int, ...], keepdims: Any, dtype: np.dtype[Any], divisor: float = 1) -> Any:
     """The reduction in `dtype`, by way of a wider or a real type where that has no kernel."""
     keepdims = keepdims is not np._NoValue and bool(keepdims)  # type: ignore[attr-defined]
-    if not dtype.isnative:
+    if not dtype.isnative or dtype.char in "gG":
         raise Declined(f"there are no kernels for dtype {dtype}")
     if a.dtype.kind == "c" and dtype.kind != "c":
         raise Declined("a complex array is reduced in a real type")
