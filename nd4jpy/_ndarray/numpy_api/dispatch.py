@@ -13,7 +13,7 @@ from .. import core
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _implementations: dict[Callable[..., Any], Callable[..., Any]] = {}
-load_forms: Callable[[], object]  # they are built on this module, so the package hands it over
+load_forms: Any = None  # they are built on this module, so the package hands over the function
 FACTORIES = frozenset[Any]({
     np.zeros, np.ones, np.empty, np.full, np.arange, np.eye, np.identity, np.tri, np.fromfunction, np.fromiter,
     np.array, np.asarray, np.asanyarray, np.ascontiguousarray, np.asfortranarray, np.linspace,

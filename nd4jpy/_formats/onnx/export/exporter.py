@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import onnx
 
-from ...._base import VERSION
 from ...._autodiff.numpy_calls import NotKnownYet
+from ...._base import VERSION
 from ...._samediff import SameDiff, SDVariable
 from ...._samediff.schedule import is_repeatable, ops_for
 from ....ops._core.op import Op
