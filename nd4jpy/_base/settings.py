@@ -3,6 +3,7 @@
 import functools
 import operator
 import os
+from collections.abc import Callable
 
 from .machine import usable_cores
 from .threadpool_control import register_pool
@@ -37,6 +38,7 @@ _threads = _threads_from_environment()
 _limit = _openmp_limit()
 _cores = functools.cache(usable_cores)
 os.register_at_fork(after_in_child=_cores.cache_clear)
+forget_threads: list[Callable[[], None]] = []  # called after a change, for those who remember the number
 
 
 def get_num_threads() -> int:
@@ -55,6 +57,8 @@ def set_num_threads(count: int) -> None:
     if not 1 <= operator.index(count) <= MAX_THREADS:
         raise ValueError(f"the number of threads must be from 1 to {MAX_THREADS}, not {count}")
     _threads = operator.index(count)
+    for forget in forget_threads:
+        forget()
 
 
 register_pool(get_num_threads, lambda count: set_num_threads(min(max(count, 1), MAX_THREADS)))

@@ -39,6 +39,13 @@ cdef class Reducer:
     cdef Fold whole_rows, rows, columns
 
 
-cdef Loop loop_for(Opcode opcode)
+cdef list known     # a Loop, a Reducer or None, by the opcode's index
+cdef Loop first_loop_for(Opcode opcode)
 cdef Reducer reducer_for(Opcode opcode)
 cdef Loop chained_copy
+
+
+cdef inline Loop loop_for(Opcode opcode):
+    if opcode.index < len(known) and known[opcode.index] is not None:
+        return <Loop>known[opcode.index]
+    return first_loop_for(opcode)

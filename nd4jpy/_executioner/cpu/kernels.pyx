@@ -28,7 +28,7 @@ cnp.import_array()
 cdef object tile_loops = _kernels.load("tile_loops"), elementwise = Kernels(_kernels.load("elementwise"))
 # On ARM the compiler fuses the products in NumPy's complex division, so only that loop has its bits.
 cdef Row borrowed_when_complex = by_ufunc["divide"] if _kernels.level == "neon" else None
-cdef list known = []    # a Loop, a Reducer or None, by the opcode's index
+known = []
 
 
 @cython.final
@@ -48,9 +48,7 @@ def can_run(Opcode opcode not None):
     return not opcode.traits & BORROWED or loop_for(opcode).function != NULL
 
 
-cdef Loop loop_for(Opcode opcode):
-    if opcode.index < len(known) and known[opcode.index] is not None:
-        return <Loop>known[opcode.index]
+cdef Loop first_loop_for(Opcode opcode):
     return <Loop>remember(opcode, new_loop(opcode))
 
 

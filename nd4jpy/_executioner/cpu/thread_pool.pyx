@@ -59,9 +59,12 @@ cdef struct Pool:
     Py_ssize_t callers          # Python threads that are running a job
 
 cdef Pool pool
+cdef int known_limit = 0    # asking the settings would be a tenth of a small flush
 
 
 cdef void reset() noexcept nogil:
+    global known_limit
+    known_limit = 0
     pthread_mutex_init(&pool.mutex, NULL)
     pthread_cond_init(&pool.posted, NULL)
     pool.workers = pool.taken = pool.generation = pool.wanted = pool.inside = pool.sleepers = pool.callers = 0
@@ -147,4 +150,18 @@ cdef void share_job(Job job, void* argument, int threads) noexcept nogil:
 
 
 cdef int thread_limit() except -1:
-    return settings.get_num_threads()
+    global known_limit
+    cdef int limit = known_limit
+    while limit <= 0:  # another thread may change the setting meanwhile
+        known_limit = -1
+        limit = settings.get_num_threads()
+        limit = known_limit = limit if known_limit else 0
+    return limit
+
+
+def _forget_limit():
+    global known_limit
+    known_limit = 0
+
+
+settings.forget_threads.append(_forget_limit)

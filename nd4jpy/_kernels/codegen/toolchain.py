@@ -112,6 +112,6 @@ class Toolchain:
             options += [f"-O{optimisation}", "-g0", "-DNDEBUG"]
             if optimisation == 3 and "clang" not in self.version:
                 options += ["--param=vect-epilogues-nomask=0"]
-        options += ["-bundle", "-undefined", "dynamic_lookup"] if sys.platform == "darwin" else ["-shared"]
+        options += ["-bundle", "-undefined", "dynamic_lookup"] if sys.platform == "darwin" else ["-shared", "-fno-plt"]
         options += [f"-I{sysconfig.get_path(name)}" for name in ("include", "platinclude")]
         return options + shlex.split(" ".join(os.environ.get(name, "") for name in ("CFLAGS", "LDFLAGS")))

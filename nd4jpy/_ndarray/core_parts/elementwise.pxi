@@ -84,6 +84,7 @@ cdef object run_or_queue(Opcode opcode, Operands operands, out, bint skip_if_sma
     cdef Queue queue = current_queue()
     cdef View target = None
     cdef Layout layout
+    cdef Node node
     cdef int i
     if out is not None:
         target = writable_view(out)
@@ -108,7 +109,8 @@ cdef object run_or_queue(Opcode opcode, Operands operands, out, bint skip_if_sma
         target is None or ready(queue, target, True))
     if small and not is_one_call(opcode, operands, target):
         return decline(None)
-    if target is None:
+    cdef bint is_new = target is None
+    if is_new:
         layout = operands.result_layout(opcode.dtype)
         check_plausible(layout)
         out = new_array(lazy_view(layout), operands.public, layout.ndim == 0)
@@ -117,9 +119,16 @@ cdef object run_or_queue(Opcode opcode, Operands operands, out, bint skip_if_sma
         run_directly(opcode, operands.items, target)
     elif size:
         for i in range(opcode.arity):
-            if type(operands.items[i]) is View:
+            if type(operands.items[i]) is View and not (<View>operands.items[i]).storage.handles:
                 operands.put(i, steady(queue, <View>operands.items[i], size))
-        queue_map(queue, make_node(opcode, operands.items, target, target.layout), table)
+        node = make_node(opcode, operands.items, target, target.layout)
+        if table is not None:
+            node.aside = table
+            queue.retained_bytes += bytes_of(table.storage)
+        if is_new or not clobbers(target, node.inputs):
+            queue.push(node)
+        else:
+            queue_by_temporary(queue, node)
     return out
 
 
@@ -156,22 +165,17 @@ cdef bint clobbers(View target, tuple operands) except -1:
     return False
 
 
-cdef int queue_map(Queue queue, Node node, View table) except -1:
-    """An op that would overwrite its own operands goes by way of a temporary."""
+cdef int queue_by_temporary(Queue queue, Node node) except -1:
+    """For an op that would overwrite its own operands."""
     cdef int order[<int>MAX_DIMS]
     cdef View target = node.out
     cdef Layout layout = target.layout
-    cdef Array temporary
-    if table is not None:
-        node.aside = table
-        queue.retained_bytes += bytes_of(table.storage)
-    if clobbers(target, node.inputs):
-        memory_order(layout, order)
-        temporary = new_array(lazy_view(dense_layout(layout.dtype, layout.ndim, layout.shape, order)), True, False)
-        node.out, node.space = temporary.view, temporary.view.layout
-        queue.push(node)
-        node = make_node(conversion(layout.code, layout.code), (temporary.view,), target, layout)
-    return queue.push(node)
+    memory_order(layout, order)
+    node.space = dense_layout(layout.dtype, layout.ndim, layout.shape, order)
+    cdef Array temporary = new_array(lazy_view(node.space), True, False)
+    node.out = temporary.view
+    queue.push(node)
+    return queue.push(make_node(conversion(layout.code, layout.code), (temporary.view,), target, layout))
 
 
 cdef bint is_one_call(Opcode opcode, Operands operands, View target) except -1:

@@ -130,8 +130,6 @@ cdef Operands collect(tuple values):
     if len(values) >= MAX_OPERANDS:
         raise ValueError(f"an op takes at most {MAX_OPERANDS - 1} operands, not {len(values)}")
     operands.items, operands.size = PyTuple_New(len(values)), -1
-    for place in range(len(values)):  # whole from the start, since the collector can hand it to Python code
-        operands.put(place, None)
     for place in range(len(values)):
         operands.add(place, values[place])
     if operands.size < 0:
