@@ -5,11 +5,10 @@ import hashlib
 import os
 import shutil
 import subprocess
-import sys
 import sysconfig
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from pathlib import Path
 
 import Cython
@@ -17,6 +16,7 @@ import numpy as np
 
 from .sources import RUNTIME, Module, SourceTree, find_modules
 from .toolchain import Toolchain, annotate, machine_levels, requested_levels
+from .translator import run_cython, translators
 
 
 class BuildError(Exception):
@@ -44,15 +44,20 @@ def _is_current(output: Path, digest: str) -> bool:
     return output.exists() and _stamp(output).exists() and _stamp(output).read_text() == digest
 
 
-def _run(label: str, command: list[str], output: Path) -> None:
+def _run_command(command: list[str]) -> tuple[int, str]:
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    return result.returncode, result.stdout
+
+
+def _run(label: str, step: Callable[[], tuple[int, str]], output: Path) -> None:
     output.parent.mkdir(parents=True, exist_ok=True)
     _stamp(output).unlink(missing_ok=True)
     output.unlink(missing_ok=True)
     start = time.perf_counter()
-    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    if result.returncode:
-        raise BuildError(f"{label} failed:\n{result.stdout}")
-    print(f"{result.stdout}{label} ({time.perf_counter() - start:.0f} s)", flush=True)
+    status, text = step()
+    if status:
+        raise BuildError(f"{label} failed:\n{text}")
+    print(f"{text}{label} ({time.perf_counter() - start:.0f} s)", flush=True)
 
 
 def _install(built: Path, destination: Path) -> None:
@@ -79,9 +84,9 @@ class Builder:
         """Build all that can be built, then report every failure."""
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         modules = find_modules()
-        with ThreadPoolExecutor(cores) as pool:
+        with translators(cores or 1) as cython, ThreadPoolExecutor(cores) as pool:
             # Jobs start in order, so a compilation only ever waits for a translation that is already running.
-            translations = {module: pool.submit(self._translate, module) for module in modules}
+            translations = {module: pool.submit(self._translate, module, cython) for module in modules}
             jobs = [
                 pool.submit(self._compile, module, level, translations[module])
                 for module in modules
@@ -101,7 +106,7 @@ class Builder:
     def _library(self, module: Module, level: str | None) -> Path:
         return self.cache / f"{module.extension_name(level)}.so"
 
-    def _translate(self, module: Module) -> None:
+    def _translate(self, module: Module, cython: Executor) -> None:
         options = self.toolchain.cython_options() + [f"--shared={RUNTIME.name}"] * module.vectorised
         digest = _digest([Cython.__version__, np.__version__, annotate(""), *options, *self.sources.inputs(module)])
         c_file = self._c_file(module)
@@ -112,7 +117,7 @@ class Builder:
         else:
             options += [f"-I{folder}" for folder in self.sources.search_path(module)]
             options += ["--module-name", module.name, str(self.sources.locate(module.path)), "-o", str(c_file)]
-        _run(f"translating {module.name}", [sys.executable, "-m", "cython", *options], c_file)
+        _run(f"translating {module.name}", lambda: cython.submit(run_cython, options).result(), c_file)
         if module.vectorised:
             c_file.write_text(annotate(c_file.read_text(encoding="utf-8")), encoding="utf-8")
         _stamp(c_file).write_text(digest)
@@ -131,7 +136,8 @@ class Builder:
         if not _is_current(library, digest):
             includes = [f"-I{folder}" for folder in (*self.sources.search_path(module), np.get_include())]
             options = [*includes, *self._c_options(module, level), "-lm", "-o", str(library)]
-            _run(f"compiling {name}", [*self.toolchain.compiler, str(self._c_file(module)), *options], library)
+            command = [*self.toolchain.compiler, str(self._c_file(module)), *options]
+            _run(f"compiling {name}", lambda: _run_command(command), library)
             _stamp(library).write_text(digest)
         _install(library, Path(self.destination(name)))
 
