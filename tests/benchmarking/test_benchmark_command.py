@@ -19,7 +19,13 @@ def benchmark(output, *arguments):
 
 @pytest.mark.parametrize(
     ("suite", "row"),
-    [("workloads", "gelu"), ("sizes", "softmax"), ("users", "game_of_life"), ("memory", "nd4jpy")],
+    [
+        ("workloads", "gelu"),
+        ("sizes", "softmax"),
+        ("users", "game_of_life"),
+        ("memory", "nd4jpy"),
+        ("flush", "chain"),
+    ],
 )
 def test_a_suite_prints_and_saves_its_tables(tmp_path, suite, row):
     finished = benchmark(tmp_path, suite, f"--rows={row}", "--engines=nd4jpy", "--threads=1")
