@@ -25,6 +25,8 @@ def benchmark(output, *arguments):
         ("users", "game_of_life"),
         ("memory", "nd4jpy"),
         ("flush", "chain"),
+        ("small_ops", "in_place_slice"),
+        ("small_ops", "AddOp"),
     ],
 )
 def test_a_suite_prints_and_saves_its_tables(tmp_path, suite, row):
