@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from . import suites
-from .options import OptionError, Options, choose
+from .options import MissingInputError, OptionError, Options, choose
 
 SUITES = {module.name.rstrip("_"): module.name for module in pkgutil.iter_modules(suites.__path__)}
 
@@ -33,6 +33,10 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--dtypes", type=_names, help="float32, float64 or both")
     parser.add_argument("--seconds", type=float, default=Options.seconds, help="time spent on each measurement")
     parser.add_argument("--output", type=Path, default=Options.output, help="folder for tables, JSON and charts")
+    npbench = parser.add_argument_group("the npbench suite")
+    npbench.add_argument("--checkout", type=Path, help="a clone of github.com/spcl/npbench, whose code will be run")
+    npbench.add_argument("--preset", choices=["S", "M", "L"], default=Options.preset, help="the kernels' size")
+    npbench.add_argument("--time-limit", type=_positive, default=Options.time_limit, help="seconds for one kernel")
     return parser
 
 
@@ -45,7 +49,7 @@ def main() -> None:
     options.apply_to_environment()
 
     from .report import describe_machine, save
-    from .timing import in_own_process
+    from .timing import in_own_process, progress
 
     try:
         names = choose(None if requested == ["all"] else requested, SUITES, "suite")
@@ -57,6 +61,9 @@ def main() -> None:
         try:
             tables = in_own_process(suite.run, options)
         except OptionError as error:
+            if requested == ["all"] and isinstance(error, MissingInputError):
+                progress(f"left out, since {error}")
+                continue
             parser.error(str(error))
         print(save(options.output / name, machine, tables, getattr(suite, "chart", None)))
     print(f"saved in {options.output}", file=sys.stderr)

@@ -12,6 +12,10 @@ class OptionError(ValueError):
     """An option names something that the suite does not have."""
 
 
+class MissingInputError(OptionError):
+    """A suite cannot run without an option that was not given. `all` leaves such a suite out."""
+
+
 def choose(requested: Sequence[str] | None, known: Iterable[str], what: str) -> list[str]:
     """The requested names in the order of the known ones, or all of those."""
     known = list(known)
@@ -32,6 +36,9 @@ class Options:
     dtypes: Sequence[str] | None = None
     seconds: float = 0.25
     output: Path = Path("benchmark-results")
+    checkout: Path | None = None
+    preset: str = "M"
+    time_limit: float = 300
 
     def apply_to_environment(self) -> None:
         """Set up this process and its children."""
