@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -13,11 +14,15 @@ from onnx.defs import OpSchema
 from ..._autodiff.numpy_calls import NotKnownYet
 from ..._ndarray import NDArray, adopt
 from ..._samediff import SameDiff, SDVariable
+from ..._samediff.archive import MAX_RANK
 from ...ops._core.registry import by_onnx_name
 from ...ops._custom.shapes import Identity
 from ..model_graph import UnsupportedModelError, checked_inputs, refuse_unsupported
 from . import support
+from .allowance import Allowance
 from .dtypes import CODES, DTYPES, TYPE_STRINGS
+from .expansion import Expansion
+from .folding import Folder
 from .operators import DeferredNode, Rule, converted, rules
 from .reading import Model, in_order, info_of, name_of, opsets_of
 from .sizes import Sizes
@@ -45,11 +50,12 @@ class Importer:
         self._model = model
         self._fed = checked_inputs(inputs)
         self._sd = SameDiff()
-        # The variables that depend on no input, with their values once those have been asked for.
-        self._fixed: dict[SDVariable, np.ndarray | None] = {}
+        self._allowance = Allowance()
+        self._fixed = Folder(self._allowance)
+        self._expansion = Expansion(model)
         self._unrounded: dict[SDVariable, SDVariable] = {}  # the float32 forms of float16 values
         self._named_constants: set[SDVariable] = set()
-        self._sizes = Sizes(self._value_of)
+        self._sizes = Sizes(self._fixed)
 
     def run(self, outputs: Iterable[str] | None = None) -> SameDiff:
         """Import the whole model, or what `outputs` need."""
@@ -60,14 +66,15 @@ class Importer:
             raise ValueError("the model has no outputs" if outputs is None else "outputs must name at least one tensor")
         nodes = support.needed_nodes(model, wanted, outputs is not None or bool(self._fed), self._fed)
         survey = support.Survey(model)
-        survey.graph(nodes, wanted, self._fed)
+        self._expansion.check(survey.graph(nodes, wanted, self._fed))
         refuse_unsupported(survey.missing)
 
         scope = self._sources({*wanted, *(name for node in nodes for name in node.input)})
         placeholders = {name: scope[name] for name in self._fed}
         for node in nodes:
             try:
-                self._define(node, scope, model.opsets)
+                with self._allowance.in_force():
+                    self._define(node, scope, model.opsets)
             except NotImplementedError as error:
                 raise UnsupportedModelError({f"{support.operator_of(node)} ({error})": name_of(node)}) from None
             except (ValueError, TypeError, LookupError, ArithmeticError) as error:
@@ -88,7 +95,7 @@ class Importer:
             source, variable = variable, Identity(variable).z
             self._sizes.copy(source, variable)
             if source in self._fixed:
-                self._fixed[variable] = self._fixed[source]
+                self._fixed.add(variable)
         if variable.op is not None:
             return self._sd._name(variable, name)
         # A constant's own name stays a generated one, so that only initializers count as weights.
@@ -115,20 +122,16 @@ class Importer:
         for name, tensor in model.initializers.items():
             if name not in scope and (name in used or name in feedable):
                 scope[name] = self._sd._store(name, "constant", adopt(model.array(tensor)))
+                self._allowance.grant(_held(tensor))
                 if name not in feedable:
-                    self._fixed[scope[name]] = None
+                    self._fixed.add(scope[name])
         return scope
-
-    def _value_of(self, variable: SDVariable) -> np.ndarray | None:
-        if variable in self._fixed and self._fixed[variable] is None:
-            self._fixed[variable] = variable.value if variable.op is None else self._sd._constant_value(variable)
-        return self._fixed.get(variable)
 
     def _as_variable(self, value: Any) -> SDVariable:
         if isinstance(value, SDVariable):
             return value
         variable = self._sd._store(None, "constant", value if isinstance(value, NDArray) else adopt(np.asarray(value)))
-        self._fixed[variable] = None
+        self._fixed.add(variable)
         return variable
 
     # Nodes
@@ -140,7 +143,7 @@ class Importer:
             if name:
                 if position >= len(results) or results[position] is None:
                     raise NotImplementedError(f"with its output {position}")
-                scope[name] = results[position]
+                scope[name] = _possible(results[position])
 
     def _results(self, node: onnx.NodeProto, inputs: Inputs, opsets: Opsets) -> Inputs:
         if (function := support.local_function(self._model, node)) is not None:
@@ -166,7 +169,7 @@ class Importer:
     def _cast(self, variable: SDVariable, dtype: Any) -> SDVariable:
         result = variable.astype(dtype)
         if variable in self._fixed:
-            self._fixed[result] = None
+            self._fixed.add(result)
         return result
 
     def _widened(self, variable: SDVariable) -> SDVariable:
@@ -192,7 +195,8 @@ class Importer:
             results = converted(cls.init_from_onnx(inputs, attributes).outputs, dtypes)
         variables = [self._as_variable(result) for result in results]
         if all(each is None or each in self._fixed for each in inputs):
-            self._fixed.update({variable: self._fixed.get(variable) for variable in variables})
+            for variable in variables:
+                self._fixed.add(variable)
         return variables
 
     def _apply(
@@ -205,18 +209,21 @@ class Importer:
             is_plain = name in rule.known or (name in rule.scalars and variable.shape == ())
             if is_plain and (variable.size or 0) > _LONGEST_LIST:
                 raise ValueError(f"its input {name!r} lists axes or sizes, so it cannot have {variable.size} elements")
-            value = self._value_of(variable) if is_plain else None
+            value = self._fixed.value_of(variable) if is_plain else None
             if value is None:
                 operands[name] = variable
             else:
                 settings[name] = value.tolist()
-                self._sd._mark_folded(variable)
+                self._fixed.mark_folded(variable)
         self._sizes.simplify(rule, operands, settings)
         try:
             if any(name in operands for name in rule.known):
                 raise NotKnownYet
             results = converted(rule.call(operands, settings), dtypes)
         except NotKnownYet:
+            if not operands:  # as for a long Range: a node joins a graph through its operands
+                operands = rule.named(inputs)
+                settings = {name: value for name, value in settings.items() if name not in operands}
             results = DeferredNode(
                 *operands.values(),
                 num_outputs=len(node.output),
@@ -232,7 +239,7 @@ class Importer:
         """Learn from ONNX's inference what can be known of a deferred node's outputs."""
         present = {name: variable for name, variable in zip(node.input, inputs, strict=True) if variable is not None}
         small = {name: each for name, each in present.items() if (each.size or 0) in range(1, _LARGEST_ARGUMENT + 1)}
-        arguments = {name: self._value_of(each) for name, each in small.items() if each.dtype.kind == "i"}
+        arguments = {name: self._fixed.value_of(each) for name, each in small.items() if each.dtype.kind == "i"}
         data = {name: onnx.numpy_helper.from_array(value) for name, value in arguments.items() if value is not None}
         types = {name: _type_of(variable) for name, variable in present.items()}
         # A node that inference refuses is either beyond it, or fails with a message of our own when it runs.
@@ -256,9 +263,24 @@ class Importer:
             raise ValueError(f"the function {function.name!r} has fewer inputs or outputs than the node")
         scope: dict[str, Any] = dict.fromkeys(function.input) | dict(zip(function.input, inputs, strict=False))
         attributes = {**defaults, **{each.name: each for each in node.attribute}}
-        for inner in in_order(function.node, scope):
-            self._define(_bound(inner, attributes, scope), scope, {**opsets, **opsets_of(function)})
+        opsets = {**opsets, **opsets_of(function)}
+        with self._expansion.inside(node):
+            for inner in in_order(function.node, scope):
+                self._expansion.add(bound := _bound(inner, attributes, scope))
+                self._define(bound, scope, opsets)
         return [scope.get(name) for name in function.output]
+
+
+def _held(tensor: Any) -> int:
+    """The elements that the model stores for an initializer which has been read."""
+    return math.prod(getattr(tensor, "values", tensor).dims)
+
+
+def _possible(variable: Any) -> Any:
+    """Refuse a rank that no array can have. Each node of a chain can double it."""
+    if (variable.ndim or 0) > MAX_RANK:
+        raise ValueError(f"its result would have {variable.ndim} axes, and the limit is {MAX_RANK}")
+    return variable
 
 
 def _bound(node: onnx.NodeProto, attributes: Mapping[str, Any], scope: Mapping[str, Any]) -> onnx.NodeProto:

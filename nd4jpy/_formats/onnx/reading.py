@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import io
 import math
+import mmap
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -17,6 +21,8 @@ from ..model_graph import Links, TensorInfo, execution_order
 from .dtypes import DTYPES, dtype_numbered
 
 _Kind = onnx.AttributeProto
+# Tied weights may name the same external bytes, but each gets a copy. These bound what is read of one file.
+MOST_REREADS, SPARE_BYTES = 16, 64 << 20
 
 
 def domain_of(proto: Any) -> str:
@@ -75,6 +81,7 @@ class Model:
 
     def __init__(self, source: Any, external_data_dir: str | os.PathLike[str] | None = None) -> None:
         self._folders: list[Path] = []
+        self._bytes_read: Counter[Path] = Counter()
         label = "the data"
         if isinstance(source, (str, os.PathLike)):
             path, label = Path(source), repr(os.fspath(source))
@@ -101,6 +108,11 @@ class Model:
             self.initializers[name] = tensor
         self.inputs = [value for value in self.graph.input if value.name not in self.initializers]
 
+    @functools.cached_property
+    def file_bytes(self) -> int:
+        """The size of the model without its external data. Finding it costs a copy of the model."""
+        return self.proto.ByteSize()
+
     def attribute(self, attribute: onnx.AttributeProto) -> Any:
         """The value of an attribute, as numbers, text and arrays."""
         value = onnx.helper.get_attribute_value(attribute)
@@ -123,7 +135,7 @@ class Model:
         values, indices = self.array(tensor.values), self.array(tensor.indices)
         if indices.dtype.kind != "i" or indices.shape not in ((values.size,), (values.size, len(tensor.dims))):
             raise ValueError(f"its {values.size} values have {indices.dtype} indices of shape {indices.shape}")
-        dense = np.zeros(tensor.dims, values.dtype)
+        dense = _zeros(tuple(tensor.dims), values.dtype, values.size)
         places = np.ravel_multi_index(tuple(indices.T), dense.shape) if indices.ndim == 2 else indices
         dense[np.unravel_index(places, dense.shape)] = values
         return dense
@@ -139,6 +151,9 @@ class Model:
         if tensor.data_location == onnx.TensorProto.EXTERNAL:
             path, offset, length = self._external_range(tensor, count * dtype.itemsize)
             check(length, count * dtype.itemsize, f"bytes of {path.name!r}")
+            self._bytes_read[path] += length
+            if self._bytes_read[path] > MOST_REREADS * path.stat().st_size + SPARE_BYTES:
+                raise ValueError(f"the model's tensors read {path.name!r} more than {MOST_REREADS} times over")
             return np.fromfile(path, stored, count, offset=offset).astype(dtype, copy=False)
         if tensor.HasField("raw_data"):
             raw = tensor.raw_data
@@ -165,6 +180,20 @@ class Model:
             raise ValueError(f"its external data has the offset {offset!r} and the length {length!r}")
         available = max(path.stat().st_size - int(offset), 0)
         return path, int(offset), min(available, needed if length is None else int(length))
+
+
+def _zeros(shape: tuple[int, ...], dtype: np.dtype, writes: int) -> np.ndarray:
+    """Zeros that take at most a small page of memory for each write. NumPy's own would take a huge page."""
+    size = math.prod(shape) * dtype.itemsize
+    if size <= max(writes, 1) * mmap.PAGESIZE or not hasattr(mmap, "MADV_NOHUGEPAGE"):
+        return np.zeros(shape, dtype)
+    try:
+        pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    except (OSError, OverflowError):
+        raise ValueError(f"there is no room for {dtype} of shape {list(shape)}") from None
+    with contextlib.suppress(OSError):  # from a kernel that has no huge pages
+        pages.madvise(mmap.MADV_NOHUGEPAGE)
+    return np.frombuffer(pages, dtype).reshape(shape)
 
 
 def _parsed(source: Any, label: str) -> onnx.ModelProto:

@@ -8,12 +8,14 @@ graph, but nothing needs them, so they do not run.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._samediff import SDVariable
+from .allowance import elements_of
+from .folding import Folder
 from .operators import Rule
 
 # They only move the elements of their first input about; Concat does so with all of its inputs.
@@ -31,8 +33,8 @@ class _Extent(NamedTuple):
 class Sizes:
     """For small integer tensors, each element as a number, an `_Extent` or None."""
 
-    def __init__(self, value_of: Callable[[SDVariable], np.ndarray | None]) -> None:
-        self._value_of = value_of
+    def __init__(self, fixed: Folder) -> None:
+        self._fixed = fixed
         self._elements: dict[SDVariable, list[Any]] = {}
         self._operands: dict[SDVariable, list[SDVariable]] = {}  # what those elements were worked out from
 
@@ -49,8 +51,8 @@ class Sizes:
             if variable in self._elements:
                 variable._is_folded = True
                 pending += self._operands.pop(variable, ())
-            elif self._value_of(variable) is not None:
-                variable.same_diff._mark_folded(variable)
+            elif self._fixed.value_of(variable) is not None:
+                self._fixed.mark_folded(variable)
 
     def simplify(self, rule: Rule, operands: dict[str, SDVariable], settings: dict[str, Any]) -> None:
         """Make a Reshape's target a setting if it holds only numbers and the input's own sizes, which 0 stands for."""
@@ -97,9 +99,9 @@ class Sizes:
         pool: list[Any] = []
         arguments: dict[str, Any] = {}
         for position, (name, variable) in enumerate(operands.items()):
-            if variable.size is None or variable.size > _LONGEST:
+            if variable.size is None or elements_of(variable.shape) > _LONGEST:  # type: ignore[arg-type]
                 return None
-            value = self._value_of(variable)
+            value = self._fixed.value_of(variable)
             if position and rule.operator != "Concat":
                 if value is None:
                     return None

@@ -128,9 +128,9 @@ class Survey:
         self._sizes: dict[int, int] = {}  # of the model's functions once expanded, by id
         self._calls: list[onnx.FunctionProto] = []
 
-    def graph(self, nodes: Sequence[onnx.NodeProto], outputs: Iterable[str], fed: Collection[str] = ()) -> None:
-        """Look at some of the main graph's nodes, and at the types of the tensors that they and `outputs` name."""
-        if self.nodes(nodes, self._model.opsets) > MOST_NODES:
+    def graph(self, nodes: Sequence[onnx.NodeProto], outputs: Iterable[str], fed: Collection[str] = ()) -> int:
+        """As `nodes`, for some of the main graph's. Also look at the types of the tensors they and `outputs` name."""
+        if (count := self.nodes(nodes, self._model.opsets)) > MOST_NODES:
             raise ValueError(f"the model's functions expand to more than {MOST_NODES:,} nodes")
         readers = {name: name for name in outputs} | {name: name_of(node) for node in nodes for name in node.input}
         types = {info.name: info.dtype for info in map(info_of, self._model.inputs)}
@@ -139,6 +139,7 @@ class Survey:
         for name, dtype in types.items():
             if name in readers and name not in fed:
                 self._type(dtype, readers[name])
+        return count
 
     def _type(self, dtype: str | None, user: str) -> None:
         if dtype is not None and dtype not in _DTYPE_NAMES:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from ...._autodiff.numpy_calls.table import along, rank, sizes, values
 from ....ops import _functions as f
 from ....ops._core.operands import V
+from ..allowance import elements_of, reserve
 from .table import axis_of, cast, choice, imports, integers, single, size_of
 
 
@@ -39,6 +41,7 @@ def _element_index(data: V, indices: V, axis: int) -> tuple[Any, ...]:
     """The index that takes `indices` along `axis`, and each element's own position along the others."""
     if rank(data) != rank(indices):
         raise ValueError(f"indices of shape {indices.shape} do not have the rank of data of shape {data.shape}")
+    reserve(sum(sizes(indices)))
     index: list[Any] = list(np.indices(sizes(indices), sparse=True))
     index[axis_of(data, axis)] = indices
     return tuple(index)
@@ -50,6 +53,7 @@ def _tuple_index(data: V, indices: V, batch_dims: int = 0) -> tuple[Any, ...]:
     if not 0 <= batch_dims < rank(indices) or batch_dims + depth > rank(data):
         raise ValueError(f"indices of shape {indices.shape} with {batch_dims} batch axes do not suit {data.shape}")
     batch = [size_of(indices, axis) for axis in range(batch_dims)]
+    reserve(sum(batch))
     grids = np.indices(batch + [1] * (indices.ndim - 1 - batch_dims), sparse=True)[:batch_dims]
     return (*grids, *(f.getitem(indices, (..., place)) for place in range(depth)))
 
@@ -69,6 +73,7 @@ def _scattered(data: V, index: tuple[Any, ...], updates: V, reduction: str) -> V
     # In each round a position takes at most one update, so that plain assignment will do and gradients follow.
     combine = {"mul": f.multiply, "max": f.maximum, "min": f.minimum}[reduction]
     plain = tuple(map(values, index))
+    reserve(math.inf)  # there may be a round for each update, so at import even plain indices wait for a run
     places = np.broadcast_to(np.arange(data.size).reshape(sizes(data))[plain], sizes(updates)).ravel()
     order = np.argsort(places, kind="stable")
     rounds = np.arange(len(order)) - np.searchsorted(places[order], places[order])
@@ -88,6 +93,7 @@ def scatter_elements(data: V, indices: V, updates: V, *, axis: int, reduction: s
 def scatter_nd(data: V, indices: V, updates: V, *, reduction: str = "none") -> V:
     if size_of(indices, -1):
         return _scattered(data, _tuple_index(data, indices), updates, reduction)
+    reserve(elements_of(sizes(indices)[:-1]))
     whole = np.zeros(sizes(indices)[:-1], np.int64)  # an empty tuple addresses all of data
     return f.squeeze(_scattered(f.expand_dims(data, 0), (whole,), updates, reduction), 0)
 
@@ -97,6 +103,7 @@ def one_hot(indices: V, depth: Any, choices: V, *, axis: int, legacy: bool) -> V
     count, axis = int(single(depth, "depth")), normalize_axis_index(axis, rank(indices) + 1)
     if count < 1 or sizes(choices) != (2,):
         raise ValueError(f"expected a positive depth and two values, not {depth} and the shape {choices.shape}")
+    reserve(count)
     classes = np.arange(count).reshape(-1, *[1] * (indices.ndim - axis))
     indices = cast(indices, np.int64)
     if not legacy:
@@ -120,7 +127,9 @@ def top_k(x: V, k: Any, *, axis: int, largest: int = 1, sorted: int = 1) -> list
 
 @imports("Trilu", known="k")
 def trilu(x: V, k: Any = 0, *, upper: int) -> V:
-    offsets = np.arange(size_of(x, -1)) - np.arange(size_of(x, -2))[:, None]
+    rows, columns = size_of(x, -2), size_of(x, -1)
+    reserve(elements_of((rows, columns)))
+    offsets = np.arange(columns) - np.arange(rows)[:, None]
     kept = offsets >= single(k, "k") if upper else offsets <= single(k, "k")
     return f.where(kept, x, np.zeros((), x.dtype))
 

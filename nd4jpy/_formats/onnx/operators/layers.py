@@ -13,6 +13,7 @@ from ....ops import _functions as f
 from ....ops._core.operands import V, shapes_agree
 from ....ops._custom.convolution import Convolution, ConvolutionGradient
 from ....ops._custom.pooling import AveragePool, LpPool, MaxPool, MaxPoolIndices
+from ..allowance import reserve
 from ..dtypes import dtype_numbered
 from .reducing import spatial_axes
 from .shaping import pad
@@ -32,7 +33,11 @@ def gemm(a: V, b: V, c: V = None, *, alpha: float, beta: float, transA: int, tra
 
 @imports("Einsum")
 def einsum(*inputs: V, equation: str) -> V:
-    return implementations["np.einsum"](equation.replace(" ", ""), *inputs)
+    equation = equation.replace(" ", "")
+    for term, x in zip(equation.partition("->")[0].replace(".", "").split(","), inputs, strict=False):
+        if len(set(term)) < len(term):  # a diagonal is gathered by its positions
+            reserve(sum(size or 0 for size in x.shape or ()))
+    return implementations["np.einsum"](equation, *inputs)
 
 
 # Convolution and pooling
@@ -60,6 +65,12 @@ def convolution(x: V, w: V, bias: V = None, *, group: int, kernel_shape: Sizes =
     _check_kernel(w, kernel_shape)
     (result,) = Convolution._call(x, w, groups=group, **_geometry(**geometry))
     return result if bias is None else result + _per_channel(bias, w)
+
+
+def _zero_beside(x: V) -> V:
+    """A zero of x's dtype, in x's graph if it has one. A graph would copy a broadcast array in full."""
+    zero, graph = np.zeros((), x.dtype), getattr(x, "same_diff", None)
+    return zero if graph is None else graph.constant(None, zero)
 
 
 @imports("ConvTranspose")
@@ -92,7 +103,7 @@ def transposed_convolution(
         after = excess - before
     else:
         before, after = np.reshape(pads if pads and auto_pad != "VALID" else [0, 0] * len(kernel), (2, -1))
-    images = f.broadcast_to(np.zeros((), x.dtype), (count, depth * group, *full.tolist()))
+    images = f.broadcast_to(_zero_beside(x), (count, depth * group, *full.tolist()))
     (result,) = ConvolutionGradient._call(images, w, x, groups=group, strides=strides, dilations=dilations)
     result = pad(result, [0, 0, *(-before).tolist(), 0, 0, *(extra - after).tolist()], mode="constant")
     return result if bias is None else result + _per_channel(bias, w)

@@ -9,6 +9,7 @@ import numpy as np
 from ...._autodiff.numpy_calls.table import rank
 from ....ops import _functions as f
 from ....ops._core.operands import V
+from ..allowance import reserve
 from ..dtypes import dtype_numbered
 from .table import axis_of, cast, imports, size_of
 
@@ -19,6 +20,7 @@ _EXACT_IN_FLOAT32 = 2**24 // 255**2
 def _aligned(parameter: V, x: V, axis: int, block_size: int) -> V:
     """A scale or zero point for all of x, for each slice along `axis`, or for each block of slices."""
     if block_size:
+        reserve(size_of(x, axis))
         return f.gather(parameter, np.arange(size_of(x, axis)) // block_size, axis)
     if rank(parameter) == 0 or parameter.size == 1:
         return f.reshape(parameter, ())

@@ -11,6 +11,7 @@ import numpy as np
 from ...._autodiff.numpy_calls.table import rank, sizes
 from ....ops import _functions as f
 from ....ops._core.operands import V, reduced_shape
+from ..allowance import reserve
 from .table import axis_of, imports, integers, single, size_of
 
 Reduce = Callable[..., V]
@@ -24,7 +25,9 @@ def _extreme(pick: Reduce, is_max: bool) -> Reduce:
             return pick(x, axes, keepdims=keepdims)
         limits = np.iinfo(x.dtype) if x.dtype.kind in "iu" else None
         low, high = (limits.min, limits.max) if limits else (-np.inf, np.inf) if x.dtype.kind == "f" else (False, True)
-        return np.full(reduced_shape(sizes(x), axes, keepdims), low if is_max else high, x.dtype)  # type: ignore
+        shape: Any = reduced_shape(sizes(x), axes, keepdims)
+        reserve(math.prod(shape))
+        return np.full(shape, low if is_max else high, x.dtype)
 
     return reduce
 

@@ -12,6 +12,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from ...._autodiff.numpy_calls.table import rank
 from ....ops import _functions as f
 from ....ops._core.operands import V
+from ..allowance import FREE, elements_of, reserve
 from .table import choice, imports, integers, size_of
 
 _ROUNDINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -20,10 +21,12 @@ _ROUNDINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "floor": np.floor,
     "ceil": np.ceil,
 }
+_COORDINATE_ARRAYS = 16  # about how many are alive at once
 
 
 def _coordinates(mode: str, length: int, count: int, scale: float, region: Sequence[float]) -> np.ndarray:
     """Where on an axis of `length` pixels each of `count` new ones lies."""
+    reserve(_COORDINATE_ARRAYS * count)
     index, exact = np.arange(count, dtype=np.float64), length * scale
     centred = (index + 0.5) / scale - 0.5
     fractions = index / (count - 1) if count > 1 else index + 0.5
@@ -45,6 +48,7 @@ def _coordinates(mode: str, length: int, count: int, scale: float, region: Seque
 def _taps(places: np.ndarray, cubic: float | None, stretch: float) -> tuple[np.ndarray, np.ndarray]:
     """The pixels that each place draws on, and their weights, both as [taps, places]. `stretch` widens the filter."""
     reach = math.ceil((1 if cubic is None else 2) * stretch)
+    reserve(2 * reach * (4 * len(places) + FREE))  # each tap is also a few nodes
     pixels = np.floor(places) + np.arange(1 - reach, reach + 1)[:, None]
     distance = abs(pixels - places) / stretch
     if cubic is None:
@@ -102,6 +106,7 @@ def resize(
             continue
         places = _coordinates(coordinate_transformation_mode, length, count, scale, regions.get(axis, (0, 1)))
         if crops:
+            reserve(elements_of(outside.shape) * count)
             outside = outside | ((places < 0) | (places > length - 1)).reshape(lanes)
         if mode == "nearest":
             rounding = choice(nearest_mode or ("ceil" if scale < 1 else "floor"), _ROUNDINGS, "nearest_mode")

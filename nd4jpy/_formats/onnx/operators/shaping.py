@@ -12,6 +12,7 @@ from ...._autodiff.numpy_calls.table import NotKnownYet, rank, sizes
 from ....ops import _functions as f
 from ....ops._core.operands import V, is_known, is_literal
 from ....ops._custom import Split
+from ..allowance import reserve
 from ..dtypes import dtype_numbered
 from .table import choice, imports, integers, single, size_of
 
@@ -48,12 +49,14 @@ def range_(start: Any, limit: Any, delta: Any, *, stash_type: int = 1) -> V:
     if not delta:
         raise ValueError("the delta of a range cannot be 0")
     count = -((start - limit) // delta) if isinstance(delta, int) else math.ceil((limit - start) / delta)
+    reserve(count)
     return start + np.arange(max(count, 0)) * delta
 
 
 @imports("EyeLike")
 def eye_like(x: V, *, k: int, dtype: int | None = None) -> V:
     rows, columns = sizes(x)
+    reserve(rows * columns)
     return np.eye(rows, columns, k, x.dtype if dtype is None else dtype_numbered(dtype))
 
 
