@@ -1,14 +1,15 @@
 """Imports on first use. A fork waits for those of other threads, since the child could never finish them."""
 
-import _thread
 import os
-import sys
 import time
 from importlib import import_module
 from types import FrameType, ModuleType
 
+from .frames import frames_of_other_threads
+
 _PATIENCE = 30  # seconds, in case the import is itself waiting for the thread that forks
 _PACKAGE = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
+_STANDARD = ("<frozen ", os.path.dirname(os.__file__))
 
 
 def load(name: str, package: str | None = None) -> ModuleType:
@@ -17,21 +18,21 @@ def load(name: str, package: str | None = None) -> ModuleType:
 
 
 def _imports_for_us(frame: FrameType | None) -> bool:
-    """Whether the package's code has led to an import, be it through NumPy or the standard library."""
+    """Whether the package's code has led to an import, be it through a library, but not through the user's code."""
     in_import = False
     while frame is not None:
-        if in_import and frame.f_code.co_filename.startswith(_PACKAGE):
+        file = frame.f_code.co_filename
+        if in_import and file.startswith(_PACKAGE):
             return True
-        in_import |= frame.f_code.co_filename == "<frozen importlib._bootstrap>"
+        in_library = file.startswith(_STANDARD) or "-packages" in file
+        in_import = file == "<frozen importlib._bootstrap>" or in_import and in_library
         frame = frame.f_back
     return False
 
 
 def _wait_for_other_threads() -> None:
-    deadline, own = time.monotonic() + _PATIENCE, _thread.get_ident()
-    while time.monotonic() < deadline:
-        if not any(_imports_for_us(frame) for thread, frame in sys._current_frames().items() if thread != own):
-            return
+    deadline = time.monotonic() + _PATIENCE
+    while time.monotonic() < deadline and any(map(_imports_for_us, frames_of_other_threads())):
         time.sleep(0.001)
 
 

@@ -23,3 +23,19 @@ def test_an_audit_hook_changes_no_result():
     ]:
         assert_same(nd.fuse(function)(x), function(x))
     assert_same(nd.grad(lambda x: (x * x).sum())(x), 2 * x)
+
+
+@isolated
+def test_a_profiler_is_not_taken_for_one():
+    def pair(x):
+        return x * 2, x + 1
+
+    def note(frame, event, result):
+        if event == "return" and frame.f_code.co_name == "pair":
+            seen.append(result[0].copy())
+
+    x, seen = np.arange(20_000.0), []
+    sys.setprofile(note)
+    nd.fuse(pair)(x)
+    sys.setprofile(None)
+    assert_same(seen, [x * 2])

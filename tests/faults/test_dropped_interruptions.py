@@ -85,3 +85,31 @@ def test_one_that_was_caught_is_not_raised_again():
         except KeyboardInterrupt:
             caught += 1
     assert caught == 1 and x.sum() == SIZE
+
+
+def test_nor_one_whose_traceback_was_cleared():
+    x, caught = slowly_one(nd.zeros(SIZE)), 0
+    with signalled(signal.default_int_handler):
+        try:
+            float(x.sum())
+        except KeyboardInterrupt as error:
+            error.__traceback__, caught = None, caught + 1
+    assert caught == 1 and x.sum() == SIZE
+
+
+def test_nor_one_that_a_generator_catches():
+    def careful(x):
+        try:
+            yield slowly_one(x)
+        except KeyboardInterrupt:
+            pass
+        yield "caught"
+
+    with signalled(signal.default_int_handler):
+        assert next(nd.fuse(careful)(np.zeros(SIZE))) == "caught"
+
+
+def test_in_globals_without_a_name():
+    x = slowly_one(nd.zeros(SIZE))
+    with pytest.raises(KeyboardInterrupt), signalled(signal.default_int_handler):
+        exec("float(x.sum())", {"__name__": None, "x": x})

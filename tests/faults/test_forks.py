@@ -13,7 +13,7 @@ import nd4jpy as nd
 
 X = np.ones(20_000)
 FIRST_USES = {
-    "nd4jpy._samediff": lambda: nd.grad(lambda x: x * x)(3.0) == 6,
+    "nd4jpy._autodiff": lambda: nd.grad(lambda x: x * x)(3.0) == 6,
     "nd4jpy.ops": lambda: nd.ops.Sin.op_name == "sin",
     "nd4jpy._fuse.twins.rules": lambda: nd.fuse(np.sum)(X) == X.size,
     "nd4jpy._ndarray.numpy_api.forms": lambda: np.roll(nd.asarray(X), 1).sum() == X.size,
@@ -38,8 +38,14 @@ def test_during_an_import(module):
     assert loading.wait(60) and holds_in_a_child(FIRST_USES[module])
 
 
+def importing(x):
+    __import__("colorsys")
+    return x * x
+
+
+@pytest.mark.parametrize("caller", ["plain", "grad"])
 @isolated
-def test_the_programs_own_imports_do_not_hold_a_fork_up():
+def test_the_programs_own_imports_do_not_hold_a_fork_up(caller):
     entered, forked = threading.Event(), threading.Event()
 
     def serve(event, _):
@@ -49,7 +55,7 @@ def test_the_programs_own_imports_do_not_hold_a_fork_up():
 
     waited = []
     sys.addaudithook(serve)
-    importer = threading.Thread(target=__import__, args=("colorsys",))
+    importer = threading.Thread(target=nd.grad(importing) if caller == "grad" else importing, args=(1.0,))
     importer.start()
     assert entered.wait(60) and holds_in_a_child(lambda: True)
     forked.set()

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from following import LARGE, error_of, function_of, fused, values
+from following import LARGE, agree, error_of, function_of, fused, values
 
 import nd4jpy as nd
 from nd4jpy._executioner import counters
@@ -191,6 +191,16 @@ def test_a_function_that_was_idle_fuses_a_global_that_has_grown():
     for _ in range(4):
         result = fused(function, None)
     assert counters.passes == 1 and np.array_equal(result, function(None))
+
+
+@pytest.mark.parametrize("ufunc", [np.matmul, np.vecdot, np.divmod, np.ldexp], ids=lambda ufunc: ufunc.__name__)
+def test_numpys_ufuncs_without_kernels_complete_only_their_arguments(ufunc):
+    def function(x):
+        doubled = x * 2
+        ufunc(np.arange(1, 4), np.arange(1, 4))
+        return doubled + 1
+
+    agree(function, passes=1)
 
 
 def test_small_arrays_run_no_pass():

@@ -2,7 +2,8 @@
 #
 # A Header is followed by the ops, the operands, the buffers and the layouts. A layout is its number of axes, its type
 # code and its item size, then its shape and its strides in bytes. Ops, buffers, layouts and constants are numbered
-# in the order of their first appearance, so batches that differ only in their data have equal descriptors.
+# in the order of their first appearance, so a program gives the same descriptor each time, whatever its arrays hold.
+# Which constants are equal, which memory overlaps and which views share a Layout object do show in it.
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint64_t
 

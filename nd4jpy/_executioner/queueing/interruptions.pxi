@@ -25,7 +25,7 @@ cdef int insist_on(error, bint leaving) except -1:
         is_finaliser, outer = outer.f_code.co_name == "__del__", outer.f_back
         if is_finaliser:
             frame = outer
-    while frame is not None and frame.f_globals.get("__name__", "").startswith("nd4jpy."):
+    while frame is not None and str(frame.f_globals.get("__name__")).startswith("nd4jpy."):
         frame = frame.f_back
     return 0 if frame is None else watch(error, frame, 0)
 
@@ -40,7 +40,8 @@ cdef int raise_if_dropped(void* unused) except -1:
     """Python calls this in the main thread, which is the one that gets signals, before it runs much more code."""
     error, frame, looks = watched.get(PyThread_get_thread_ident(), (None, None, 0))
     watched.clear()
-    if error is None or has_reached(error.__traceback__, frame):
+    # Only a handler takes its traceback away.
+    if error is None or error.__traceback__ is None or has_reached(error.__traceback__, frame):
         return 0
     if Py_REFCNT(error) > 1:
         return watch(error, frame, looks + 1)

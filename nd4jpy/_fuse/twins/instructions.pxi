@@ -181,7 +181,7 @@ cdef object on_resume(detail, PyObject** operands):
 
 
 cdef object on_leave(detail, PyObject** operands):
-    leave_generator()
+    leave_generator(detail is True)
 
 
 cdef object on_turn(detail, PyObject** operands):

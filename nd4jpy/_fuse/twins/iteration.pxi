@@ -47,22 +47,22 @@ cdef int resume_generator() except -1:
     return 0
 
 
-cdef int leave_generator() except -1:
+cdef int leave_generator(bint for_good) except -1:
     cdef Follower follower = current_follower()
     if is_driven(follower):
         follower.driven.pop()
         return 0
     return finish(follower, "a generator yields to code that is not followed" if follower.depth
-                  else "the function returned")
+                  else "the function returned", for_good)
 
 
-cdef int finish(Follower follower, str reason) except -1:
+cdef int finish(Follower follower, str reason, bint for_good) except -1:
     """Completes everything even if a signal interrupts that, since no followed code comes after."""
     try:
         return follower.complete(reason)
     except BaseException as error:
         follower.complete(reason)
-        insist_on(error, True)  # the generator may be closing because it was freed
+        insist_on(error, for_good)  # the generator may be closing because it was freed
         raise
 
 

@@ -50,7 +50,7 @@ cdef bint is_known_ufunc(Follower follower, ufunc) except -1:
     if ufunc not in known_ufuncs:
         follower.in_blind += 1
         try:
-            if loops.row_of(ufunc) is None:
+            if not loops.is_numpys(ufunc) and loops.row_of(ufunc) is None:
                 return False
         finally:
             follower.in_blind -= 1

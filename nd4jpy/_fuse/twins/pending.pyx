@@ -9,7 +9,6 @@ cimport numpy as cnp
 from cpython.exc cimport PyErr_Fetch, PyErr_Restore
 from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_GetContext, PyCapsule_New, PyCapsule_SetContext
-from cpython.pythread cimport PyThread_get_thread_ident
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.weakref cimport PyWeakref_NewRef
 from libc.string cimport memcpy, memset
@@ -19,6 +18,8 @@ import sys
 import types
 
 import numpy as np
+
+from nd4jpy._base.frames import frames_of_other_threads
 
 from nd4jpy._executioner.buffers.controls cimport tune
 from nd4jpy._executioner.buffers.layout cimport BOOL, FLOAT16, FOREIGN, MAX_DIMS, Layout, same_layout
@@ -120,8 +121,13 @@ cdef class Follower:
         """
         global threads_holding
         if not self.holds_threads:
-            for thread, frame in sys._current_frames().items():
-                if thread != <unsigned long>PyThread_get_thread_ident() and record_of(frame.f_code).origin != STANDARD:
+            self.in_engine += 1
+            try:
+                frames = frames_of_other_threads()
+            finally:
+                self.in_engine -= 1
+            for frame in frames:
+                if record_of(frame.f_code).origin != STANDARD:
                     return False
             self.holds_threads = self.waiting  # the collector may have completed everything meanwhile
             threads_holding += self.holds_threads

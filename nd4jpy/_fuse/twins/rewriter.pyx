@@ -135,8 +135,8 @@ cdef class Rewriter:
             self.write("SWAP", depth)
         return 0
 
-    cdef int notify(self, str name) except -1:
-        self.call_hook(name, None, 0)
+    cdef int notify(self, str name, detail=None) except -1:
+        self.call_hook(name, detail, 0)
         self.write("POP_TOP")
         return 0
 
@@ -146,7 +146,7 @@ cdef class Rewriter:
         cdef str name = current.name
         if self.generator and (name in ("SEND", "RETURN_VALUE", "RETURN_CONST")
                                or name == "YIELD_VALUE" and self.name_at(current.index - 1) != "SEND"):
-            self.notify("leave")
+            self.notify("leave", name.startswith("RETURN"))
         self.write(name, current.argument, current.target)
         return 0
 
@@ -334,7 +334,7 @@ cdef class Rewriter:
         cdef int first = len(self.written)
         self.model = Instruction.__new__(Instruction)
         self.model.position = (None,) * 4
-        self.notify("leave")
+        self.notify("leave", True)
         self.write("RERAISE", 1)
         leaving.target, leaving.depth_and_lasti = self.written[first], 1
         if minor > 11:  # as the compiler's own last handler

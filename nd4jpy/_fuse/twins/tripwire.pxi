@@ -134,7 +134,10 @@ cdef bint is_signal_handler(void* frame) except -1:
 cdef bint is_audit_hook(void* frame) except -1:
     """It is given an event and a tuple. Our own `id` and `mmap` raise events where nothing may be completed."""
     cdef tuple args = arguments_of(frame)[0]
-    return len(args) >= 2 and type(args[len(args) - 2]) is str and type(args[len(args) - 1]) is tuple
+    cdef Py_ssize_t count = len(args)
+    if count > 2 and type(args[count - 3]) is FrameType:  # a profiler, which may be shown a tuple that is returned
+        return False
+    return count >= 2 and type(args[count - 2]) is str and type(args[count - 1]) is tuple
 
 
 cdef object signal_among(tuple args):

@@ -16,10 +16,15 @@ _KINDS: tuple[Any, ...] = (*DTYPES, int, float, complex)
 _BOOL, _INT64 = np.dtype(np.bool_), np.dtype(np.int64)
 
 
+def is_numpys(ufunc: np.ufunc) -> bool:
+    """Whether it is one of NumPy's own, which run no code of anyone else's."""
+    return vars(np._core._multiarray_umath).get(ufunc.__name__) is ufunc  # type: ignore[attr-defined]
+
+
 def row_of(ufunc: np.ufunc) -> Row | None:
     """The ufunc's row in the opcode table. Another library's ufunc of the same name has none."""
     name = ufunc.__name__
-    if vars(np._core.umath).get(name) is ufunc:  # type: ignore[attr-defined]
+    if is_numpys(ufunc):
         return by_ufunc.get(name)
     return by_ufunc.get(f"scipy.{name}") if getattr(sys.modules.get("scipy.special"), name, None) is ufunc else None
 
