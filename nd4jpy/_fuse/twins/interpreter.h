@@ -70,6 +70,9 @@ static inline void nd_discard_frame(nd_evaluator evaluator, PyThreadState *threa
 #define nd_is_in_hook() (PyThreadState_Get()->tracing > 0) /* of tracing, profiling or auditing */
 #define nd_has_other_threads() (PyThreadState_Get()->prev != NULL || PyThreadState_Get()->next != NULL)
 
+/* Tripping SIGINT instead would run its handler twice, or do nothing where it is ignored. */
+#define nd_raise_soon(kind) PyThreadState_SetAsyncExc(PyThread_get_thread_ident(), kind)
+
 /* Lets the interpreter call instances of a Cython class through one of their fields, with no tuple of arguments. */
 static inline void nd_enable_vectorcall(PyObject *instance, void *field) {
     Py_TYPE(instance)->tp_vectorcall_offset = (char *)field - (char *)instance;

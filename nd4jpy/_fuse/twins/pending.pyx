@@ -31,9 +31,9 @@ from nd4jpy._executioner.buffers.storage cimport (
 )
 from nd4jpy._fuse.twins.entry cimport enter_frame
 from nd4jpy._fuse.twins.interpreter cimport (
-    CO_OPTIMIZED, CO_VARARGS, CO_VARKEYWORDS, Evaluator, Py_REFCNT, PyErr_SetInterrupt, PyGC_Disable, PyGC_Enable,
-    PyThreadState, code_of_frame, discard_frame, frame_function, frame_is_new, frame_variable, get_evaluator,
-    is_in_hook, is_profiled, is_traced, set_evaluator,
+    CO_OPTIMIZED, CO_VARARGS, CO_VARKEYWORDS, Evaluator, Py_REFCNT, PyGC_Disable, PyGC_Enable, PyThreadState,
+    code_of_frame, discard_frame, frame_function, frame_is_new, frame_variable, get_evaluator, is_in_hook,
+    is_profiled, is_traced, raise_soon, set_evaluator,
 )
 from nd4jpy._fuse.twins.records cimport ENGINE, OTHER, STANDARD, TWIN, Record, record_of
 from nd4jpy._fuse.twins.stack cimport TO_WAIT, stack_is_below

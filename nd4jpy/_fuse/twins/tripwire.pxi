@@ -118,7 +118,7 @@ cdef Response respond_to(Follower follower, void* frame, bint throwing) noexcept
 cdef void repeat_interruption(Follower follower) noexcept:
     if isinstance(follower.owed, KeyboardInterrupt):
         follower.owed = None
-        PyErr_SetInterrupt()
+        raise_soon(<PyObject*>KeyboardInterrupt)
 
 
 cdef inline bint is_new_call(void* frame, code) except -1:
