@@ -18,12 +18,12 @@ def _threads_from_environment() -> int | None:
     return int(text) if text else None
 
 
-def min_elements() -> int:
+def min_elements(default: int) -> int:
     """The size under which an op on ready data is not queued."""
     text = os.environ.get("ND4JPY_MIN_ELEMENTS", "").strip()
     if text and not (text.isdecimal() and len(text) <= 18):
         raise ValueError(f"ND4JPY_MIN_ELEMENTS={text!r} is not a whole number from 0 and under 10**18")
-    return int(text) if text else 16384
+    return int(text) if text else default
 
 
 def _openmp_limit() -> int:

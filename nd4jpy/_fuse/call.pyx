@@ -9,7 +9,8 @@ from nd4jpy._fuse.twins.entry cimport enter_call
 from nd4jpy._fuse.twins.hooks cimport call, load_rules
 from nd4jpy._fuse.twins.pending cimport Follower, current_follower, is_profiling
 from nd4jpy._fuse.twins.stack cimport TO_ENTER, stack_is_below
-from nd4jpy._ndarray.core cimport Array, enter_quiet, leave_quiet, new_array, public_arrays_alive, view_of
+from nd4jpy._ndarray.core cimport Array, new_array, public_arrays_alive, view_of
+from nd4jpy._ndarray.small cimport enter_quiet, leave_quiet
 
 cnp.import_array()
 

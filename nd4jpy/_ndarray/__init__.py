@@ -1,7 +1,7 @@
 """The array types: NumPy's operators, methods and functions become queued ops, or else run in NumPy.
 
-`core` is the compiled hot path, and `construct` the way into it. `numpy_api` builds NumPy's functions on those, and
-`indarray` ND4J's methods. The files beside them make the public types and factories.
+`small` runs small calls at once, `core` is the compiled path to the queue, and `construct` the way into it. `numpy_api`
+builds NumPy's functions on those, and `indarray` ND4J's methods. The other files make the public types and factories.
 It imports `_base`, `_kernels` and `_executioner`.
 """
 
@@ -9,7 +9,7 @@ from functools import cache
 from types import SimpleNamespace
 
 from .._base import lazy
-from . import core
+from . import core, small
 from .core import adopt, defer, release
 from .numpy_api import dispatch, loops, powers, selections, shapes, ufuncs
 from .numpy_api.elementwise import apply_kernel
@@ -22,10 +22,9 @@ __all__ = ["NDArray", "adopt", "always_queue", "apply_kernel", "array", "asarray
 
 # The rarer forms are left out of `import nd4jpy`, to keep that quick.
 dispatch.load_forms = cache(lambda: lazy.load("nd4jpy._ndarray.numpy_api.forms"))
+small.connect(loops.row_of, loops.resolve_opcode)
 core.connect(
     SimpleNamespace(
-        row_of=loops.row_of,
-        resolve_opcode=loops.resolve_opcode,
         call_function=dispatch.call,
         general_ufunc=ufuncs.general_ufunc,
         simplify_power=powers.simplify_power,

@@ -20,6 +20,7 @@ cdef class Array:
 
 
 cdef Array new_array(View view, bint public, bint scalar)
+cdef void bind(Array array, View view) noexcept
 cdef View view_of(Array array)
 cpdef object release(Array array)
 cdef object element_of(View view, object reason)
@@ -27,13 +28,11 @@ cdef void note_write() noexcept
 cdef Py_ssize_t public_arrays_alive() noexcept
 cdef cnp.ndarray zero_pages(Py_ssize_t size, bint trapping=*)
 
-cdef bint errors_watched() except -1
-cdef object enter_quiet()
-cdef int leave_quiet(object token) except -1
 cdef bint is_symbol(object value) noexcept
 
 cpdef object decline(object why)
 cpdef object call_ufunc(ufunc, tuple values, out=*, dtype=*)
 cdef object special_power(Array base, exponent, Array out)
+cdef bint clobbers(View target, tuple operands) except -1
 cpdef object assign(target, value)
 cdef Array reduce_plainly(function, tuple args, dict kwargs)

@@ -9,6 +9,7 @@ from cpython.buffer cimport PyBUF_FORMAT, PyBUF_WRITABLE, PyBuffer_Release, PyOb
 from cpython.number cimport PyNumber_AsSsize_t
 from cpython.object cimport Py_TYPE, PyObject, PyTypeObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from cpython.slice cimport PySlice_GetIndicesEx
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_New, PyTuple_SET_ITEM
 from libc.string cimport memcpy
@@ -29,13 +30,18 @@ from nd4jpy._executioner.buffers.layout cimport (
 )
 from nd4jpy._executioner.buffers.memory cimport array_at
 from nd4jpy._executioner.buffers.storage cimport (
-    Lease, Storage, View, bytes_of, counting_view, layout_of_ndarray, lazy_view, lend, make_view, materialise,
-    may_overlap, use_pending, view_of_ndarray,
+    Lease, Storage, View, bytes_of, check_intact, counting_view, layout_of_ndarray, lazy_view, lend, make_view,
+    materialise, may_overlap, use_pending, view_of_ndarray,
 )
-from nd4jpy._executioner.cpu.direct cimport fold_directly, run_directly, runs_directly
+from nd4jpy._executioner.cpu.direct cimport DIRECT_DIMS, Strided, map_directly, maps_directly
 from nd4jpy._executioner.descriptor.nodes cimport Constant, Node, make_node
 from nd4jpy._executioner.descriptor.opcodes cimport CALL, INDEXED, MAX_OPERANDS, SCAN, Opcode, Row, conversion
 from nd4jpy._executioner.queueing.queue cimport Queue, current_queue
+from nd4jpy._ndarray.small cimport (
+    KIND_BITS, MOST_DIRECT, WEAK_COMPLEX, WEAK_FLOAT, WEAK_INT, Map, Part, Shortcut, Ufunc, direct_limit, enter_quiet,
+    errors_watched, gather, leave_quiet, locate, matmul, run_map, scalar_at, shortcuts, store_scalar, ufunc_for,
+    value_of_scalar,
+)
 
 cdef extern from "Python.h":
     """
@@ -50,10 +56,6 @@ cdef extern from "Python.h":
     void inherit_operators "nd_inherit_operators"(PyTypeObject* heir, PyTypeObject* base)
     object instantiate "nd_instantiate"(PyTypeObject* cls, PyTypeObject* base, tuple no_arguments)
     Py_ssize_t Py_REFCNT(object)
-    int PyContextVar_Get(object variable, PyObject* default, PyObject** value) except -1
-    object PyContextVar_Set(object variable, object value)
-    int PyContextVar_Reset(object variable, object token) except -1
-    void Py_DECREF(object)
     PyObject* exporter_of "PyMemoryView_GET_BASE"(object view)
     PyObject* _PyType_Lookup(PyTypeObject* cls, object name)
 
@@ -78,12 +80,11 @@ def connect(python_half, public, stand_in, scalar_stand_in):
         inherit_operators(<PyTypeObject*>cls, <PyTypeObject*>Array)
 
 
-include "core_parts/error_state.pxi"
 include "core_parts/handles.pxi"
 include "core_parts/fallback.pxi"
 include "core_parts/operands.pxi"
 include "core_parts/elementwise.pxi"
 include "core_parts/whole_array.pxi"
-include "core_parts/shortcuts.pxi"
+include "core_parts/at_once.pxi"
 include "core_parts/views.pxi"
 include "core_parts/array.pxi"

@@ -1,5 +1,6 @@
 class Tuning:
     small_size: int
+    quick_size: int
     tile_bytes: int
     min_run: int
     block_size: int
@@ -20,6 +21,7 @@ class Counters:
     plans: int
     buffers_allocated: int
     fallbacks: int
+    direct_ops: int
     def reset(self) -> None: ...
 
 tuning: Tuning

@@ -9,7 +9,8 @@ cdef class Tuning:
     """Sizes are in elements unless named in bytes. The `workloads` and `sizes` benchmarks chose the values."""
 
     def __init__(self):
-        self.small_size = min_elements()    # smaller ops on ready data skip the queue
+        self.small_size = min_elements(16384)   # smaller ops on ready data skip the queue
+        self.quick_size = min_elements(4096)    # but from this size twins queue those that take no Python to queue
         self.tile_bytes = 4096              # of the widest operand; halved for programs with many registers
         self.min_run = 192                  # shorter rows are gathered several to a tile
         self.block_size = 8192              # stages of one pass hand each other this much at a time
@@ -31,7 +32,7 @@ cdef class Counters:
     """Totals since the last reset, over all threads."""
 
     def reset(self):
-        self.passes = self.plans = self.buffers_allocated = self.fallbacks = 0
+        self.passes = self.plans = self.buffers_allocated = self.fallbacks = self.direct_ops = 0
 
 
 tune = Tuning()

@@ -17,6 +17,12 @@ from nd4jpy._executioner.buffers.layout cimport Layout
 cdef extern from "numpy/arrayobject.h":
     """
     #include <sys/mman.h>
+    /* Through the fields that NumPy documents. Setting the thread's handler instead would cost half a microsecond. */
+    static inline void nd_give_memory(PyArrayObject *array, PyObject *handler, size_t size) {
+        ((PyArrayObject_fields *)array)->mem_handler = Py_NewRef(handler);
+        PyArray_ENABLEFLAGS(array, NPY_ARRAY_OWNDATA);
+        PyTraceMalloc_Track(389047 /* np.lib.tracemalloc_domain */, (uintptr_t)PyArray_DATA(array), size);
+    }
     #ifdef MADV_HUGEPAGE
     #define nd_advise_huge_pages(start, size) madvise(start, size, MADV_HUGEPAGE)
     #else
@@ -33,7 +39,7 @@ cdef extern from "numpy/arrayobject.h":
         char name[127]
         uint8_t version
         PyDataMemAllocator allocator
-    object PyDataMem_SetHandler(object handler)
+    void give_memory "nd_give_memory"(cnp.ndarray array, object handler, size_t size)
     cnp.ndarray PyArray_NewFromDescr(PyTypeObject* cls, cnp.dtype dtype, int ndim, cnp.npy_intp* shape,
                                      cnp.npy_intp* strides, void* data, int flags, void* template)
     void advise_huge_pages "nd_advise_huge_pages"(void* start, size_t size)
@@ -45,7 +51,9 @@ cdef enum:
     PAGE = 4096
     HUGE_PAGE = 2 << 20
     MAPPED_FROM = 4 << 20           # as NumPy, which asks for huge pages from this size
-    POOLED_FROM = 32 << 10          # smaller arrays are better off with NumPy's own cache
+    ALIGNED_FROM = 4 << 10          # smaller arrays are better off with NumPy's own allocator
+    POOLED_FROM = 32 << 10          # smaller blocks would crowd the pool, so the latest few are kept apart
+    SMALL_SLOTS = 16
     SLOTS = 64
     KEPT_ON_A_MISS = 64 << 20       # beyond this a miss frees old blocks, so the pool barely adds to peak memory
 
@@ -55,7 +63,8 @@ cdef struct Header:                 # sits just before the data
     size_t capacity
 
 cdef char* idle[<int>SLOTS]         # oldest first
-cdef int idle_count = 0
+cdef char* idle_small[<int>SMALL_SLOTS]
+cdef int idle_count = 0, latest_small = 0
 cdef size_t idle_bytes = 0
 cdef size_t limit = min(1 << 30, physical_memory() // 16)
 cdef size_t colour = 0
@@ -112,9 +121,33 @@ cdef void shrink_to(size_t size) noexcept:
         free_block(remove_idle(0))
 
 
+cdef char* take_small_block(size_t size) noexcept:
+    global latest_small
+    cdef int age, index
+    cdef char* data
+    for age in range(SMALL_SLOTS):
+        index = (latest_small - age) & SMALL_SLOTS - 1
+        data = idle_small[index]
+        if data != NULL and size <= header_of(data).capacity <= size + size // 8:
+            idle_small[index] = idle_small[latest_small]
+            idle_small[latest_small], latest_small = NULL, (latest_small - 1) & SMALL_SLOTS - 1
+            return data
+    return new_block(size)
+
+
+cdef void give_small_block(char* data) noexcept:
+    global latest_small
+    latest_small = (latest_small + 1) & SMALL_SLOTS - 1
+    if idle_small[latest_small] != NULL:
+        free_block(idle_small[latest_small])
+    idle_small[latest_small] = data
+
+
 cdef char* take_block(size_t size) noexcept:
     cdef int index
     cdef char* data
+    if size < POOLED_FROM:
+        return take_small_block(size)
     for index in range(idle_count - 1, -1, -1):  # the newest is the likeliest to be in cache
         if size <= header_of(idle[index]).capacity <= size + size // 8:
             return remove_idle(index)
@@ -134,6 +167,9 @@ cdef void give_block(char* data) noexcept:
     cdef size_t capacity = header_of(data).capacity
     if capacity >= limit:
         free_block(data)
+        return
+    if capacity < POOLED_FROM:
+        give_small_block(data)
         return
     shrink_to(limit - capacity)
     if idle_count == SLOTS:
@@ -172,26 +208,36 @@ hooks.allocator.realloc, hooks.allocator.free = hook_realloc, hook_free
 cdef object handler = PyCapsule_New(&hooks, "mem_handler", NULL)
 
 
-cdef inline cnp.ndarray new_array(char* data, Layout layout, int flags):
-    Py_INCREF(layout.dtype)  # NumPy steals it
-    return PyArray_NewFromDescr(<PyTypeObject*>cnp.ndarray, layout.dtype, layout.ndim, <cnp.npy_intp*>layout.shape,
-                                <cnp.npy_intp*>layout.strides, data, flags, NULL)
+cdef inline cnp.ndarray new_array(char* data, cnp.dtype dtype, int ndim, const Py_ssize_t* shape,
+                                  const Py_ssize_t* strides, int flags):
+    Py_INCREF(dtype)  # NumPy steals it
+    return PyArray_NewFromDescr(<PyTypeObject*>cnp.ndarray, dtype, ndim, <cnp.npy_intp*>shape, <cnp.npy_intp*>strides,
+                                data, flags, NULL)
 
 
-cdef cnp.ndarray allocate_array(Layout layout):
-    """An uninitialised array with a dense layout."""
-    if layout.high < POOLED_FROM:
-        return new_array(NULL, layout, 0)
-    previous = PyDataMem_SetHandler(handler)
+cdef cnp.ndarray allocate_dense(cnp.dtype dtype, int ndim, const Py_ssize_t* shape, const Py_ssize_t* strides):
+    """An uninitialised array of a dtype with kernels. With NULL for `strides` it is in C order."""
+    cdef size_t size = dtype.itemsize
+    cdef cnp.ndarray array
+    cdef int axis
+    for axis in range(ndim):
+        size *= shape[axis]
+    cdef char* data = NULL if size < ALIGNED_FROM else take_block(size)
+    if data == NULL:  # if there is no memory, NumPy says so in its own words
+        return new_array(NULL, dtype, ndim, shape, strides, 0)
     try:
-        return new_array(NULL, layout, 0)
-    finally:
-        PyDataMem_SetHandler(previous)
+        array = new_array(data, dtype, ndim, shape, strides, cnp.NPY_ARRAY_WRITEABLE)
+    except BaseException:
+        give_block(data)
+        raise
+    give_memory(array, handler, size)
+    return array
 
 
 cdef cnp.ndarray array_at(char* data, Layout layout, bint writeable, object base):
     """An array over memory that `base` keeps alive."""
-    cdef cnp.ndarray array = new_array(data, layout, cnp.NPY_ARRAY_WRITEABLE if writeable else 0)
+    cdef cnp.ndarray array = new_array(data, layout.dtype, layout.ndim, layout.shape, layout.strides,
+                                       cnp.NPY_ARRAY_WRITEABLE if writeable else 0)
     cnp.set_array_base(array, base)
     return array
 
@@ -208,7 +254,11 @@ def set_pool_limit(size_t size):
     global limit
     limit = size
     shrink_to(size)
+    if size < SMALL_SLOTS * POOLED_FROM:
+        release_pool()
 
 
 def release_pool():
     shrink_to(0)
+    for _ in range(SMALL_SLOTS):
+        give_small_block(NULL)

@@ -6,7 +6,7 @@ from nd4jpy._executioner.buffers.controls cimport count
 from nd4jpy._executioner.buffers.layout cimport (
     FOREIGN, UINT8, Layout, dense_layout, dtype_of, layouts_meet, make_layout, type_code,
 )
-from nd4jpy._executioner.buffers.memory cimport allocate_array, array_at
+from nd4jpy._executioner.buffers.memory cimport allocate_dense, array_at
 
 cnp.import_array()
 
@@ -90,8 +90,9 @@ cdef View view_of_ndarray(cnp.ndarray array, bint wrapped):
 
 
 cdef int materialise(Storage storage) except -1:
+    cdef Layout layout = storage.layout
     if storage.owner is None and not storage.counts:
-        storage.owner = allocate_array(storage.layout)
+        storage.owner = allocate_dense(layout.dtype, layout.ndim, layout.shape, layout.strides)
         storage.data = storage.owner.data
         count.buffers_allocated += 1
     return 0

@@ -76,7 +76,7 @@ cdef void settle_totals(Reduction* reduction, char* totals, Py_ssize_t n) noexce
         compensate(<double*>totals, <double*>extras_of(reduction, totals), n)
 
 
-cdef inline void divide_results(Reduction* reduction, char* results, Py_ssize_t n) noexcept nogil:
+cdef void divide_results(Reduction* reduction, char* results, Py_ssize_t n) noexcept nogil:
     cdef double divisor = reduction.divisor
     cdef Py_ssize_t i
     if divisor == 1:
@@ -95,17 +95,21 @@ cdef void finish_totals(Reduction* reduction, char* totals, char* results, Py_ss
     divide_results(reduction, results, n)
 
 
-cdef void fold_run(Reduction* reduction, char* run, Py_ssize_t n, char* result) noexcept nogil:
-    """Reduces one contiguous run to a single result, outside any pass."""
-    cdef int64_t space[16]  # a cache line for the total, and one for its compensation
+cdef void fold_block(Reduction* reduction, char* block, Py_ssize_t rows, char* results) noexcept nogil:
+    """Outside any pass: reduces contiguous rows, of at most 32 elements, onto each other."""
+    cdef int64_t space[64]  # for the totals and their compensations
     cdef char* totals = <char*>space
-    cdef Py_ssize_t done = 0, tile = MAX_TILE_BYTES // reduction.input_size
+    cdef Py_ssize_t width = reduction.count, row_bytes = width * reduction.input_size
+    cdef Py_ssize_t n, done = 0
     start_totals(reduction, totals)
-    while done < n:
-        reduction.rows(run + done * reduction.input_size, totals, extras_of(reduction, totals), 1, 1,
-                       min(n - done, tile), done)
-        done += tile
-    finish_totals(reduction, totals, result, 1)
+    while done < rows:
+        n = min(rows - done, MAX_TILE_BYTES // row_bytes)
+        if width == 1:
+            reduction.rows(block + done * row_bytes, totals, extras_of(reduction, totals), 1, 1, n, done)
+        else:
+            reduction.columns(block + done * row_bytes, totals, extras_of(reduction, totals), width, n, width, done)
+        done += n
+    finish_totals(reduction, totals, results, width)
 
 
 cdef void merge_reduction(Reduction* reduction, Py_ssize_t chunks) noexcept nogil:

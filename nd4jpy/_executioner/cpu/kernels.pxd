@@ -3,6 +3,8 @@ cimport cython
 from nd4jpy._executioner.descriptor.opcodes cimport Opcode
 from nd4jpy._kernels.abi cimport Fold
 
+ctypedef void (*UfuncLoop)(char** operands, Py_ssize_t* n, Py_ssize_t* steps, void* data) noexcept nogil
+
 cdef enum Entry:
     NO_ENTRY    # a copy, which is its input
     KERNEL      # one of our typed-memoryview loops
@@ -25,7 +27,8 @@ cdef class Loop:
     cdef Opcode opcode
     cdef Entry entry
     cdef void* function
-    cdef void* data                     # the ufunc's
+    cdef UfuncLoop strided              # the ufunc's own loop, if it has one, which takes any strides
+    cdef void* data                     # for that
     cdef Role role
     cdef unsigned char steps[4]         # its codes in a chain, by the form of its operands
     cdef bint widened                   # float16, computed in float32

@@ -73,8 +73,10 @@ cdef Loop new_loop(Opcode opcode):
     cdef Loop loop = Loop.__new__(Loop)
     cdef Row row = opcode.row
     loop.opcode = opcode
-    if opcode.traits & BORROWED or row is borrowed_when_complex and opcode.output >= COMPLEX64:
+    if opcode.traits & BORROWED or row.ufunc and "." not in row.ufunc:  # our own ops must not depend on SciPy
         borrow(loop)
+    if opcode.traits & BORROWED or row is borrowed_when_complex and opcode.output >= COMPLEX64:
+        loop.entry, loop.function = UFUNC, <void*>loop.strided
     elif opcode.kind == LOOKUP:
         loop.entry, loop.function = TABLE, <void*><size_t>gathers.lookups[row.family, row.op_num, opcode.signature]
     elif not (opcode.traits & COPIES and opcode.inputs[0] == opcode.output):
@@ -101,14 +103,14 @@ cdef int borrow(Loop loop) except -1:
     """Finds the ufunc's loop for exactly the opcode's types, if it has one."""
     cdef Opcode opcode = loop.opcode
     library, _, name = opcode.row.ufunc.rpartition(".")
-    cdef cnp.ufunc ufunc = getattr(sys.modules["scipy.special"] if library else np._core.umath, name)
+    cdef cnp.ufunc ufunc = getattr(sys.modules.get("scipy.special") if library else np._core.umath, name, None)
     cdef int index, k, count = opcode.arity + 1
     wanted = [opcode.inputs[k] for k in range(opcode.arity)] + [opcode.output]
-    loop.entry = UFUNC
-    for index in range(ufunc.ntypes):
+    for index in range(0 if ufunc is None else ufunc.ntypes):
         types = [type_code(cnp.PyArray_DescrFromType(nd_loop_types(ufunc)[index * count + k])) for k in range(count)]
         if ufunc.functions[index] != NULL and types == wanted:
-            loop.function, loop.data = <void*>ufunc.functions[index], NULL if ufunc.data == NULL else ufunc.data[index]
+            loop.strided = <UfuncLoop><void*>ufunc.functions[index]
+            loop.data = NULL if ufunc.data == NULL else ufunc.data[index]
             break
     return 0
 

@@ -124,7 +124,8 @@ cdef struct Schedule:
 
 cdef void run_chunks(void* schedule, int thread) noexcept nogil
 cdef void merge_partials(Schedule* schedule) noexcept nogil
-cdef void fold_run(Reduction* reduction, char* run, Py_ssize_t n, char* result) noexcept nogil
+cdef void fold_block(Reduction* reduction, char* block, Py_ssize_t rows, char* results) noexcept nogil
+cdef void divide_results(Reduction* reduction, char* results, Py_ssize_t n) noexcept nogil
 cdef Mover mover_for(Py_ssize_t itemsize) noexcept nogil
 
 

@@ -5,6 +5,7 @@ from libc.string cimport memcpy, memset
 
 from nd4jpy import _kernels
 
+from nd4jpy._executioner.cpu.kernels cimport UfuncLoop
 from nd4jpy._executioner.cpu.thread_pool cimport atomic_add, atomic_read, atomic_write, seconds_now
 from nd4jpy._executioner.descriptor.opcodes cimport MAX_OPERANDS
 from nd4jpy._kernels.abi cimport INTO_L2, MAX_TILE_BYTES, Chain, Kernel, Lookup, Mover, Step, prefetch
@@ -18,8 +19,6 @@ cdef extern from * nogil:
     #endif
     """
     void finish_streaming "nd_finish_streaming"()
-
-ctypedef void (*UfuncLoop)(char** operands, Py_ssize_t* n, Py_ssize_t* steps, void* data) noexcept nogil
 
 cdef struct Frame:              # what one thread is working on
     Schedule* schedule

@@ -3,9 +3,10 @@
 # A function is judged for each kind of arguments, by a digest of their sizes. A wrong guess costs only time.
 
 cdef enum:
-    HOOK_NANOSECONDS = 30
+    HOOK_NANOSECONDS = 20
+    CALL_HOOKS = 3              # what a call's tuple and its look-ups cost besides
+    SURVEY_HOOKS = 6            # what it costs besides to find that a call is NumPy's own after all
     TICK = 10_000_000           # nanoseconds: the most by which the coarse clock is behind
-    ELEMENTS_A_HOOK = 30        # queueing an op on this many saves about what one hook costs
     FEW_HOOKS = 2000            # cost less than completing early, however little is pending
     PATIENCE = 16               # calls without gain that are forgiven after one with
     PLAIN_SHARE = 60            # plain calls get this many times the time of a followed one, before the next look
@@ -16,31 +17,91 @@ cdef enum:
 
 # Running totals over all threads. Only their differences are used.
 cdef long long hooks_run = 0
-cdef double elements_queued = 0, translating = 0
+cdef double time_saved = 0, translating = 0     # nanoseconds
 
 
-cdef inline double weight_of(Py_ssize_t elements) noexcept:
-    return 1e6 if tune.small_size == 0 else elements if elements >= tune.small_size else 0
+cdef inline double saving_of(Py_ssize_t elements) noexcept:
+    """Of queueing an op, roughly."""
+    return 1e6 if tune.small_size == 0 else elements * 0.7 if elements >= queued_from() else 0
+
+
+cdef inline void note_saving(double saving) noexcept:
+    global time_saved
+    time_saved += saving
+
+
+cdef inline void note_direct(double saving) noexcept:
+    count.direct_ops += 1
+    note_saving(saving)
 
 
 cdef inline void note_queued(Py_ssize_t elements) noexcept:
-    global elements_queued
-    elements_queued += weight_of(elements)
+    note_saving(saving_of(elements))
+
+
+cdef inline void note_cost(long long hooks) noexcept:
+    global hooks_run
+    hooks_run += hooks
 
 
 cdef inline void note_lost_reuse(Py_ssize_t elements) noexcept:
     """NumPy's operators reuse a large temporary only when the interpreter itself calls them."""
-    global hooks_run
-    hooks_run += max(elements, 0) // (4 * ELEMENTS_A_HOOK)
+    note_cost(max(elements, 0) // (6 * HOOK_NANOSECONDS))
+
+
+cdef inline void look_for_large_ops(Follower follower) noexcept:
+    if follower.large_ops_seen != follower.queue.large_ops:
+        follower.large_ops_seen, follower.hooks_at_large_op = follower.queue.large_ops, hooks_run
+        follower.small_ops = 0
 
 
 cdef inline bint is_worth_waiting(Follower follower, long long more_hooks) noexcept:
     """Whether these hooks, with those since the last large op, cost less than storing its result would."""
-    if follower.large_ops_seen != follower.queue.large_ops:
-        follower.large_ops_seen, follower.hooks_at_large_op = follower.queue.large_ops, hooks_run
+    look_for_large_ops(follower)
     return follower.waiting and (hooks_run - follower.hooks_at_large_op + more_hooks
-                                 < FEW_HOOKS + 2 * weight_of(follower.queue.latest_large_size) / ELEMENTS_A_HOOK)
+                                 < FEW_HOOKS + 2 * saving_of(follower.queue.latest_large_size) / HOOK_NANOSECONDS)
 
+
+# ---- ops that gain little or nothing from the queue
+
+cdef enum:  # nanoseconds
+    SMALL_OP = 1000             # to queue and plan an op that is too small to gain
+    BATCH = 2500                # to plan, start and deliver a batch, however little is in it
+    NODE = 200                  # to queue an elementwise op without stand-ins
+    FORM = 2000                 # and any op with them
+    MOST_DEBT = 8000
+    MOST_CREDIT = 50_000
+
+cdef enum:  # ops
+    FEW_SMALL_OPS = 8
+    LONGEST_REST = 2048
+
+
+cdef inline bint lets_small_op_wait(Follower follower) noexcept:
+    """On pending data: for as long as such ops have cost less than storing the last large result would."""
+    look_for_large_ops(follower)
+    follower.small_ops += 1
+    return follower.small_ops <= FEW_SMALL_OPS + saving_of(follower.queue.latest_large_size) / SMALL_OP
+
+
+cdef inline bint lets_middling_op_wait(Follower follower) noexcept:
+    """On ready data. Such ops gain only if several share a pass, so after a run of losses they rest from the queue."""
+    if follower.balance < -MOST_DEBT:
+        follower.rest = min(2 * follower.rest + 16, LONGEST_REST)
+        follower.balance, follower.resting = 0, follower.rest
+    follower.resting -= follower.resting > 0
+    return follower.resting == 0
+
+
+cdef inline void keep_balance(Follower follower, Py_ssize_t elements, int cost, bint starts_batch) noexcept:
+    """Of queueing, against the direct path."""
+    if elements < tune.small_size:
+        follower.balance += elements // 6 - cost - BATCH * starts_batch
+        if follower.balance > MOST_CREDIT:
+            follower.balance, follower.rest = MOST_CREDIT, 0
+
+
+# ---- functions
 
 cdef struct Digest:
     size_t value
@@ -134,17 +195,17 @@ cdef object follow_if_worthwhile(Follower follower, function, Record record, tup
             # Far more time than before means other work, as when a global array has grown.
             verdict.allowance = 0 if elapsed > 4 * verdict.followed + TICK else verdict.allowance - elapsed
     cdef long long hooks = hooks_run
-    cdef double gain = elements_queued
+    cdef double gain = time_saved
     elapsed = nanoseconds(True) - translating
     try:
         return run_twin(follower, function, record, args, kwargs)
     finally:
         elapsed = nanoseconds(True) - translating - elapsed
-        judge(record, verdict, hooks_run - hooks + 10, elements_queued - gain, elapsed)
+        judge(record, verdict, hooks_run - hooks + 10, time_saved - gain, elapsed)
 
 
 cdef void judge(Record record, Verdict* verdict, long long hooks, double gain, double elapsed) noexcept:
-    cdef bint gained = gain > hooks * ELEMENTS_A_HOOK
+    cdef bint gained = gain > hooks * HOOK_NANOSECONDS
     record.wasted = 0 if gained else hooks
     verdict.followed, verdict.allowance = elapsed, 0
     if gained:
@@ -164,6 +225,8 @@ cdef object start_generator(Follower follower, function, Record record, tuple ar
     return run_twin(follower, function, record, args, kwargs)
 
 
+# ---- loops
+
 @cython.final
 cdef class LoopEffort:
     cdef bint asks_again
@@ -172,13 +235,14 @@ cdef class LoopEffort:
     cdef double gain
 
     cdef bint turns_plain(self) except -1:
-        cdef bint gained = elements_queued - self.gain > (hooks_run - self.hooks) * ELEMENTS_A_HOOK
+        """The turns since the last that gained are weighed together."""
         cdef Follower follower = current_follower()
-        self.hooks, self.gain = hooks_run, elements_queued
-        if gained:
+        if time_saved - self.gain > (hooks_run - self.hooks) * HOOK_NANOSECONDS:
             if self.idle_turns >= IDLE_TURNS - LOOKING_TURNS:
                 running_record().idles = False
-            self.idle_turns = self.plain_turns = 0
+            self.hooks, self.gain, self.idle_turns, self.plain_turns = hooks_run, time_saved, 0, 0
+            if follower.waiting and not is_worth_waiting(follower, 0):
+                follower.complete("a loop has met no large array for a while")
             return False
         if follower.follows_all or is_worth_waiting(follower, 0):
             return False
@@ -190,6 +254,7 @@ cdef class LoopEffort:
                 return False
             self.idle_turns, self.plain_turns = IDLE_TURNS - LOOKING_TURNS, PLAIN_TURNS * self.asks_again
             running_record().idles = True
+        self.hooks, self.gain = hooks_run, time_saved
         follower.complete("a loop has met no large array for a while, and goes on unfollowed")
         return True
 

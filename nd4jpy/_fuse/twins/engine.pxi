@@ -21,6 +21,7 @@ cdef struct Survey:
 
 cdef Survey survey_of(Follower follower, tuple args, dict kwargs) except *:
     cdef Survey survey = Survey(0, 2 * MOST_ITEMS, -1, 1, NULL)
+    note_cost(SURVEY_HOOKS)
     for value in args:
         add_to_survey(follower, value, &survey)
     if kwargs:
@@ -93,8 +94,9 @@ cdef object queue_form(Follower follower, Form form, detail, tuple args, dict kw
     """Calls a fused form on stand-ins, or gives DECLINED. NumPy is left to say what is wrong with a bad call."""
     if errors_watched():
         return decline("np.errstate acts on floating-point errors")
-    if not follower.may_queue():
+    if not follower.may_queue() or follower.waiting and elements < queued_from() and not lets_small_op_wait(follower):
         return decline(None)
+    keep_balance(follower, elements, FORM, False)
     cdef bint collecting = follower.begin_fragile()
     try:
         args = follower.admit(args)

@@ -8,6 +8,11 @@ cimport numpy as cnp
 from cpython.object cimport (
     Py_TYPE, PyObject, PyObject_Call, PyObject_GenericGetAttr, PyObject_GenericSetAttr, PyTypeObject,
 )
+from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
+from libc.math cimport fabs, isnormal
+from libc.string cimport memcpy, memset
 
 import _thread
 import functools
@@ -26,24 +31,34 @@ from nd4jpy._ndarray import core
 from nd4jpy._ndarray.numpy_api import dispatch, loops, selections, ufuncs
 from nd4jpy._ndarray.numpy_api.methods import METHOD_FORMS
 
-from nd4jpy._executioner.buffers.controls cimport count, tune
+from nd4jpy._executioner.buffers.controls cimport count, queued_from, tune
 from nd4jpy._executioner.buffers.layout cimport FOREIGN as NO_KERNELS
-from nd4jpy._executioner.buffers.layout cimport MAX_DIMS, type_code
+from nd4jpy._executioner.buffers.layout cimport MAX_DIMS, Layout, dense_layout, itemsize_of, type_code
+from nd4jpy._executioner.buffers.storage cimport View, lazy_view
+from nd4jpy._executioner.cpu.direct cimport Strided
+from nd4jpy._executioner.descriptor.nodes cimport Constant, make_node
+from nd4jpy._executioner.descriptor.opcodes cimport Opcode
 from nd4jpy._executioner.queueing.queue cimport insist_on
 from nd4jpy._fuse.twins cimport pending
-from nd4jpy._fuse.twins.entry cimport enter_action, enter_call, enter_method
+from nd4jpy._fuse.twins.entry cimport enter_action, enter_call, enter_method, enter_vector
 from nd4jpy._fuse.twins.interpreter cimport (
     PyCFunction_Check, PyCFunction_GET_SELF, PyEval_GetFrame, PyFunction_Check, PyFunction_GET_CLOSURE,
     PyFunction_GET_CODE, PyGen_CheckExact, PyModule_Check, _PyType_Lookup, copy_function, enable_vectorcall,
-    excuse_calls, has_other_threads, identity_of, nanoseconds,
+    excuse_calls, has_other_threads, identity_of, is_temporary, nanoseconds,
 )
 from nd4jpy._fuse.twins.pending cimport Follower, current_follower, is_debugged, promise_of
 from nd4jpy._fuse.twins.records cimport ENGINE, STANDARD, TWIN, VERDICTS, Record, Verdict, record_of
 from nd4jpy._fuse.twins.rewriter cimport rewrite
 from nd4jpy._fuse.twins.stack cimport TO_FOLLOW, stack_is_below
 from nd4jpy._ndarray.core cimport (
-    Array, assign, call_ufunc, decline, errors_watched, is_symbol, note_write, reduce_plainly, special_power,
+    Array, assign, call_ufunc, clobbers, decline, is_symbol, note_write, reduce_plainly, special_power,
 )
+from nd4jpy._ndarray.small cimport (
+    MOST_INPUTS, Map, Part, Shortcut, Ufunc, assign_part, describe_array, direct_limit, errors_watched, float64_of,
+    gather, is_float64, is_ndarray, is_same_view, is_writeable, locate, new_float64, parse_assignment, parse_power,
+    run_map, scalar_at, shortcuts, size_of, store_scalar, ufunc_for, value_of_scalar, view_at,
+)
+from nd4jpy._ndarray.small cimport matmul as small_product
 
 cdef extern from "slots.h":
     ctypedef int (*Visitor "visitproc")(PyObject* child, void* context) noexcept
@@ -61,6 +76,9 @@ cdef extern from "slots.h":
     object PyObject_GenericGetDict(object value, void* context)
     bint PyObject_TypeCheck(object value, PyTypeObject* cls)
     long PyLong_AsLongAndOverflow(object value, int* overflow)
+    object PyObject_Vectorcall(object callee, PyObject** args, size_t count, PyObject* names)
+    Py_ssize_t PyVectorcall_NARGS(size_t count)
+    size_t PY_VECTORCALL_ARGUMENTS_OFFSET
 
 cnp.import_array()
 
@@ -99,4 +117,7 @@ include "attributes.pxi"
 include "iteration.pxi"
 include "calls.pxi"
 include "builtins.pxi"
+include "scalars.pxi"
+include "quick_queueing.pxi"
+include "quick.pxi"
 include "instructions.pxi"

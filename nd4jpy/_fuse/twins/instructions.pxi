@@ -28,10 +28,8 @@ cdef object run_postponed(object unused):
 @cython.final
 @cython.freelist(16)
 cdef class FollowedCallee:
+    cdef void* entry
     cdef object callee
-
-    def __call__(self, *args, **kwargs):
-        return enter_call(call, self.callee, args, kwargs)
 
     def __getattribute__(self, name):  # the interpreter names the callee in some errors
         return getattr(self.callee, name)
@@ -42,8 +40,34 @@ cdef class FollowedCallee:
 
 cdef FollowedCallee followed_callee(callee):
     cdef FollowedCallee followed = FollowedCallee.__new__(FollowedCallee)
-    followed.callee = callee
+    followed.entry, followed.callee = <void*>run_followed, callee
     return followed
+
+
+cdef object run_followed(FollowedCallee followed, PyObject** args, size_t count, PyObject* names):
+    return enter_vector(call_vector, followed.callee, args, count, names)
+
+
+cdef object call_vector(callee, PyObject** args, size_t flagged_count, PyObject* names):
+    cdef Py_ssize_t place, count = PyVectorcall_NARGS(flagged_count)
+    cdef tuple keywords = None if names == NULL else <tuple>names or None
+    cdef Rule rule = rule_of(callee)
+    if rule is not None:
+        # Without the flag they may be the items of somebody's tuple.
+        result = quick_call(rule, callee, args, count, keywords, flagged_count & PY_VECTORCALL_ARGUMENTS_OFFSET != 0)
+        if result is not None:
+            return result
+    note_cost(CALL_HOOKS)
+    cdef tuple positional = PyTuple_New(count)
+    for place in range(count):
+        Py_INCREF(<object>args[place])
+        PyTuple_SET_ITEM(positional, place, <object>args[place])
+    return call(callee, positional, None if keywords is None else {
+        keywords[place]: <object>args[count + place] for place in range(len(keywords))})
+
+
+cdef FollowedCallee example_callee = followed_callee(None)
+enable_vectorcall(example_callee, &example_callee.entry)
 
 
 cdef object resize = ndarray.resize     # it counts references, so no hook may hold one
@@ -71,11 +95,13 @@ cdef object on_callee(detail, PyObject** operands):
 
 
 cdef object on_binary(detail, PyObject** operands):
-    return binary(<Operator>detail, <object>operands[0], <object>operands[1])
+    result = quick_binary(<Operator>detail, operands)
+    return binary(<Operator>detail, <object>operands[0], <object>operands[1]) if result is None else result
 
 
 cdef object on_unary(detail, PyObject** operands):
-    return unary(<Operator>detail, <object>operands[0])
+    result = quick_unary(<Operator>detail, operands, True)
+    return unary(<Operator>detail, <object>operands[0]) if result is None else result
 
 
 cdef object on_contains(detail, PyObject** operands):
@@ -83,15 +109,17 @@ cdef object on_contains(detail, PyObject** operands):
 
 
 cdef object on_truth(detail, PyObject** operands):
-    return truth(<object>operands[0])
+    return <object>operands[0] if type(<object>operands[0]) is numpy_bool else truth(<object>operands[0])
 
 
 cdef object on_get_item(detail, PyObject** operands):
-    return get_item(<object>operands[0], <object>operands[1])
+    result = quick_item(<cnp.ndarray>operands[0], operands[1]) if is_ndarray(operands[0]) else None
+    return get_item(<object>operands[0], <object>operands[1]) if result is None else result
 
 
 cdef object on_set_item(detail, PyObject** operands):
-    set_item(<object>operands[1], <object>operands[2], <object>operands[0])
+    if not (is_ndarray(operands[1]) and quick_store(<cnp.ndarray>operands[1], operands[2], operands[0])):
+        set_item(<object>operands[1], <object>operands[2], <object>operands[0])
 
 
 cdef object on_delete_item(detail, PyObject** operands):
@@ -99,6 +127,8 @@ cdef object on_delete_item(detail, PyObject** operands):
 
 
 cdef object on_get_attribute(detail, PyObject** operands):
+    if PyModule_Check(<object>operands[0]) or is_ndarray(operands[0]) and not pending.threads_waiting:
+        return getattr(<object>operands[0], detail)
     try:
         return get_attribute(<object>operands[0], <str>detail)
     except AttributeError as error:

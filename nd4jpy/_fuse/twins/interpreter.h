@@ -58,11 +58,18 @@ static inline void nd_discard_frame(nd_evaluator evaluator, PyThreadState *threa
 #define nd_set_evaluator(evaluator) \
     _PyInterpreterState_SetEvalFrameFunc(PyInterpreterState_Get(), (_PyFrameEvalFunction)(evaluator))
 
-/* Up to Python 3.11 calls of C count as recursion, and the hooks make two around each twin. */
+/* Up to Python 3.11 calls of C count as recursion, and the hooks make one around each twin. */
 #if PY_VERSION_HEX < 0x030C0000
-#define nd_excuse_calls(sign) (PyThreadState_Get()->recursion_remaining += 2 * (sign))
+#define nd_excuse_calls(sign) (PyThreadState_Get()->recursion_remaining += (sign))
 #else
 #define nd_excuse_calls(sign)
+#endif
+
+/* Whether an operand of the running instruction dies with it. From Python 3.14 the stack can borrow a variable's. */
+#if PY_VERSION_HEX < 0x030E0000
+#define nd_is_temporary(value) (Py_REFCNT(value) == 1)
+#else
+#define nd_is_temporary(value) (Py_REFCNT(value) == 1 && PyUnstable_Object_IsUniqueReferencedTemporary(value))
 #endif
 
 #define nd_is_traced() (PyThreadState_Get()->c_tracefunc != NULL)

@@ -7,6 +7,7 @@ cdef object default_ufunc_override = ndarray.__array_ufunc__, default_function_o
 cdef object default_finalizer = ndarray.__array_finalize__
 cdef frozenset EXPANDING = frozenset({np.outer, np.meshgrid, np.where, np.einsum})  # small arrays give large ones
 cdef frozenset WRITERS = dispatch.WRITERS
+cdef Py_ssize_t SHORT_VECTOR = ufuncs.SHORT_VECTOR
 cdef object prototype = None    # makes the factories' forms give stand-ins
 
 
@@ -31,12 +32,29 @@ cdef object function_form(pair, tuple args, dict kwargs):
 
 cdef object queue_function(Follower follower, function, form, tuple args, dict kwargs, Py_ssize_t elements):
     """The views and copies of a memmap are memmaps, unlike what is computed from it."""
+    cdef Survey survey
+    if (function is numpy_dot or function is array_dot) and not kwargs:
+        survey = survey_of(follower, args, None)
+        if is_for_blas(&survey, args):
+            return decline(None)
     name = function.__name__ if args and type(args[0]) is memmap else None
     if name in ("reshape", "ravel", "flip"):
         return decline(None)
     result = queue_form(follower, function_form, (function, form), args, kwargs, elements)
     is_copy = name is not None and (name in ("astype", "flatten") or name.endswith("_like") or function is ndarray.copy)
     return call(ndarray.view, (result, memmap), None) if is_copy and type(result) is ndarray else result
+
+
+cdef object numpy_dot = np.dot, array_dot = ndarray.dot
+
+
+cdef bint is_for_blas(Survey* survey, tuple operands) except -1:
+    """A product of ready matrices or vectors cuts no pass short. One with a short vector is quicker in a pass."""
+    if survey.met or tune.small_size == 0 or len(operands) != 2 or not (
+            is_plain_array(operands[0]) and is_plain_array(operands[1])):
+        return False
+    cdef cnp.ndarray a = <cnp.ndarray>operands[0], b = <cnp.ndarray>operands[1]
+    return a.ndim <= 2 and (b.ndim == 2 or b.ndim == 1 and b.shape[0] > SHORT_VECTOR)
 
 
 cdef inline bint may_write(str name, tuple args, dict kwargs) except -1:
@@ -78,7 +96,7 @@ cdef object call_numpy_ufunc(Follower follower, callee, ufunc, str method, tuple
     if survey.product >= tune.small_size > survey.largest >= 0 and method in ("__call__", "outer"):
         survey.largest = broadcast_size(args) if calling else <Py_ssize_t>min(survey.product, 2.0 ** 62)
     why = obstacle_in(&survey)
-    if is_worth_queueing(&survey):
+    if is_worth_queueing(&survey) and not (ufunc is matmul and is_for_blas(&survey, args)):
         if calling and len(args) == inputs <= 3 and not kwargs and ufunc.nout == 1 and ufunc.signature is None:
             result = queue_form(follower, ufunc_form, ufunc, args, None, survey.largest)
         else:

@@ -1,5 +1,11 @@
 # Part of hooks.pyx: arithmetic, comparisons and truth.
 
+cdef enum Arithmetic:   # the operators that hooks apply to numbers themselves
+    NO_ARITHMETIC, PLUS, MINUS, TIMES, OVER, LESS, AT_MOST, EQUAL, UNEQUAL, MORE, AT_LEAST, NEGATED, ABSOLUTE
+
+cdef list arithmetic_symbols = [None, "+", "-", "*", "/", "<", "<=", "==", "!=", ">", ">=", "neg", "abs"]
+
+
 @cython.final
 cdef class Operator:
     cdef str symbol
@@ -8,6 +14,8 @@ cdef class Operator:
     cdef str method, reflected  # the special methods
     cdef Operator plain         # for an augmented assignment, the operator itself; else None
     cdef bint compares
+    cdef Shortcut shortcut
+    cdef Arithmetic arithmetic
 
 
 cdef dict operators = {}
@@ -19,6 +27,9 @@ cdef Operator define_operator(str symbol, str name, ufunc, str reflected=None):
     defined.symbol, defined.method, defined.ufunc = symbol, f"__{name}__", ufunc
     defined.python, defined.reflected = getattr(operator, defined.method), f"__{reflected or 'r' + name}__"
     defined.compares = reflected is not None
+    defined.shortcut = small_product if ufunc is matmul else ufunc_for(ufunc)
+    symbol = symbol if defined.compares else symbol.removesuffix("=")
+    defined.arithmetic = <Arithmetic><int>(arithmetic_symbols.index(symbol) if symbol in arithmetic_symbols else 0)
     return defined
 
 
@@ -97,14 +108,15 @@ cdef object numpy_operator(Follower follower, Operator op, tuple operands):
     if in_place and follower.is_awaited(<cnp.ndarray>operands[0], True):
         survey.met |= AWAITED
     why = obstacle_in(&survey)
-    if is_worth_queueing(&survey):
+    if is_worth_queueing(&survey) and not (op.ufunc is matmul and is_for_blas(&survey, operands)):
         result = queue_form(follower, operator_form, op, operands, None, survey.largest)
         if result is not declined:
             return result
         why = core.last_refusal()
     if survey.met & ENGINES:
         return call_engine(follower, op.python, operands, None)
-    note_lost_reuse(survey.largest)
+    if op.ufunc is not matmul:
+        note_lost_reuse(survey.largest)
     return run_in_numpy(follower, op.python, operands, None, &survey, why, in_place)
 
 

@@ -2,6 +2,7 @@ cimport cython
 cimport numpy as cnp
 from cpython.object cimport PyObject
 
+from nd4jpy._executioner.buffers.storage cimport View
 from nd4jpy._executioner.queueing.queue cimport Queue
 from nd4jpy._ndarray.core cimport Array
 
@@ -41,6 +42,9 @@ cdef class Follower:
     cdef bint follows_all           # a profiler is counting calls, so a function must always be the same code
     cdef int depth                  # of followed calls
     cdef long long large_ops_seen, hooks_at_large_op
+    cdef Py_ssize_t small_ops       # queued since then
+    cdef Py_ssize_t balance         # nanoseconds that queueing middling ops has gained lately
+    cdef int rest, resting          # such ops that run at once after a loss, and those still to do so
     cdef int frames                 # that are being evaluated through the tripwire
     cdef list driven                # the frames of the generators that followed code has resumed
     cdef object owed                # an error that could not be raised where it arose
@@ -69,6 +73,9 @@ cdef class Follower:
     cdef object present(self, value)
     cdef object present_scalar(self, Array array)
     cdef cnp.ndarray promise(self, Array array)
+    cdef View view_for(self, cnp.ndarray array)
+    cdef object present_in(self, View view, PyObject* temporary)
+    cdef bint has_shape(self, cnp.ndarray array) except -1
     cdef int note_view(self, value) except -1
     cdef int settle_shape(self, cnp.ndarray array) except -1
     cdef list unsettled(self)

@@ -37,7 +37,8 @@ from nd4jpy._fuse.twins.interpreter cimport (
 )
 from nd4jpy._fuse.twins.records cimport ENGINE, OTHER, STANDARD, TWIN, Record, record_of
 from nd4jpy._fuse.twins.stack cimport TO_WAIT, stack_is_below
-from nd4jpy._ndarray.core cimport Array, assign, element_of, new_array, note_write, view_of, zero_pages
+from nd4jpy._ndarray.core cimport Array, assign, bind, element_of, new_array, note_write, view_of, zero_pages
+from nd4jpy._ndarray.small cimport has_weak_references, is_writeable
 
 cdef extern from "ownership.h":
     void* pending_handler "&nd_pending_handler"
@@ -399,6 +400,25 @@ cdef class Follower:
         self.start_waiting()
         return new_promise(array, self.ring)
 
+    cdef View view_for(self, cnp.ndarray array):
+        """As `admit`, for an array that has kernels and a shape, and is not empty."""
+        cdef Promise promise = promise_of(array)
+        if promise is not None and promise.ndarray == <PyObject*>array and not promise.zeroed:
+            return promise.array.view
+        return (<Array?>self.admit(array)).view
+
+    cdef object present_in(self, View view, PyObject* temporary):
+        """A pending ndarray for a new storage. It may be `temporary`, an operand that is about to be dropped."""
+        cdef Promise promise = None if temporary == NULL else promise_of(<cnp.ndarray>temporary)
+        if promise is None or not (promise.ndarray == temporary and promise.array.view.layout is view.layout
+                                   and is_only_promised(<PyObject*>promise.array)
+                                   and is_writeable(<cnp.ndarray>temporary)
+                                   and not has_weak_references(<cnp.ndarray>temporary)):
+            return self.promise(new_array(view, False, False))
+        promise.array.view.storage.shown_as, view.storage.shown_as = NULL, temporary
+        bind(promise.array, view)
+        return <object>temporary
+
     cdef int note_view(self, value) except -1:
         """Views that NumPy has made of pending arrays will have to be pointed at the memory too."""
         cdef Promise promise
@@ -413,6 +433,10 @@ cdef class Follower:
         return 0
 
     # ---- selections
+
+    cdef bint has_shape(self, cnp.ndarray array) except -1:
+        cdef Promise promise = promise_of(array)
+        return promise is None or not is_unsettled(promise)
 
     cdef int settle_shape(self, cnp.ndarray array) except -1:
         """`x[mask]` has no true length until something is about to look at it."""

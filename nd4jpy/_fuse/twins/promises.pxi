@@ -82,6 +82,11 @@ cdef int fill_zeros(Promise promise, bint queued) except -1:
     return 0
 
 
+cdef inline bint is_only_promised(PyObject* stand_in) noexcept:
+    """Nothing of the engine's holds it, as a selection or a tape may."""
+    return stand_in.ob_refcnt == 1
+
+
 cdef inline bint is_unsettled(Promise promise) noexcept:
     return promise.array.view is None or promise.array.view.storage.shown_as != promise.ndarray
 

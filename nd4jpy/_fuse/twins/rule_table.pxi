@@ -14,6 +14,7 @@ cpdef enum Way:
     OPERATES_ON_ARRAY   # one of ndarray's own operators: (symbol, whether it is reflected)
     SPECIAL             # the detail names a function in builtins.pxi
     REDIRECTS           # the detail gives (callee, *args) for the same call, or None: then compiled code is BLIND
+    SHORTCUT            # as with no rule, but the detail is the direct path's form of it
 
 
 @cython.final
@@ -25,7 +26,15 @@ cdef class Rule:
     cdef object callee      # or a weak reference to it, so that no other object takes its identity
 
 
+cdef enum:
+    RULES_SEEN = 256
+
+cdef struct RuleSeen:   # a recent answer of `rules`, which saves making an int for the key
+    size_t key
+    PyObject* rule
+
 cdef dict rules = {}
+cdef RuleSeen rules_seen[<int>RULES_SEEN]
 cdef set blind_types = set()    # compiled types whose attributes and operators touch no array's contents
 cdef tuple wrappers = ()        # classes whose __array_ufunc__, __array_function__ and __array__ are followed
 cdef dict modules = sys.modules
@@ -44,7 +53,20 @@ def set_rule(callee, Way way, detail=None, *, long long reads=0, bint stores=Fal
         rule.detail = converters[detail]
     if PyFunction_Check(callee):
         record_of(callee.__code__).has_rule = True
+    forget_rules_seen()
     rules[identity_of(callee)] = rule
+
+
+def declare_shortcuts(ufuncs):
+    """Gives a rule to each callee that the direct path knows, and to those of the ufuncs that it can run."""
+    for callee, shortcut in {**{ufunc: ufunc_for(ufunc) for ufunc in ufuncs}, **shortcuts}.items():
+        if shortcut is not None:
+            set_rule(callee, SHORTCUT, shortcut)
+
+
+def drop_rule(key, reference):
+    forget_rules_seen()
+    del rules[key]
 
 
 def declare_blind(callee):
@@ -75,11 +97,20 @@ def leave_unfollowed(callee):
     set_rule(callee, FOREIGN, "it is marked by nd.unfused")
     key = identity_of(callee)
     if type(callee).__weakrefoffset__ and key == id(callee):
-        (<Rule>rules[key]).callee = weakref.ref(callee, partial(rules.pop, key))
+        (<Rule>rules[key]).callee = weakref.ref(callee, partial(drop_rule, key))
 
 
 cdef inline Rule rule_of(callee):
-    return <Rule>rules.get(identity_of(callee))
+    cdef size_t key = identity_of(callee)
+    cdef RuleSeen* seen = &rules_seen[(key >> 4 ^ key >> 12) % RULES_SEEN]
+    if seen.key != key:
+        rule = rules.get(key)
+        seen[0] = RuleSeen(key, <PyObject*>rule)
+    return <Rule>seen.rule
+
+
+cdef void forget_rules_seen() noexcept:
+    memset(rules_seen, 0, sizeof(rules_seen))
 
 
 cdef int load_rules() except -1:

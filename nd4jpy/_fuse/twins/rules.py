@@ -21,7 +21,7 @@ from typing import Any, Generic
 import numpy as np
 
 from ..decorator import fuse
-from .hooks import Way, declare_blind, declare_blind_type, operator_table, set_rule
+from .hooks import Way, declare_blind, declare_blind_type, declare_shortcuts, operator_table, set_rule
 
 _EVERYTHING, _SECOND, _ALL_BUT_FIRST = -1, 2, -2  # the positions whose values are read, as bits
 
@@ -98,6 +98,7 @@ def _declare_python() -> None:
 
 
 def _declare_numpy() -> None:
+    declare_shortcuts(each for each in vars(np).values() if type(each) is np.ufunc and each.nout == 1)
     for converter in (np.array, np.asarray, np.asanyarray, np.ascontiguousarray, np.asfortranarray):
         set_rule(converter, Way.CONVERTS, converter.__name__)
     _declare(Way.CREATES, np.empty, np.zeros, np.ones, np.full, detail="shape")

@@ -173,6 +173,9 @@ cdef class Array:
         return layout.shape[0]
 
     def __getitem__(self, key):
+        item = item_at_once(self, key)
+        if item is not None:
+            return item
         cdef bint element = False
         cdef Array part = basic_view(self, key, &element)
         if part is None:
@@ -182,6 +185,8 @@ cdef class Array:
         return element_of(part.view, "Python needs an element") if element else part
 
     def __setitem__(self, key, value):
+        if store_at_once(self, key, value):
+            return
         cdef bint element = False
         cdef Array part = None if self._scalar else basic_view(self, key, &element)
         if part is None:
@@ -225,6 +230,8 @@ cdef class Array:
 
     def __array_function__(self, function, types, tuple args, dict kwargs):
         result = reduce_plainly(function, args, kwargs)
+        if result is None:
+            result = call_at_once(shortcuts.get(function), self, args, kwargs)
         if result is not None:
             return result
         return NotImplemented if any_symbol(types) else hooks.call_function(function, args, kwargs, self)
@@ -248,6 +255,13 @@ cdef class Array:
         """As `numpy.ndarray.min`."""
         result = MIN.of(self, args, kwargs)
         return self._min(*args, **kwargs) if result is None else result
+
+    def _at_once(self, method, tuple args, dict kwargs):
+        """The result of one of ndarray's methods on the direct path, or None."""
+        return call_at_once(shortcuts.get(method), self, (self,) + args, kwargs)
+
+    def _product_at_once(self, left, right):
+        return call_at_once(matmul, self, (left, right), None)
 
     def __float__(self):
         return float(plain(self, False, "Python needs the value"))

@@ -1,6 +1,5 @@
 # Part of core.pyx: queueing one elementwise op, or running it at once if it is small.
 
-cdef dict opcodes_by_ufunc = {}
 cdef object power = np.power
 cdef bint same_kind[<int>TYPE_COUNT][<int>TYPE_COUNT]
 for _source in range(TYPE_COUNT):
@@ -22,21 +21,11 @@ def last_refusal():
 
 
 cdef Opcode find_opcode(ufunc, Operands operands, dtype):
-    cdef Py_ssize_t key = 0
-    cdef int i
+    cdef Ufunc known = ufunc_for(ufunc)
+    cdef int i, key = 0
     for i in range(len(operands.items)):
-        key = key * 32 + operands.kinds[i]
-    cdef dict opcodes = opcodes_by_ufunc.get(ufunc)
-    if opcodes is None:
-        if hooks.row_of(ufunc) is None:
-            return None
-        opcodes = opcodes_by_ufunc[ufunc] = {}
-    signature = key if dtype is None else (key, dtype)
-    opcode = opcodes.get(signature, declined)
-    if opcode is declined:
-        opcode = opcodes[signature] = hooks.resolve_opcode(
-            ufunc, [operands.kinds[i] for i in range(len(operands.items))], dtype)
-    return <Opcode>opcode
+        key = key << KIND_BITS | operands.kinds[i]
+    return None if known is None else known.opcode(key, len(operands.items), dtype)
 
 
 cpdef object call_ufunc(ufunc, tuple values, out=None, dtype=None):
@@ -107,7 +96,7 @@ cdef object run_or_queue(Opcode opcode, Operands operands, out, bint skip_if_sma
     cdef Py_ssize_t size = operands.size if target is None else target.layout.size
     cdef bint small = skip_if_small and too_small(queue, size) and operands.all_ready(queue) and (
         target is None or ready(queue, target, True))
-    if small and not is_one_call(opcode, operands, target):
+    if small and not runs_at_once(opcode, operands, target, size):
         return decline(None)
     cdef bint is_new = target is None
     if is_new:
@@ -116,7 +105,7 @@ cdef object run_or_queue(Opcode opcode, Operands operands, out, bint skip_if_sma
         out = new_array(lazy_view(layout), operands.public, layout.ndim == 0)
         target = (<Array>out).view
     if small:
-        run_directly(opcode, operands.items, target)
+        run_at_once(opcode, operands.items, target)
     elif size:
         for i in range(opcode.arity):
             if type(operands.items[i]) is View and not (<View>operands.items[i]).storage.handles:
@@ -176,19 +165,6 @@ cdef int queue_by_temporary(Queue queue, Node node) except -1:
     node.out = temporary.view
     queue.push(node)
     return queue.push(make_node(conversion(layout.code, layout.code), (temporary.view,), target, layout))
-
-
-cdef bint is_one_call(Opcode opcode, Operands operands, View target) except -1:
-    """Whether a small op needs no cast, gather or temporary."""
-    cdef Layout layout = operands.common
-    cdef int i
-    if layout is None or not layout.dense or not layout.ndim or not runs_directly(opcode):
-        return False
-    for i in range(opcode.arity):
-        if type(operands.items[i]) is View and operands.kinds[i] != opcode.inputs[i]:
-            return False
-    return target is None or (target.layout.code == opcode.output and same_layout(target.layout, layout)
-                              and not clobbers(target, operands.items))
 
 
 cpdef object assign(target, value):

@@ -1,10 +1,6 @@
 # Part of core.pyx: turning the operands of one op into views and constants.
 
-# Python numbers take their type from the other operands (NEP 50), so they are kinds of their own.
 cdef enum:
-    WEAK_INT = TYPE_COUNT
-    WEAK_FLOAT
-    WEAK_COMPLEX
     SNAPSHOT_BYTES = 256 << 10      # copying this much costs less than cutting a pass
 
 

@@ -28,14 +28,15 @@ def _in_numpy(name: str) -> Callable[..., Any]:
 
 def _method(name: str, implementation: Callable[..., Any] | None = None) -> Callable[..., Any]:
     """ndarray's method of this name: queued if the implementation accepts, else run in NumPy."""
-    in_numpy = _in_numpy(name)
+    in_numpy, numpys = _in_numpy(name), getattr(np.ndarray, name, None)
     if implementation is not None:
         METHOD_FORMS[name] = implementation
 
     def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         if implementation is None:
             return core.run_in_numpy(in_numpy, (self, *args), kwargs, "it has no fused form")
-        return attempt(implementation, in_numpy, (self, *args), kwargs)
+        result = self._at_once(numpys, args, kwargs)
+        return attempt(implementation, in_numpy, (self, *args), kwargs) if result is None else result
 
     method.__name__, method.__doc__ = name, f"As `numpy.ndarray.{name}`."
     return method
@@ -269,10 +270,12 @@ class NumpyMethods(core.Array):
     # ---- Python's protocols
 
     def __matmul__(self, other: Any) -> Any:
-        return _matrix_product(self, other)
+        result = self._product_at_once(self, other)
+        return _matrix_product(self, other) if result is None else result
 
     def __rmatmul__(self, other: Any) -> Any:
-        return _matrix_product(other, self)
+        result = self._product_at_once(other, self)
+        return _matrix_product(other, self) if result is None else result
 
     def __imatmul__(self, other: Any) -> Any:
         if core.any_symbol([type(other)]):

@@ -18,7 +18,7 @@ _REDUCTIONS: dict[np.ufunc, Any] = {
     np.fmin: np.nanmin, np.logical_or: np.any, np.logical_and: np.all, np.logaddexp: np.logaddexp,
 }  # fmt: skip
 _ORDER_FREE = (np.maximum, np.minimum, np.fmax, np.fmin, np.logical_or, np.logical_and)
-_SHORT_VECTOR = 8  # a product with one no longer is quicker in the pass than in BLAS
+SHORT_VECTOR = 8  # a product with one no longer is quicker in the pass than in BLAS
 _SCANS = {np.add: "cumsum", np.multiply: "cumprod", np.maximum: "cummax", np.minimum: "cummin"}
 
 
@@ -113,7 +113,7 @@ def matmul(a: Any, b: Any) -> Any:
         spans = [abs(stride) for stride in batch_strides if stride]
         if spans != sorted(spans, reverse=True):
             raise Declined("the result would not be in C order")
-    short = b.ndim == 1 and (a.ndim == 1 or len(b) <= _SHORT_VECTOR)
+    short = b.ndim == 1 and (a.ndim == 1 or len(b) <= SHORT_VECTOR)
     if short and np.promote_types(a.dtype, b.dtype).char in "fd" and can_wait(a, b):
         result = np.sum(a * b, axis=-1)
         return result if result.ndim < 2 or result.flags.c_contiguous else result.copy()

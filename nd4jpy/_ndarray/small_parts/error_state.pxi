@@ -1,4 +1,4 @@
-# Part of core.pyx: np.errstate. Ops under a mode that acts on errors run in NumPy; otherwise nothing warns.
+# Part of small.pyx: np.errstate. Ops under a mode that acts on errors run in NumPy; otherwise nothing warns.
 
 # NumPy keeps the state as an immutable object in a context variable, so its identity tells us when it changed.
 cdef object error_state = np._core.umath._extobj_contextvar

@@ -1,0 +1,252 @@
+"""Small calls on operands of every type and layout: at once in a twin, queued by a twin, and on NDArrays."""
+
+import os
+import random
+import weakref
+
+import numpy as np
+import pytest
+from agreement import assert_same
+from conftest import tuned
+from following import each_line, function_of, fused
+
+import nd4jpy as nd
+from nd4jpy._executioner import counters
+
+TRIES = int(os.environ.get("ND4JPY_DIRECT_TRIES", "150"))
+DTYPES = [*"dddddddfffllli??bBhHILeFD", "q", ">f8"]
+SHAPES = [(5,), (5,), (5,), (1,), (4, 5), (4, 5), (4, 1), (5, 5), (5, 4), (2, 4, 5), (), (0,)]
+LONG = [(300,), (300,), (20, 15), (20, 15), (15,), (20, 1), (3, 300), (15, 20)]
+NUMBERS = [2, 0, -1, 3, 300, 2**40, 2**70, 0.5, -1.5, 2.0, 1e300, float("nan"), True, 1 + 2j]
+LAYOUTS = [
+    *[lambda a: a] * 5,
+    np.asfortranarray,
+    lambda a: a[::-1].copy()[::-1],
+    lambda a: np.repeat(a, 2, -1)[..., ::2],
+    lambda a: np.concatenate([a, a], -1)[..., : a.shape[-1]],
+    lambda a: np.broadcast_to(a[:1], a.shape),
+]
+
+EXACT = """
+    a + b
+    a - b
+    a * b
+    a / b
+    a // b
+    a % b
+    a < b
+    a == b
+    a & b
+    a << b
+    -a
+    ~a
+    abs(a)
+    a ** 2
+    a ** -1
+    (a + b) * (a - b)
+    -(a * 1) + 2
+    np.maximum(a, b)
+    np.sqrt(a)
+    np.isnan(a)
+    np.logical_and(a, b)
+    np.add(a, b, out=c)
+    np.multiply(a, b, c)
+    a += b; a
+    a /= b; a
+    a **= 2; a
+    a[1:] += a[:-1]; a
+    a[...] = b; a
+    a[1:] = a[:-1]; a
+    a[0] = b; a
+    a[..., 0] = a[..., -1]; a
+    a[-1, 0] = b; a
+    a[0]
+    a[-1, 2]
+    a[1:-1, ::-2]
+    a[None, ..., 1:]
+    a[9:2]
+    a[np.int32(1) :]
+    a[b]
+    a[a > 2]
+    a[np.array([[0, -1], [1, 1]])]
+    a.copy()
+    np.where(a > 2, b, c)
+    np.where(a, b, c)
+    np.clip(a, b, c)
+    a.clip(1, 3)
+    np.concatenate([a, b])
+    np.concatenate((a, a, a))
+    np.flip(a)
+    np.zeros_like(a)
+    np.outer(a, b)
+    a.max()
+    np.min(a, axis=0)
+    a.max(-1, keepdims=True)
+    a.any()
+    np.all(a, 0)
+"""
+ROUNDED = """
+    a ** b
+    a ** 0.5
+    np.exp(a)
+    np.arctan2(a, b)
+    a.sum()
+    np.sum(a, axis=0)
+    a.sum(axis=-1, keepdims=True)
+    a.sum((0, 1))
+    (a > 2).sum()
+    a.mean()
+    np.mean(a, 0)
+    np.mean(a > 2, axis=-1)
+    a @ b
+    a.T @ a
+    np.dot(a, b)
+    a.dot(a)
+"""
+
+
+def operands(seed):
+    choice, generator = random.Random(seed).choice, np.random.default_rng(seed)
+    shapes, usual = choice([SHAPES, SHAPES, LONG]), choice(DTYPES)
+    shape = choice(shapes)
+
+    def array():
+        made = (generator.integers(2, 24, choice([shape, shape, choice(shapes)])) / 4).astype(choice([usual] * 3 + [choice(DTYPES)]))
+        return choice(LAYOUTS)(made) if made.ndim else np.asarray(made)
+
+    def number():
+        return choice([choice(NUMBERS), np.dtype(choice(DTYPES)).type(3)])
+
+    return [choice([array] * odds + [number])() for odds in (9, 3, 3)]
+
+
+def outcome(function, values):
+    try:
+        with np.errstate(all="ignore"):
+            return function(values), values
+    except (TypeError, ValueError, IndexError, OverflowError, AttributeError, ZeroDivisionError) as error:
+        return type(error), str(error)
+
+
+def function_for(source):
+    return function_of(f"a, b, c = x; {source}", {"np": np})
+
+
+def in_a_twin(source, seed):
+    return outcome(nd.fuse(function_for(source)), operands(seed))
+
+
+def queued(source, seed):
+    with tuned(small_size=0):
+        return in_a_twin(source, seed)
+
+
+def on_ndarrays(source, seed):
+    def unwrapped(value):
+        return value._value() if isinstance(value, nd.NDArray) else value
+
+    def function(values):
+        return unwrapped(function_for(source)([nd.asarray(each) if type(each) is np.ndarray else each for each in values]))
+
+    return outcome(function, operands(seed))
+
+
+@pytest.mark.parametrize("way", [in_a_twin, queued, on_ndarrays], ids=lambda way: way.__name__)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::DeprecationWarning")
+@each_line(EXACT.rstrip() + ROUNDED)
+def test_agrees_with_numpy(source, way):
+    counters.reset()
+    for seed in range(TRIES):
+        expected, actual = outcome(function_for(source), operands(seed)), way(source, seed)
+        if way is on_ndarrays and isinstance(expected[0], type):
+            expected, actual = expected[0], actual[0]
+        assert_same(actual, expected, exact=f" {source}\n" in EXACT, path=f"seed {seed}")
+        if way is in_a_twin and type(expected[0]) is np.ndarray and expected[0].size:
+            assert (actual[0].strides, actual[0].flags.owndata) == (expected[0].strides, expected[0].flags.owndata), seed
+    assert way is not in_a_twin or counters.direct_ops > 0
+
+
+SCALARS = [0, 1, -7, 2**31, 2**62, 0.0, -0.0, 0.1, 1e308, 5e-324, float("inf"), float("nan")]
+
+
+@pytest.mark.parametrize("symbol", ["+", "-", "*", "/", "<", "<=", "==", "!=", ">", ">="])
+@pytest.mark.parametrize("errors", ["ignore", "raise"])
+def test_scalar_arithmetic(symbol, errors):
+    def results(pairs):
+        function = function_of(f"a, b = x; a {symbol} b, -abs(a * 1) {symbol} b, a, b", {})
+        for pair in pairs:
+            try:
+                with np.errstate(all=errors):
+                    yield repr(wrap(function)(pair))
+            except ArithmeticError as error:
+                yield repr(error)
+
+    values = [*SCALARS, *map(np.float64, SCALARS), np.float32(0.1), np.int64(3), True]
+    pairs = [(a, b) for a in values for b in values]
+    wrap = nd.unfused
+    expected = list(results(pairs))
+    wrap = nd.fuse
+    counters.reset()
+    assert list(results(pairs)) == expected and counters.direct_ops
+
+
+@pytest.mark.parametrize("size", [8, 5000, 50_000])
+@each_line("""
+    kept = (x * 2,); np.negative(*kept), kept
+    kept = [x * 2]; kept[0] + 1, kept
+    kept = x * 2; kept[:] + 1, -kept.T, kept + 1, kept
+    kept = (x[1] * 2,); abs(*kept), kept[0] + 1, -kept[0], kept
+    kept = x * 2; list(map(np.negative, [kept])), kept
+    seen = []; (lambda y: seen.append(ref(y)) or y)(x * 2) + 1, seen[0]()
+    (lambda y: y.setflags(write=False) or y)(x * 2) + 1
+    (x * 2)[x > 3] + 1
+    (x * 2 > 3) * 1.5 + (x[:1] * 2 + x)
+""")
+def test_only_a_temporary_is_overwritten(source, size):
+    function = function_of(source, {"np": np, "ref": weakref.ref})
+    assert_same(fused(function, np.arange(size) - 2.0), function(np.arange(size) - 2.0), exact=True)
+
+
+def test_small_ops_leave_the_queue_alone():
+    def function(x, small):
+        doubled = x * 2
+        for i in range(1, 50):
+            small[i] = small[i - 1] + x[i] + small[:i].sum() * 0.001 + small[:4] @ x[:4]
+        return doubled + 1, small
+
+    x = np.linspace(0, 0.1, 1_000_000)
+    assert_same(fused(function, x, np.ones(50)), function(x, np.ones(50)))
+    assert counters.passes == 1 and counters.direct_ops > 500
+
+
+def test_small_ops_on_pending_data_soon_stop_waiting():
+    def function(x):
+        x = x * 2
+        for i in range(1, 500):
+            x[i : i + 4] += x[i - 1 : i + 3]
+        return x
+
+    assert_same(fused(function, np.ones(50_000)), function(np.ones(50_000)), exact=True)
+    assert counters.passes < 60
+
+
+def test_middling_ops_share_a_pass():
+    def function(x):
+        return ((x * 2 + 1) * x - 3) * x + (x - 1) * (x + 4)
+
+    x = np.arange(10_000.0)
+    for _ in range(300):  # past any rest that other tests have earned
+        actual = fused(function, x)
+    assert_same(actual, function(x), exact=True)
+    assert (counters.passes, counters.buffers_allocated) == (1, 1)
+
+
+def test_middling_ops_that_share_none_rest_from_the_queue():
+    def function(x):
+        return [(x * i)[3] for i in range(500)]
+
+    x = np.arange(5000.0)
+    assert_same(fused(function, x), function(x), exact=True)
+    assert counters.passes < 100
+
+
