@@ -33,8 +33,9 @@ cdef inline bint is_at_hand(Array array, bint writing) except -1:
     """Whether its memory can be used now."""
     cdef View view = array.view
     cdef Queue queue = current_queue()
-    return (view is not None and view.layout.code != FOREIGN and view.storage.data != NULL and not array._scalar
-            and view.storage.failure is None and not queue.forced_depth and ready(queue, view, writing))
+    return (view is not None and view.layout.code != FOREIGN and view.layout.dtype is dtype_of(view.layout.code)
+            and view.storage.data != NULL and view.storage.failure is None and not array._scalar
+            and not queue.forced_depth and ready(queue, view, writing))
 
 
 cdef inline bint locate_in(Part* part, Array array, key) noexcept:

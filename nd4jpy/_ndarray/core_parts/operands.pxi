@@ -171,6 +171,8 @@ cdef Constant constant_of(value, int code):
         if code == INT64 and type(value) is int:
             constant.bits[0] = <long long>value
             return constant
+        if code == BOOL and type(value) is int:  # NumPy takes it for an int64 first
+            value = <long long>value
         token = enter_quiet()
         try:
             converted = np.array(value, dtype_of(code))

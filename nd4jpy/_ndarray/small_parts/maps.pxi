@@ -176,7 +176,9 @@ cdef bint parse_power(Map* map, PyObject** args, PyObject* out) except -1:
     cdef long long whole = 0
     cdef int kind = kind_of_number(args[1])
     if describe_array(&base, args[0]):
-        if kind == WEAK_INT and read_integer(args[1], kind, &whole) and whole == 2 and base.code != BOOL:
+        if kind == WEAK_INT and not read_integer(args[1], kind, &whole):
+            return False
+        if whole == 2 and base.code != BOOL:
             return square.parse_into(map, args, out)
         if base.code != FLOAT32 and base.code != FLOAT64:
             return False

@@ -60,7 +60,7 @@ cdef int read_axes(int ndim, PyObject** args, Py_ssize_t count, tuple names, bin
         if <str>names[place] == "axis" and count == 1:
             given = args[count + place]
         elif <str>names[place] == "keepdims" and type(<object>args[count + place]) is bool:
-            keepdims[0] = args[count + place] == <PyObject*>True
+            keepdims[0] = <object>args[count + place] is True
         else:
             return -1
     if given == <PyObject*>None:
