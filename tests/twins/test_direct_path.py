@@ -16,7 +16,7 @@ TRIES = int(os.environ.get("ND4JPY_DIRECT_TRIES", "150"))
 DTYPES = [*"dddddddfffllli??bBhHILeFD", "q", ">f8"]
 SHAPES = [(5,), (5,), (5,), (1,), (4, 5), (4, 5), (4, 1), (5, 5), (5, 4), (2, 4, 5), (), (0,)]
 LONG = [(300,), (300,), (20, 15), (20, 15), (15,), (20, 1), (3, 300), (15, 20)]
-NUMBERS = [2, 0, -1, 3, 300, 2**40, 2**70, 0.5, -1.5, 2.0, 1e300, float("nan"), True, 1 + 2j]
+NUMBERS = [2, 0, -1, 3, 300, 2**40, 2**70, 0.5, -1.5, 2.0, 1e300, np.float64("nan"), True, 1 + 2j]
 LAYOUTS = [
     *[lambda a: a] * 5,
     np.asfortranarray,
@@ -161,6 +161,8 @@ def test_agrees_with_numpy(source, way):
         if way is queued and any(np.asarray(each).dtype.type is np.longlong for each in operands(seed)):
             continue  # the queue gives the equal dtype int64
         expected, actual = outcome(function_for(source), operands(seed)), way(source, seed)
+        if expected[1] == "assignment destination is read-only" and actual[0] is IndexError:
+            continue  # of two mistakes, either may be reported
         if way is on_ndarrays and isinstance(expected[0], type):
             expected, actual = expected[0], actual[0]
         assert_same(actual, expected, exact=f" {source}\n" in EXACT, path=f"seed {seed}")

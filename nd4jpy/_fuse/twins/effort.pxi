@@ -66,9 +66,9 @@ cdef inline bint is_worth_waiting(Follower follower, long long more_hooks) noexc
 
 cdef enum:  # nanoseconds
     SMALL_OP = 1000             # to queue and plan an op that is too small to gain
-    BATCH = 2500                # to plan, start and deliver a batch, however little is in it
-    NODE = 200                  # to queue an elementwise op without stand-ins
-    FORM = 2000                 # and any op with them
+    BATCH = 4000                # to plan, start and deliver a batch, however little is in it
+    NODE = 500                  # to queue an elementwise op without stand-ins
+    FORM = 2500                 # and any op with them
     MOST_DEBT = 8000
     MOST_CREDIT = 50_000
 

@@ -127,6 +127,8 @@ cdef object operator_form(detail, tuple operands, dict kwargs):
                                              and not (<Array>first)._scalar) else None
     if op.ufunc is matmul:
         return decline(NO_FORM) if out is not None else ufuncs.matmul(*operands)
+    if op.ufunc is power and is_plain_array(first):  # it is empty
+        return decline(None)
     if op.ufunc is power and isinstance(first, Array):
         result = special_power(<Array>first, operands[1], <Array>out)
         if result is not declined:

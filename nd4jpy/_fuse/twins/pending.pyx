@@ -199,7 +199,9 @@ cdef class Follower:
             failure = fill_scalar(scalar, array) or failure
         for array in self.adopted.values():
             array.view.storage.trusted_by = None
-        self.scalars, self.adopted, self.mapped = {}, {}, {}
+        self.adopted = {}
+        if self.scalars or self.mapped:
+            self.scalars, self.mapped = {}, {}
         note_write()
         self.stop_waiting()
         if failure is not None and failure[0] is MemoryError:  # an interruption is on its way already
@@ -228,7 +230,7 @@ cdef class Follower:
         return 0
 
     cdef bint is_pending_scalar(self, value) except -1:
-        return len(self.scalars) > 0 and isinstance(value, generic) and id(value) in self.scalars
+        return len(self.scalars) > 0 and isinstance(value, generic) and address_of(value) in self.scalars
 
     # ---- into the engine
 
@@ -247,7 +249,7 @@ cdef class Follower:
             items = [self.admit(item, depth + 1) for item in value]
             return items if type(value) is list else tuple(items)
         if type(value) is not ndarray and type(value) is not memmap:
-            return self.scalars[id(value)][1] if self.is_pending_scalar(value) else value
+            return self.scalars[address_of(value)][1] if self.is_pending_scalar(value) else value
         array = <cnp.ndarray>value
         if self.borrowed and self.is_borrowed(array):
             self.copy_borrowed()
@@ -257,7 +259,7 @@ cdef class Follower:
         if promise is not None and promise.ndarray == <PyObject*>array:
             stand_in = promise.array
         else:
-            stand_in = self.adopted.get(id(array))
+            stand_in = self.adopted.get(address_of(array))
         if stand_in is None:
             layout, root = layout_of_ndarray(array), root_of(array)
             if layout.code == FOREIGN or layout.size == 0:
@@ -277,14 +279,14 @@ cdef class Follower:
 
     cdef Array adopt(self, cnp.ndarray root):
         """All the views of one ndarray share a storage, so that the planner sees exactly how they overlap."""
-        cdef Array stand_in = self.adopted.get(id(root))
+        cdef Array stand_in = self.adopted.get(address_of(root))
         if stand_in is None:
             if self.maps_again(root):
                 self.complete("a file is mapped to memory twice")
             if type(root) is memmap:
                 self.mapped[root.filename] = root
             self.start_waiting()
-            stand_in = self.adopted[id(root)] = new_array(view_of_ndarray(root, True), False, False)
+            stand_in = self.adopted[address_of(root)] = new_array(view_of_ndarray(root, True), False, False)
             stand_in.original, stand_in.view.storage.trusted_by = root, self.queue
             self.adopted_bytes += bytes_of(stand_in.view.storage)
         return stand_in
@@ -298,7 +300,7 @@ cdef class Follower:
         if storage.layout.code == FOREIGN or not (storage.layout.c_contiguous or storage.layout.f_contiguous):
             return None
         self.start_waiting()
-        self.adopted[id(stand_in)], stand_in.original, storage.trusted_by = stand_in, value, self.queue
+        self.adopted[address_of(stand_in)], stand_in.original, storage.trusted_by = stand_in, value, self.queue
         self.borrowed.append(storage)
         return stand_in
 
@@ -371,7 +373,7 @@ cdef class Follower:
                 self.start_waiting()
                 if use_pending(storage) and not exposed(storage):
                     self.queue.visible.append(storage)
-                whole = self.adopted[id(root)] = new_array(make_view(storage, 0, storage.layout), False, False)
+                whole = self.adopted[address_of(root)] = new_array(make_view(storage, 0, storage.layout), False, False)
                 whole.original, storage.wrapped, storage.trusted_by = root, True, self.queue
                 self.adopted_bytes += bytes_of(storage)
         if is_whole:
@@ -393,7 +395,7 @@ cdef class Follower:
         if len(self.scalars) >= self.scalars_allowed:
             forget_dead_scalars(self)
             self.scalars_allowed = 2 * len(self.scalars) + FEW
-        self.scalars[id(scalar)] = scalar, array
+        self.scalars[address_of(scalar)] = scalar, array
         return scalar
 
     cdef cnp.ndarray promise(self, Array array):
@@ -405,6 +407,8 @@ cdef class Follower:
         cdef Promise promise = promise_of(array)
         if promise is not None and promise.ndarray == <PyObject*>array and not promise.zeroed:
             return promise.array.view
+        if promise is None and not self.borrowed and cnp.PyArray_BASE(array) == NULL:
+            return self.adopt(array).view
         return (<Array?>self.admit(array)).view
 
     cdef object present_in(self, View view, PyObject* temporary):
@@ -457,6 +461,11 @@ cdef class Follower:
                 unsettled.append(<object>(<Promise>link).ndarray)
             link = (<Promise>link).next
         return unsettled
+
+
+cdef inline size_t address_of(value) noexcept:
+    """`id`, without its call and its audit event."""
+    return <size_t><PyObject*>value
 
 
 cdef struct Extent:

@@ -132,7 +132,7 @@ cdef bint is_signal_handler(void* frame) except -1:
 
 
 cdef bint is_audit_hook(void* frame) except -1:
-    """It is given an event and a tuple. Our own `id` and `mmap` raise events where nothing may be completed."""
+    """It is given an event and a tuple. Our own `mmap` raises one where nothing may be completed."""
     cdef tuple args = arguments_of(frame)[0]
     cdef Py_ssize_t count = len(args)
     if count > 2 and type(args[count - 3]) is FrameType:  # a profiler, which may be shown a tuple that is returned
