@@ -10,13 +10,18 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from ..construct import asarray
-from ..core import as_array
+from ..core import Array, as_array
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def integers(values: tuple[Any, ...]) -> tuple[int, ...]:
     """Java's `int...`: the integers, given one by one or as one sequence."""
+    for value in values:
+        if type(value) is not int:
+            break
+    else:
+        return values
     if len(values) == 1 and isinstance(values[0], Iterable) and getattr(values[0], "ndim", 1) > 0:
         values = tuple(values[0])
     return tuple(map(operator.index, values))
@@ -29,7 +34,7 @@ def axes_or_all(dimensions: tuple[Any, ...]) -> tuple[int, ...] | None:
 
 def operand(value: Any) -> Any:
     """The value as an NDArray. Graph variables and other arrays that handle NumPy's functions stay as they are."""
-    if hasattr(value, "__array_function__") and not isinstance(value, np.ndarray):
+    if isinstance(value, Array) or (hasattr(value, "__array_function__") and not isinstance(value, np.ndarray)):
         return value
     return asarray(value)
 
@@ -42,20 +47,25 @@ def overwrites(method: Method) -> Method:
 
     @functools.wraps(method)
     def write(self: Any, *args: Any, **keywords: Any) -> Any:
-        if not self._scalar:
-            return method(self, *args, **keywords)
-        copy = as_array(self.astype(self.dtype))
-        result = method(copy, *args, **keywords)
-        self._become(copy)
-        return self if result is copy else result
+        return on_copy(method, self, *args, **keywords) if self._scalar else method(self, *args, **keywords)
 
     return cast(Method, write)
+
+
+def on_copy(method: Callable[..., Any], scalar: Any, /, *args: Any, **keywords: Any) -> Any:
+    """What `overwrites` does for the result of a whole reduction. The commonest methods call it, to spare a wrapper."""
+    copy = as_array(scalar.astype(scalar.dtype))
+    result = method(copy, *args, **keywords)
+    scalar._become(copy)
+    return scalar if result is copy else result
 
 
 def as_vector(vector: Any, length: int, role: str) -> Any:
     """A 1-D, row or column vector as 1-D, after checking its length."""
     vector = operand(vector)
-    if vector.shape not in ((length,), (1, length), (length, 1)):
+    if vector.shape == (length,):
+        return vector
+    if vector.shape not in ((1, length), (length, 1)):
         raise ValueError(f"the {role} must be a vector of length {length}, not of shape {vector.shape}")
     return vector.reshape(length)
 

@@ -2,22 +2,47 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core import Array
 from ..numpy_api.elementwise import apply_kernel
-from .arguments import as_vector, operand, overwrites, require_matrix
+from .arguments import as_vector, on_copy, operand, overwrites, require_matrix
 from .conditions import EPS, distance
 from .formulas import differs
 
 _IEEE_REMAINDER = ("pairwise", 59)
+_NUMBERS = frozenset({int, float})
 
 
 class _Formula(NamedTuple):
     text: str
     apply: Callable[..., Any]  # (x, y, out=None)
+
+
+def _by_operator(text: str, ufunc: np.ufunc, new: Any, in_place: Any = None) -> _Formula:
+    """The ufunc, by way of the operators where they mean the same: they skip NumPy's dispatch.
+
+    Without an operator for `in_place`, the operands are swapped.
+    """
+
+    def apply(x: Any, y: Any, out: Any = None) -> Any:
+        if isinstance(x, Array) and not x._scalar and (type(y) is type(x) or type(y) in _NUMBERS):
+            if out is None:
+                return new(x, y) if in_place else new(y, x)
+            if out is x and in_place:
+                return in_place(x, y)
+        operands = (x, y) if in_place else (y, x)
+        return ufunc(*operands) if out is None else ufunc(*operands, out=out)
+
+    return _Formula(text, apply)
+
+
+def _fmod(x: Any, y: Any, out: Any = None) -> Any:
+    return np.fmod(x, y) if out is None else np.fmod(x, y, out=out)
 
 
 def _ieee_remainder(x: Any, y: Any, out: Any = None) -> Any:
@@ -40,13 +65,13 @@ def _ones_where(text: str, test: Callable[[Any, Any], Any]) -> _Formula:
     return _Formula(f"1 where {text} and 0 elsewhere, in this array's dtype", apply)
 
 
-_ADD = _Formula("self + other", np.add)
-_SUB = _Formula("self - other", np.subtract)
-_MUL = _Formula("self * other", np.multiply)
-_DIV = _Formula("self / other", np.divide)
-_RSUB = _Formula("other - self", lambda x, y, **out: np.subtract(y, x, **out))
-_RDIV = _Formula("other / self", lambda x, y, **out: np.divide(y, x, **out))
-_FMOD = _Formula("the remainder of self / other that has the sign of self", np.fmod)
+_ADD = _by_operator("self + other", np.add, operator.add, operator.iadd)
+_SUB = _by_operator("self - other", np.subtract, operator.sub, operator.isub)
+_MUL = _by_operator("self * other", np.multiply, operator.mul, operator.imul)
+_DIV = _by_operator("self / other", np.divide, operator.truediv, operator.itruediv)
+_RSUB = _by_operator("other - self", np.subtract, operator.sub)
+_RDIV = _by_operator("other / self", np.divide, operator.truediv)
+_FMOD = _Formula("the remainder of self / other that has the sign of self", _fmod)
 _REMAINDER = _Formula("the IEEE remainder of self / other, which unlike `%` is the one nearest zero", _ieee_remainder)
 _EQ = _ones_where("self == other", np.equal)
 _NEQ = _ones_where("self != other", np.not_equal)
@@ -61,7 +86,7 @@ def _new(formula: _Formula) -> Callable[..., Any]:
     apply = formula.apply
 
     def method(self: Any, other: Any, result: Any = None) -> Any:
-        return apply(self, other) if result is None else apply(self, other, out=result)
+        return apply(self, other, result)
 
     method.__doc__ = f"Give {formula.text}, as a new array or in `result`."
     return method
@@ -70,21 +95,23 @@ def _new(formula: _Formula) -> Callable[..., Any]:
 def _in_place(formula: _Formula) -> Callable[..., Any]:
     apply = formula.apply
 
-    @overwrites
     def method(self: Any, other: Any, result: Any = None) -> Any:
-        return apply(self, other, out=self if result is None else result)
+        if self._scalar:
+            return on_copy(method, self, other, result)
+        return apply(self, other, self if result is None else result)
 
     method.__doc__ = f"Overwrite this array, or `result`, with {formula.text}, and return it."
     return method
 
 
 def _with_vector(formula: _Formula, role: str, in_place: bool = False) -> Callable[..., Any]:
+    apply, name, operand_name, axis = formula.apply, f"a {role} vector op", f"{role} operand", int(role == "row")
+
     def method(self: Any, other: Any) -> Any:
-        rows, columns = require_matrix(self, f"a {role} vector op").shape
-        vector = as_vector(other, columns if role == "row" else rows, f"{role} operand")
-        if role == "column" and self.ndim == 2:
+        vector = as_vector(other, require_matrix(self, name).shape[axis], operand_name)
+        if axis == 0 and self.ndim == 2:
             vector = vector[:, None]
-        return formula.apply(self, vector, out=self) if in_place else formula.apply(self, vector)
+        return apply(self, vector, self if in_place else None)
 
     where = "in place" if in_place else "as a new array"
     method.__doc__ = f"Give {formula.text} for each {role} of a matrix and the vector `other`, {where}."
@@ -143,7 +170,7 @@ class ArithmeticMethods:
 
     def neg(self: Any) -> Any:
         """Give -self as a new array."""
-        return np.negative(self)
+        return -self if isinstance(self, Array) and not self._scalar else np.negative(self)
 
     @overwrites
     def negi(self: Any) -> Any:
@@ -152,7 +179,8 @@ class ArithmeticMethods:
 
     def mmul(self: Any, other: Any, result: Any = None) -> Any:
         """Give the matrix product `self @ other`, as a new array or in `result`."""
-        product = np.matmul(self, other)
+        are_arrays = isinstance(self, Array) and isinstance(other, Array) and self.ndim
+        product = self @ other if are_arrays else np.matmul(self, other)
         if result is None:
             return product
         if result.shape != product.shape:

@@ -21,6 +21,8 @@ def _split_axes(ndim: int, axes: Any) -> tuple[list[int], list[int]]:
 
 def with_one_axis(x: Any, axes: Any) -> tuple[Any, int | None]:
     """x with `axes` merged into one in row-major order, and the place of that one: None if it is all of x."""
+    if axes is None and x.ndim:
+        return x, None
     kept, merged = _split_axes(x.ndim, axes)
     if x.ndim and not kept:
         return x, None

@@ -11,9 +11,13 @@ import numpy as np
 from .arguments import axes_or_all, operand
 from .formulas import entropy, p_norm, with_one_axis
 
+_HALF = np.dtype(np.float16)
+
 
 def _widened(array: Any) -> Any:
     """Integers would wrap, and float16 overflow, when squared or summed."""
+    if array.dtype.char in "fd":
+        return array
     if array.dtype.kind not in "fc":
         return array.astype(np.float64)
     return array.astype(np.float32) if array.dtype == np.float16 else array
@@ -22,7 +26,7 @@ def _widened(array: Any) -> Any:
 def _along(formula: Callable[[Any, Any], Any], text: str) -> Callable[..., Any]:
     def method(self: Any, *dimensions: Any) -> Any:
         result = formula(_widened(self), axes_or_all(dimensions))
-        return result.astype(np.float16) if self.dtype == np.float16 else result
+        return result.astype(np.float16) if self.dtype == _HALF else result
 
     method.__doc__ = f"{text}, along these dimensions or of the whole array."
     return method
