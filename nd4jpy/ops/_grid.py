@@ -11,6 +11,7 @@ import numpy as np
 
 from .._executioner.grid import GridDescriptor, GridPointers, array_pointers
 from .._ndarray import NDArray
+from ._core import routes
 from ._core.backward import BackwardWalk, Step
 from ._core.elementwise import ScalarOp, TransformOp
 from ._core.legacy import LegacyOp
@@ -21,6 +22,12 @@ from ._core.symbol import Symbol
 from ._numbered.slice_transforms import SliceTransformOp
 
 
+def _as_op(value: Any) -> Op:
+    if not isinstance(value, Op):
+        raise TypeError(f"expected an op, not {type(value).__name__}")
+    return value
+
+
 @dataclasses.dataclass(frozen=True, init=False)
 class OpDescriptor:
     """An op and the dimensions along which to run it, or None. Dimensions given here become the op's own."""
@@ -29,8 +36,7 @@ class OpDescriptor:
     dimensions: tuple[int, ...] | None
 
     def __init__(self, op: Op, dimensions: Axes = None) -> None:
-        if not isinstance(op, Op):
-            raise TypeError(f"expected an op, not {type(op).__name__}")
+        _as_op(op)
         if dimensions is not None:
             set_dimensions(op, dimensions)
         object.__setattr__(self, "op", op)
@@ -86,7 +92,7 @@ class GridOp(Op):
 
     def __init__(self, *ops: Op | OpDescriptor | Sequence[Op | OpDescriptor]) -> None:
         steps: list[Any] = [step for item in ops for step in (item if isinstance(item, (list, tuple)) else [item])]
-        self._ops = [(step if isinstance(step, OpDescriptor) else OpDescriptor(step)).op for step in steps]
+        self._ops = [step.op if isinstance(step, OpDescriptor) else _as_op(step) for step in steps]
         self._pointers: list[GridPointers | None] = [None] * len(steps)
         self._check()
 
@@ -158,8 +164,10 @@ class GridOp(Op):
         if not self._ops:
             raise ValueError(f"this {type(self).__name__} is empty: it holds no ops to execute")
         for op in self._ops:
-            op._check_executable()
-            op._check_layout()
+            if not routes.is_checked(op):
+                op._check_executable()
+                op._check_layout()
+                routes.remember(op)
 
     def _check_layout(self) -> None:
         """Done op by op in `_check_executable`, since none may run before all are known to be sound."""
@@ -169,7 +177,8 @@ class GridOp(Op):
 
     def _queue(self) -> None:
         for op in self._ops:
-            op._launch()
+            if routes.launch(op) is None:
+                op._launch()
 
     def _returned(self) -> Any:
         return self._ops[-1]._returned()
@@ -337,7 +346,9 @@ class PostulateMetaOp(MetaOp, num=1, name="meta_postulate"):
 
     @staticmethod
     def _accepts(first: Op, second: Op) -> bool:
-        return any(_is_unary(a) and isinstance(b, ReductionOp) for a, b in ((first, second), (second, first)))
+        if isinstance(first, ReductionOp):
+            first, second = second, first
+        return _is_unary(first) and isinstance(second, ReductionOp)
 
 
 class InvertedPredicateMetaOp(MetaOp, num=3, name="meta_predicate_inverted"):

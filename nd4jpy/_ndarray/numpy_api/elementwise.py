@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from nd4jpy._executioner.buffers.layout import DTYPES
-from nd4jpy._executioner.descriptor.opcodes import numbered
+from nd4jpy._executioner.descriptor.opcodes import Opcode, numbered
 
 from .. import core
 from ..core import Array
@@ -106,21 +107,30 @@ def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) ->
         raise Declined("`where` is not a mask")
 
 
-def apply_kernel(family: str, op_num: int, operands: Sequence[Any], dtype: Any, out: Any = None) -> Any:
-    """Queue a declared formula on arrays and scalars, which are broadcast together and cast to `dtype`."""
+@cache
+def kernel_opcode(family: str, op_num: int, arity: int, dtype: Any) -> Opcode | None:
+    """A declared formula at one dtype, or None if it has no such kernel."""
     row = numbered.get((family, op_num))
-    if row is None:
-        raise ValueError(f"{family} op {op_num} has no elementwise kernel")
-    opcode = formula_opcode(row, len(operands), np.dtype(dtype))
+    return None if row is None else formula_opcode(row, arity, np.dtype(dtype))
+
+
+def apply_kernel(family: str, op_num: int, operands: Sequence[Any], dtype: Any, out: Any = None) -> Any:
+    """Apply a declared formula to arrays and scalars, which are broadcast together and cast to `dtype`."""
+    opcode = kernel_opcode(family, op_num, len(operands), dtype)
     if opcode is None:
+        row = numbered.get((family, op_num))
+        if row is None:
+            raise ValueError(f"{family} op {op_num} has no elementwise kernel")
         taken = dict.fromkeys(np.dtype(signature[0]).name for signature in row.signatures)
         raise TypeError(f"{row.name} takes {', '.join(taken)}, not {np.dtype(dtype)}")
-    result = core.apply_opcode(opcode, tuple(operands), out, skip_if_small=False)
+    result = core.apply_opcode(opcode, tuple(operands), out)
+    if result is core.DECLINED:  # NumPy has no such formula, so what is small but takes more than one call is queued
+        result = core.apply_opcode(opcode, tuple(operands), out, skip_if_small=False)
     if result is core.DECLINED:
         result = core.apply_opcode(opcode, tuple(_native(each, dtype) for each in operands), skip_if_small=False)
         if result is core.DECLINED:
-            shapes = ", ".join(str(np.shape(each)) for each in operands)
-            raise ValueError(f"{row.name} cannot take operands of shapes {shapes}: {core.last_refusal()}")
+            name, shapes = numbered[family, op_num].name, ", ".join(str(np.shape(each)) for each in operands)
+            raise ValueError(f"{name} cannot take operands of shapes {shapes}: {core.last_refusal()}")
         if out is not None:
             out[...] = result
             return out

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..._ndarray import NDArray, apply_kernel, asarray
 from ..._ndarray.indarray.conditions import Condition
+from ..._ndarray.numpy_api.elementwise import kernel_opcode
 from .layout import aligned_shape
 from .legacy import PerElementOp, as_number
 from .op import Op, OpType
@@ -32,6 +33,7 @@ from .operands import (
     shape_of,
     working_dtype,
 )
+from .routes import Map, bind
 from .symbol import Graph, Symbol
 
 
@@ -131,6 +133,31 @@ class ElementwiseOp(PerElementOp):
         return result if result.dtype == dtype else result.astype(dtype)
 
     @classmethod
+    def _map(cls, operands: tuple[V, ...], extras: tuple[Any, ...] = ()) -> Map | None:
+        """`_evaluate` for operands of these kinds, if it comes to one ufunc or kernel."""
+        if cls._evaluate.__func__ is not ElementwiseOp._evaluate.__func__:  # type: ignore[attr-defined]
+            return None
+        dtype = cls._dtype(operands, extras)
+        if cls.ufunc is not None:
+            return Map(cls.ufunc, dtype)
+        if cls.kernel is None:
+            return None
+        names = tuple(list(cls.extra)[place] for place in cls._kernel_extras)
+        opcode = kernel_opcode(cls.family, cls.op_num, len(operands) + len(names), dtype)
+        return None if opcode is None else Map(opcode, dtype, names)
+
+    def _own_map(self) -> Map | None:
+        if type(self).forward is not ElementwiseOp.forward:
+            return None
+        return self._map(self.args, tuple(self._extras.values()))
+
+    def _short_route(self) -> Map | None:
+        route = self._own_map()
+        if route is not None:
+            route.fits_z = self._fits_z()
+        return route
+
+    @classmethod
     def apply(cls, *operands: Any, **extras: Any) -> V:
         """The op's result at once: queued for arrays, with no op object, and a new node for graph variables."""
         for value in operands:
@@ -172,6 +199,14 @@ class ElementwiseOp(PerElementOp):
         return super().do_diff(grads)
 
 
+def _new_by_y(cls: Any, *operands: Any, **keywords: Any) -> Any:
+    if cls.with_y is not None and (len(operands) > 1 or "x" in keywords or "y" in keywords):
+        inputs = [value for value in (*operands, keywords.get("x"), keywords.get("y")) if value is not None]
+        if sum(not isinstance(value, (Graph, Condition)) for value in inputs) > 1:
+            return cls.with_y(*operands, **keywords)
+    return object.__new__(cls)
+
+
 class TransformOp(ElementwiseOp):
     """z = op(x). A class gives its gradient as `_grad`."""
 
@@ -180,12 +215,10 @@ class TransformOp(ElementwiseOp):
     # ND4J shares a few classes between two families, and sends them to the pairwise one when they have a y.
     with_y: ClassVar[type[PairwiseOp] | None] = None
 
-    def __new__(cls, *operands: Any, **keywords: Any) -> Any:
-        if cls.with_y is not None:
-            inputs = [value for value in (*operands, keywords.get("x"), keywords.get("y")) if value is not None]
-            if sum(not isinstance(value, (Graph, Condition)) for value in inputs) > 1:
-                return cls.with_y(*operands, **keywords)
-        return super().__new__(cls)
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if cls.with_y is not None and cls.__new__ is object.__new__:  # the others are spared the call
+            cls.__new__ = staticmethod(_new_by_y)  # type: ignore[assignment, method-assign]
 
     def do_diff(self, grads: list[V]) -> list[V]:
         """The gradient of x, given that of the output."""
@@ -253,7 +286,8 @@ class ScalarOp(_SharedFormulaOp):
         if scalar is None and len(operands) == 2 and _is_number(operands[1]):
             scalar, operands = operands[1], operands[:1]
         self.scalar = scalar
-        super().__init__(*operands, **keywords)
+        if keywords or not bind(self, operands):
+            super().__init__(*operands, **keywords)
 
     @property
     def scalar(self) -> Any:
@@ -288,6 +322,9 @@ class ScalarOp(_SharedFormulaOp):
         """Queue the op on `inputs` in place of its own operand, changing neither them nor the op."""
         return [self.formula._evaluate((inputs[0], self._second(inputs[0])))]
 
+    def _own_map(self) -> Map | None:
+        return self.formula._map((self.x, self._scalar))
+
     def calculate_output_data_types(self) -> list[np.dtype | None]:
         """The dtype of z."""
         return [self.formula._dtype((self.x, self._second(self.x)), ())]
@@ -309,7 +346,8 @@ class BroadcastOp(_SharedFormulaOp):
 
     def __init__(self, *operands: Any, dimensions: Axes = None, **keywords: Any) -> None:
         self.dimensions = as_dimensions(dimensions)
-        super().__init__(*operands, **keywords)
+        if keywords or not bind(self, operands):
+            super().__init__(*operands, **keywords)
 
     @property
     def properties(self) -> dict[str, Any]:
@@ -321,6 +359,14 @@ class BroadcastOp(_SharedFormulaOp):
         x, y = inputs
         shape = self._y_shape(shape_of(x), shape_of(y))
         return [self.formula._evaluate((x, y if shape == shape_of(y) or is_literal(y) else y.reshape(shape)))]
+
+    def _own_map(self) -> Map | None:
+        x, y = self.args
+        route = self.formula._map((x, y))
+        shape: Any = self._y_shape(x.shape, shape_of(y))
+        if route is not None and not is_literal(y) and shape != y.shape:
+            route.y_shape = shape
+        return route
 
     def _y_shape(self, x: Shape, y: Shape) -> Shape:
         if self.dimensions is not None:

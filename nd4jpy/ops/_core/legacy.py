@@ -10,9 +10,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from ..._ndarray import NDArray, always_queue
+from ..._ndarray import NDArray
 from .op import Op, without_graph
-from .operands import size_of
+from .operands import replaced, size_of
+from .routes import Route
+
+_NUMBERS = frozenset({bool, int, float})
 
 
 class _Required(enum.Enum):
@@ -28,7 +31,7 @@ REQUIRED: Any = _Required.REQUIRED
 
 def as_number(value: Any, what: str) -> Any:
     """`value` as a Python number, so that it takes the dtype of the array it meets."""
-    if type(value) in (bool, int, float):
+    if type(value) in _NUMBERS:
         return value
     if isinstance(value, (np.generic, np.ndarray, NDArray)) and value.size == 1:
         return as_number(value.item(), what) if value.dtype != np.longdouble else float(value.item())
@@ -68,9 +71,6 @@ class LegacyOp(Op):
     # The numbers of inputs that the op may have.
     _input_counts: ClassVar[tuple[int, ...]] = (1,)
 
-    # Executing the op takes only `_check` and `forward`, which gives one result.
-    _is_plain: ClassVar[bool] = False
-
     _n: int | None = None
     _extras: Mapping[str, Any] = {}
 
@@ -105,26 +105,34 @@ class LegacyOp(Op):
             self._n = operator.index(n)
         if z is not None:
             self._outputs = (self._as_output(z),)
-            operands = tuple(self._outputs[0] if value is z else value for value in operands)
+            if self._outputs[0] is not z:
+                operands = replaced(operands, z, self._outputs[0])
         self._bind(*operands)
 
     @classmethod
     def _gather_extras(cls, ordered: Sequence[float] | None, named: Mapping[str, Any]) -> dict[str, Any]:
-        takes = f"its extra args are {', '.join(cls.extra)}" if cls.extra else "it has no extra args"
-        values = [] if ordered is None else list(ordered)
-        if len(values) > len(cls.extra) + cls._takes_unused_count:
-            raise ValueError(f"{cls.__name__} got {len(values)} extra args, but {takes}")
-        given = dict(zip(cls.extra, values, strict=False))
-        for name, value in named.items():
-            if name not in cls.extra:
-                raise TypeError(f"{cls.__name__} has no argument {name!r}; {takes}")
-            if name in given:
+        extras, count = {**cls.extra}, 0
+        if ordered is not None:
+            values = list(ordered)
+            if (count := len(values)) > len(extras) + cls._takes_unused_count:
+                raise ValueError(f"{cls.__name__} got {count} extra args, but {cls._list_extras()}")
+            for place, name in enumerate(extras):
+                if place < count:
+                    extras[name] = values[place]
+        for name in named:
+            if name not in extras:
+                raise TypeError(f"{cls.__name__} has no argument {name!r}; {cls._list_extras()}")
+            if count and name in list(extras)[:count]:
                 raise TypeError(f"{cls.__name__} got {name!r} both by name and in extra_args")
-            given[name] = value
-        return {
-            name: value if value is REQUIRED else as_number(value, f"{name} of {cls.__name__}")
-            for name, value in {**cls.extra, **given}.items()
-        }
+            extras[name] = named[name]
+        for name in extras:
+            if type(value := extras[name]) not in _NUMBERS and value is not REQUIRED:
+                extras[name] = as_number(value, f"{name} of {cls.__name__}")
+        return extras
+
+    @classmethod
+    def _list_extras(cls) -> str:
+        return f"its extra args are {', '.join(cls.extra)}" if cls.extra else "it has no extra args"
 
     if TYPE_CHECKING:  # the extra arguments, which each class makes attributes
 
@@ -174,27 +182,21 @@ class LegacyOp(Op):
             raise TypeError(f"{name} takes {wanted}, but got {len(self.args)} input(s){hint}")
         if REQUIRED in self._extras.values():
             key = next(key for key, value in self._extras.items() if value is REQUIRED)
-            raise ValueError(f"{name} is missing the extra arg {key!r}; its extra args are {', '.join(self.extra)}")
+            raise ValueError(f"{name} is missing the extra arg {key!r}; {self._list_extras()}")
         if self._n is not None and self._is_partial:
             self._require_arrays("limited to n elements")
             if not 0 <= self._n <= (self._length() or 0):
                 raise ValueError(f"n of {name} is {self._n}, outside the length of its operands, {self._length()}")
 
-    def exec(self) -> Any:
-        """Queue the op and return its output. An error changes no data."""
-        if self._outputs or self._n is not None or not (self._is_plain and self.args):
-            return super().exec()
-        for value in self.args:
-            if type(value) is not NDArray or value._volatile:
-                return super().exec()
-        # The usual case, a new result of arrays that only we can see, needs few of the general steps.
-        self._check()
-        with always_queue():
-            self._keep(self.forward(*self.args))
-        self._has_run = True
-        z = self._outputs[0]
-        self.num_processed += z.size if isinstance(self, PerElementOp) else self._count_processed()
-        return z
+    def _checks_numbers(self) -> bool:
+        return bool(self.extra) and type(self)._check is not LegacyOp._check
+
+    def _route(self) -> Route | None:
+        return None if self._is_partial else self._short_route() or Route()
+
+    def _short_route(self) -> Route | None:
+        """A route that does what `forward` would, with less left to decide."""
+        return None
 
     def _check_executable(self) -> None:
         if not self.args and 0 not in self._input_counts:

@@ -9,8 +9,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..._ndarray import NDArray, always_queue, array, core, empty
-from . import registry
+from ..._ndarray import NDArray, always_queue, empty
+from . import registry, routes
 from .counterparts import Counterparts
 from .operands import Shape, V, as_operand, dtype_of, float_dtype, held_operand, in_one_batch, is_literal, size_of
 from .symbol import Graph, Symbol, functions
@@ -103,6 +103,8 @@ class Op(Counterparts):
     pass_through: ClassVar[bool] = False
     is_exec_special: ClassVar[bool] = False
     _imports: ClassVar[bool] = True
+    # Its checks and its `_route` depend only on its outline, so that `routes` can remember them.
+    _is_plain: ClassVar[bool] = False
     _as_custom_op: ClassVar[Callable[[Op], Op]]  # built on this class, so the package hands it over
 
     args: tuple[V, ...] = ()
@@ -129,6 +131,8 @@ class Op(Counterparts):
 
         `imports=False` marks `onnx` and `tf` as counterparts only: another class reads those operators in.
         """
+        if not cls.__module__.startswith("nd4jpy."):  # a user's class may change any step of execution
+            cls._is_plain = False
         if "do_diff" in vars(cls):
             cls.do_diff = _reading_results(cls.do_diff)  # type: ignore[method-assign]
         if name is None:
@@ -148,6 +152,8 @@ class Op(Counterparts):
 
     def _bind(self, *operands: Any) -> None:
         """Take the operands, and join their graph if one of them is in a graph."""
+        if routes.bind(self, operands):
+            return
         self.args = tuple(map(held_operand, operands))
         self._check()
         for value in self.args:
@@ -158,6 +164,7 @@ class Op(Counterparts):
                 return
         if self.args:
             self._check_bound()
+            routes.remember(self)
 
     def _check_bound(self) -> None:
         """`_check_layout`, unless that would take as long as queueing the op."""
@@ -165,6 +172,14 @@ class Op(Counterparts):
 
     def _check(self) -> None:
         """Raise if a setting or the number of inputs is wrong. Runs when they are bound and again before execution."""
+
+    def _checks_numbers(self) -> bool:
+        """Whether `_check` reads the values of extra args, which an outline leaves out."""
+        return False
+
+    def _route(self) -> routes.Route | None:
+        """How to queue every op that has the outline of this sound one; None if that takes `_queue`."""
+        return None
 
     # What a subclass defines
 
@@ -284,6 +299,8 @@ class Op(Counterparts):
         return empty(shape, dtype)
 
     def _as_output(self, value: Any) -> NDArray:
+        if type(value) is NDArray:
+            return value
         if not isinstance(value, (NDArray, np.ndarray)):
             raise TypeError(f"z of {type(self).__name__} must be an array to write into, not {type(value).__name__}")
         return held_operand(value)
@@ -340,6 +357,11 @@ class Op(Counterparts):
         if not z.flags.writeable:
             raise ValueError(f"z of {name} is read-only")
 
+    def _fits_z(self) -> bool:
+        """Whether there is one output, and it has the very shape and dtype of the result."""
+        shapes, dtypes = [z.shape for z in self._outputs], [z.dtype for z in self._outputs]
+        return bool(shapes) and shapes == self.calculate_output_shape() and dtypes == self.calculate_output_data_types()
+
     def _check_executable(self) -> None:
         self._require_arrays("executed by itself; ask the graph for its output")
         self._check()
@@ -373,21 +395,17 @@ class Op(Counterparts):
             self._keep(results)
 
     def _keep(self, results: list[NDArray]) -> None:
-        """Make new results the outputs: writable arrays even if 0-d, and never in the memory of an input."""
-        outputs = []
-        for result in results:
-            is_shared = False
-            for value in self.args:
-                is_shared = is_shared or result is value or (result._scalar and size_of(value) == 1)
-            outputs.append(array(result) if is_shared else core.as_array(result))
-        self._outputs = outputs
+        self._outputs = [routes.as_output(result, self.args) for result in results]
         self._owns_outputs = True
 
     def exec(self) -> Any:
         """Queue the op and return its output, or a list if it has several. An error changes no data."""
+        if (z := routes.launch(self)) is not None:
+            return z
         self._check_executable()
         if self._outputs:  # without any, there is no data to protect and the run finds its own faults
             self._check_bound()
+            routes.remember(self)
         with always_queue():
             in_one_batch(self._arrays(), self._launch)
         return self._returned()

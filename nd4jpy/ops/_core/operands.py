@@ -21,6 +21,7 @@ Shape: TypeAlias = "tuple[int | None, ...] | None"
 Axes: TypeAlias = "int | Sequence[int] | None"
 
 _LITERALS = frozenset({bool, int, float, complex})
+_SEQUENCES = frozenset({list, tuple})
 _EMPTY = "the op is empty: give it x first"
 # By an ndarray's address and outline. Its NDArray keeps the memory alive, though not always the ndarray and its id.
 _wrappers: weakref.WeakValueDictionary[tuple[Any, ...], NDArray] = weakref.WeakValueDictionary()
@@ -51,6 +52,11 @@ def held_operand(value: Any) -> V:
     if wrapper is None or _outline(wrapper) != outline:
         wrapper = _wrappers[key] = as_operand(value)
     return wrapper
+
+
+def replaced(operands: Sequence[Any], old: Any, new: V) -> tuple[Any, ...]:
+    """The operands, with `new` wherever they have the very object `old`."""
+    return tuple(new if value is old else value for value in operands)
 
 
 def stands_for_ndarray(value: V) -> bool:
@@ -156,14 +162,17 @@ def as_axes(axes: Any) -> tuple[int, ...] | None:
     """One axis or several as a tuple of Python integers; None stays None."""
     if axes is None:
         return None
-    if isinstance(axes, Iterable) and getattr(axes, "ndim", 1) > 0:
-        return tuple(operator.index(axis) for axis in axes)
+    if type(axes) in _SEQUENCES or (isinstance(axes, Iterable) and getattr(axes, "ndim", 1) > 0):
+        return tuple(map(operator.index, axes))
     return (operator.index(axes),)
 
 
 def as_dimensions(dimensions: Any) -> tuple[int, ...] | None:
     """ND4J's dimensions as a tuple. It says "the whole array" with none at all, or with Java's largest int."""
-    axes = as_axes(dimensions)
+    if type(dimensions) is list and len(dimensions) == 1:  # the usual way to give them
+        axes: tuple[int, ...] | None = (operator.index(dimensions[0]),)
+    else:
+        axes = as_axes(dimensions)
     return None if axes in ((), (2**31 - 1,)) else axes
 
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ..._ndarray import NDArray
+from ..._ndarray import NDArray, core
+from ..._ndarray.numpy_api.loops import reducer
 from .layout import count_along
 from .legacy import LegacyOp
 from .op import OpType
@@ -22,10 +25,12 @@ from .operands import (
     float_dtype,
     in_one_batch,
     reduced_shape,
+    resolve_axes,
     result_dtype,
     shape_of,
     working_dtype,
 )
+from .routes import Call, Route, bind
 from .symbol import Symbol
 
 
@@ -54,6 +59,32 @@ def index_dtype(dtype: np.dtype) -> np.dtype:
     return np.dtype(np.int64)
 
 
+_FOLDS: dict[Any, str] = {
+    np.sum: "sum", np.mean: "mean", np.prod: "prod", np.max: "max", np.min: "min", np.argmax: "argmax",
+    np.argmin: "argmin",
+}  # fmt: skip
+
+
+@dataclasses.dataclass(frozen=True)
+class Fold:
+    """A `combine` that is one of NumPy's reductions, of x or of `terms(x, [y])`. Floats give terms of their type."""
+
+    reduce: Callable[..., Any]
+    terms: Callable[..., Any] | None = None
+
+    def __call__(self, *operands: V, **along: Any) -> V:
+        return self.reduce(self.terms(*operands) if self.terms else operands[0], **along)
+
+    def route(self, x: NDArray, axes: tuple[int, ...], keepdims: bool) -> Route:
+        """For non-empty floats like x, along sorted axes."""
+        opcode: Any = reducer(_FOLDS[self.reduce], x.dtype)
+        fold, terms = functools.partial(core.fold, opcode), self.terms
+        divisor = count_along(x.shape, axes) if self.reduce is np.mean else 1
+        if terms is None:
+            return Call(fold, axes, keepdims, divisor)
+        return Call(lambda *operands: fold(terms(*operands), axes, keepdims, divisor))
+
+
 class ReductionOp(LegacyOp):
     """Combines each slice of x that spans `dimensions`, or all of x, into one number: ``Cls(x, dimensions=[1])``.
 
@@ -78,8 +109,10 @@ class ReductionOp(LegacyOp):
         cls.function = vars(cls).get("function")
 
     def __init__(self, *operands: Any, dimensions: Axes = None, keepdims: bool = False, **keywords: Any) -> None:
-        self.dimensions, self.keepdims = as_dimensions(dimensions), bool(keepdims)
-        super().__init__(*operands, **keywords)
+        self.dimensions = None if dimensions is None else as_dimensions(dimensions)
+        self.keepdims = bool(keepdims)
+        if keywords or not bind(self, operands):
+            super().__init__(*operands, **keywords)
 
     @property
     def properties(self) -> dict[str, Any]:
@@ -110,6 +143,25 @@ class ReductionOp(LegacyOp):
     def forward(self, *inputs: V) -> list[NDArray]:
         """Queue the op on `inputs` in place of its own operands, changing neither them nor the op."""
         return [self._evaluate((as_array(inputs[0]),), self.dimensions, self.keepdims, tuple(self._extras.values()))]
+
+    def _short_route(self) -> Route | None:
+        x = self.x
+        if x.dtype.char not in "fd" or not (x.ndim and x.size):
+            return None
+        for y in self.args[1:]:
+            if type(y) is not NDArray or (y.shape, y.dtype) != (x.shape, x.dtype):
+                return None
+        axes = tuple(sorted(resolve_axes(self.dimensions, x.ndim)))
+        if axes and (fold := self._as_fold(axes)):
+            return fold.route(x, axes, bool(self.keepdims))
+        axis: Any = axes[0] if self.dimensions is not None and len(axes) == 1 else self.dimensions
+        combine = functools.partial(type(self).combine, axis=axis, keepdims=self.keepdims)
+        return Call(combine, dtype=self.calculate_output_data_types()[0])
+
+    def _as_fold(self, axes: tuple[int, ...]) -> Fold | None:
+        """What `combine` comes to for floats along these axes, if that is one of the engine's reductions."""
+        combine = type(self).combine
+        return combine if isinstance(combine, Fold) else Fold(combine) if combine in _FOLDS else None
 
     def _run(self) -> list[NDArray]:
         if not self._is_partial:

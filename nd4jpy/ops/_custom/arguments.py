@@ -36,6 +36,9 @@ def spread(values: Iterable[Any]) -> list[Any]:
     """Java's varargs: numbers given one by one, or in sequences."""
     flat: list[Any] = []
     for value in values:
+        if type(value) is int:
+            flat.append(value)
+            continue
         if isinstance(value, (np.ndarray, NDArray)):
             value = value.tolist()
         flat.extend(spread(value) if isinstance(value, (list, tuple, range)) else [value])

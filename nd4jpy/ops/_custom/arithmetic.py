@@ -22,6 +22,7 @@ from .._core.operands import (
     result_dtype,
     shape_of,
 )
+from .._core.routes import Map
 from . import keys
 from .arguments import IntArg
 from .base import DynamicCustomOp
@@ -33,6 +34,7 @@ class _Arithmetic(DynamicCustomOp):
     """A ufunc of x and y with NumPy's broadcasting. Its dtype and gradient are those of the ufunc's legacy op."""
 
     _num_inputs, _allows_inplace, _gives_views, _imports = 2, True, False, False
+    _is_plain = True
     _ufunc: ClassVar[np.ufunc]
     _order: ClassVar[slice] = slice(None)
 
@@ -43,6 +45,12 @@ class _Arithmetic(DynamicCustomOp):
     def forward(self, *inputs: V) -> list[NDArray]:
         x, y = inputs[self._order]
         return [self._ufunc(as_array(x) if is_literal(x) and is_literal(y) else x, y)]
+
+    def _short_route(self) -> Map:
+        (dtype,) = self.calculate_output_data_types()
+        route = Map(self._ufunc, dtype)
+        route.swapped, route.fits_z = self._order.step == -1, self._fits_z()
+        return route
 
     def calculate_output_shape(self) -> list[Shape]:
         return [broadcast_shapes(shape_of(self.x), shape_of(self.y))]
@@ -100,11 +108,14 @@ class MatMul(DynamicCustomOp, name="matmul", onnx="MatMul", tf=("MatMul", "Batch
         "adj_y": "transpose_b",
     }
     _num_inputs, _num_i_args, _gives_views = 2, -2, False
+    _is_plain = True
     transpose_a = IntArg(0, default=0)
     transpose_b = IntArg(1, default=0)
 
     def forward(self, *inputs: V) -> list[NDArray]:
         a, b = map(as_array, inputs)
+        if not self._i_args:
+            return [a @ b]
         a = a.swapaxes(-1, -2) if self.transpose_a and a.ndim > 1 else a
         return [a @ (b.swapaxes(-1, -2) if self.transpose_b and b.ndim > 1 else b)]
 

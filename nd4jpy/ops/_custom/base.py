@@ -11,7 +11,8 @@ import numpy as np
 from ..._ndarray import NDArray, always_queue, empty
 from .._core import registry
 from .._core.op import OpType, identity_of, without_graph
-from .._core.operands import Shape, V, as_operand, is_known, shapes_agree, stands_for_ndarray
+from .._core.operands import Shape, V, as_operand, is_known, replaced, shapes_agree, stands_for_ndarray
+from .._core.routes import Route
 from .._core.symbol import Graph, Symbol
 from .arguments import ArgumentLists, IntArgs, Setting
 from .builder import CustomOpBuilder
@@ -68,8 +69,8 @@ class DynamicCustomOp(ArgumentLists):
         operands = self._configure(operands, settings)
         if z is not None:
             self._outputs = tuple(map(self._as_output, z if isinstance(z, (list, tuple)) else [z]))
-            operands = tuple(self._outputs[0] if value is z else value for value in operands)
-        self._bind(*without_graph(operands))
+            operands = replaced(operands, z, self._outputs[0]) if self._outputs else operands
+        self._bind(*operands if operands and type(operands[0]) is NDArray else without_graph(operands))
 
     def _configure(self, operands: tuple[Any, ...], settings: dict[str, Any]) -> tuple[Any, ...]:
         """Store the settings, and return the operands that are inputs."""
@@ -81,6 +82,8 @@ class DynamicCustomOp(ArgumentLists):
                 listed = operands[count:]
                 settings[self._listed] = None if len(listed) == 1 and listed[0] is None else listed
                 operands = operands[:count]
+        if not settings:
+            return operands
         for name in settings.keys() - self._settings.keys():
             raise TypeError(f"{type(self).__name__} has no argument {name!r}; it has {list(self._settings) or 'none'}")
         for name, setting in self._settings.items():
@@ -229,6 +232,13 @@ class DynamicCustomOp(ArgumentLists):
     def outputs(self) -> list[V]:
         """All the outputs."""
         return list(self._targets()) or super().outputs
+
+    def _route(self) -> Route | None:
+        return None if self.is_inplace_call or self._output_shapes or self._rebinds_x() else self._short_route()
+
+    def _short_route(self) -> Route | None:
+        """The route of an op that writes one result to z or a new array."""
+        return None if self._gives_views else Route()
 
     def _queue(self) -> None:
         results = self.forward(*self.args)

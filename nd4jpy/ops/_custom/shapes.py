@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..._ndarray import NDArray, array
 from .._core.operands import Shape, V, as_array, broadcast_shapes, shape_of, shapes_agree
+from .._core.routes import Call, Route, copy_in_c_order
 from .arguments import IntArg, IntArgs
 from .base import DynamicCustomOp
 from .linear import LinearOp, is_unknown, unknown_sizes
@@ -19,9 +20,13 @@ class Identity(LinearOp, name="identity", onnx="Identity", tf="Identity"):
     """z = x. The gradient is passed on as it is."""
 
     _allows_inplace = True
+    _is_plain = True
 
     def apply(self, x: NDArray, *others: V) -> NDArray:
         return x[...]
+
+    def _short_route(self) -> Route:
+        return Route() if self._outputs else Call(copy_in_c_order)
 
     def do_diff(self, grads: list[V]) -> list[V]:
         return [grads[0]]
@@ -40,6 +45,7 @@ class Transpose(_Rearranging, name="transpose", onnx="Transpose", tf="Transpose"
     """x with its axes reversed, or in the order `dims`."""
 
     _listed = "dims"
+    _is_plain = True
     dims = IntArgs(0)
 
     def _axes(self, rank: int, others: tuple[V, ...]) -> Any:
@@ -53,6 +59,14 @@ class Transpose(_Rearranging, name="transpose", onnx="Transpose", tf="Transpose"
 
     def apply(self, x: NDArray, *others: V) -> NDArray:
         return x.transpose(self._axes(x.ndim, others))
+
+    def _short_route(self) -> Route | None:
+        if len(self.args) > 1:  # the axes are an array's values
+            return None
+        axes = self._axes(self.x.ndim, ())
+        if self._outputs:
+            return Call(NDArray.transpose, axes)
+        return Call(lambda x: copy_in_c_order(x.transpose(axes)))
 
     def adjoint(self, grad: NDArray, x: NDArray, *others: V) -> NDArray:
         return grad.transpose(_inverse(self._axes(x.ndim, others)))

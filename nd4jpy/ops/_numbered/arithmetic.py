@@ -12,6 +12,7 @@ from .._core.elementwise import ANY, FLOATING, INTEGER, NUMERIC, PairwiseOp
 from .._core.legacy import REQUIRED
 from .._core.op import reads_no_values, reads_the_other_factor
 from .._core.operands import V, as_array, broadcast_shapes, is_literal, shape_of
+from .._core.routes import Map
 
 
 class AddOp(PairwiseOp, num=0, name="old_add", onnx="Add", tf=("Add", "AddV2")):
@@ -94,6 +95,13 @@ class ReversedOp(PairwiseOp):
     @classmethod
     def _evaluate(cls, operands: tuple[V, ...], extras: tuple[Any, ...] = ()) -> NDArray:
         return cls.reverses._evaluate(operands[::-1], extras)
+
+    @classmethod
+    def _map(cls, operands: tuple[V, ...], extras: tuple[Any, ...] = ()) -> Map | None:
+        route = cls.reverses._map(operands[::-1], extras)
+        if route is not None:
+            route.swapped = not route.swapped
+        return route
 
     def do_diff(self, grads: list[V]) -> list[V]:
         """The gradients of x and y, given that of the output."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +13,8 @@ from ..._ndarray.indarray.formulas import differs, p_norm
 from .._core.layout import aligned_shape, count_along
 from .._core.op import OpType
 from .._core.operands import Shape, V, as_array, as_axes, resolve_axes, shape_of, shapes_agree
-from .._core.reduction import ReductionOp, sum_dtype
+from .._core.reduction import Fold, ReductionOp, sum_dtype
+from .._core.routes import Route
 from .reductions import count_dtype
 
 
@@ -71,6 +73,9 @@ class Reduce3Op(ReductionOp):
             y = y.reshape(aligned_shape(y.shape, x.shape, self.dimensions))
         return [self._evaluate((x, y), self.dimensions, self.keepdims, tuple(self._extras.values()))]
 
+    def _short_route(self) -> Route | None:
+        return None if self.all_pairs else super()._short_route()
+
     def _pairs_shape(self, *shapes: Shape) -> Shape:
         counts, slices = [], []
         for shape in shapes:
@@ -126,7 +131,7 @@ class Reduce3Op(ReductionOp):
 class ManhattanDistance(Reduce3Op, num=0, name="manhattan"):
     """The sum of |x - y|."""
 
-    combine = staticmethod(lambda x, y, **along: np.sum(abs(x - y), **along))
+    combine = Fold(np.sum, lambda x, y: abs(x - y))
     function = "manhattan_distance"
     all_pairs_function = "all_manhattan_distances"
 
@@ -158,6 +163,9 @@ class Dot(Reduce3Op, num=3, name="dot"):
         """Small integers are widened before they are multiplied."""
         dtype = sum_dtype(np.result_type(x.dtype, y.dtype))
         return np.sum(x.astype(dtype, copy=False) * y, **along)
+
+    def _as_fold(self, axes: tuple[int, ...]) -> Fold:
+        return Fold(np.sum, operator.mul)
 
     def _combine_rows(self, x: V, y: V) -> NDArray:
         return x.astype(sum_dtype(np.result_type(x.dtype, y.dtype)), copy=False) @ y.T

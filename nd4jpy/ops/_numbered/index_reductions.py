@@ -14,7 +14,7 @@ from ..._ndarray.indarray.formulas import with_one_axis
 from .._core.legacy import REQUIRED
 from .._core.op import OpType
 from .._core.operands import V, reduced_shape
-from .._core.reduction import ReductionOp, index_dtype
+from .._core.reduction import Fold, ReductionOp, index_dtype
 from .conditions import ConditionOp, holds
 
 
@@ -35,6 +35,11 @@ class IndexReduceOp(ReductionOp):
         """Search each slice as if it were flat."""
         found = cls._search(*with_one_axis(x, axis), *extras)
         return found.reshape(reduced_shape(x.shape, axis, keepdims)) if keepdims else found
+
+    def _as_fold(self, axes: tuple[int, ...]) -> Fold | None:
+        # For other axes, they need merging first or the result needs another order.
+        is_one_fold = len(axes) == self.x.ndim or self.x.ndim == 2
+        return Fold(self._search) if is_one_fold and self._search in (np.argmax, np.argmin) else None
 
     def do_diff(self, grads: list[V]) -> list[V]:
         """An index has no gradient by nature."""

@@ -13,7 +13,7 @@ from .._core.layout import count_along
 from .._core.legacy import REQUIRED
 from .._core.op import OpType, reads_no_values
 from .._core.operands import V, float_dtype, working_dtype
-from .._core.reduction import ReduceOp, bool_dtype, index_dtype, real_dtype, same_dtype, sum_dtype
+from .._core.reduction import Fold, ReduceOp, bool_dtype, index_dtype, real_dtype, same_dtype, sum_dtype
 from .conditions import ConditionOp, holds
 
 
@@ -97,7 +97,7 @@ class Min(ExtremeOp, num=4, name="min", onnx="ReduceMin", tf="Min"):
 class NormMax(ExtremeOp, num=7, name="normmax"):
     """The largest |x|."""
 
-    combine = staticmethod(lambda x, **along: np.max(abs(x), **along))
+    combine = Fold(np.max, abs)
     result_rule = staticmethod(real_dtype)
     needs_floats = True
     function = "norm_max"
@@ -113,13 +113,13 @@ class AMax(NormMax, num=13, name="amax"):
 class AMin(NormMax, num=14, name="amin"):
     """The smallest |x|."""
 
-    combine = staticmethod(lambda x, **along: np.min(abs(x), **along))
+    combine = Fold(np.min, abs)
 
 
 class Norm1(ReduceOp, num=5, name="norm1", onnx="ReduceL1"):
     """The sum of |x|."""
 
-    combine = staticmethod(lambda x, **along: np.sum(abs(x), **along))
+    combine = Fold(np.sum, abs)
     function = "norm1"
 
     def _grad(self, grad: V) -> V:
@@ -133,7 +133,7 @@ class ASum(Norm1, num=11, name="asum", onnx="ReduceL1"):
 class AMean(Norm1, num=15, name="amean"):
     """The mean of |x|."""
 
-    combine = staticmethod(lambda x, **along: np.mean(abs(x), **along))
+    combine = Fold(np.mean, abs)
 
     def _grad(self, grad: V) -> V:
         return super()._grad(grad / self._count(grad))
@@ -179,7 +179,7 @@ class NormP(ReduceOp, num=24, name="norm_p"):
 class SquaredNorm(ReduceOp, num=25, name="squared_norm", onnx="ReduceSumSquare"):
     """The sum of squares."""
 
-    combine = staticmethod(lambda x, **along: np.sum(np.square(abs(x) if x.dtype.kind == "c" else x), **along))
+    combine = Fold(np.sum, lambda x: np.square(abs(x) if x.dtype.kind == "c" else x))
 
     def _grad(self, grad: V) -> V:
         return 2 * grad * self.x

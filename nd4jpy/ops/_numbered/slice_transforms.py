@@ -63,6 +63,8 @@ class SliceTransformOp(LegacyOp):
 class SoftMax(SliceTransformOp, num=38, name="old_softmax", onnx="Softmax", tf="Softmax"):
     """exp(x) / sum(exp(x)) without overflow. By default along the last axis, or down a column vector."""
 
+    _is_plain = True
+
     def _axes(self, shape: Shape) -> tuple[int, ...] | None:
         if self.dimensions is not None:
             return self.dimensions

@@ -1,0 +1,319 @@
+"""Remembers the ops that have passed their checks, and the route by which each kind reaches the queue.
+
+An op's outline is its class, its settings, and the shapes and dtypes of its arrays. A class that sets `_is_plain`
+promises that its checks and its route depend on nothing else, so one op is checked for all that share its outline.
+Nothing here raises an error of its own: whatever is unusual is left to `Op.exec`.
+"""
+cimport cython
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.long cimport PyLong_AsLongAndOverflow
+
+import sys
+
+import numpy as np
+
+from nd4jpy._ndarray import NDArray, array, core
+
+from nd4jpy._executioner.buffers.controls cimport tune
+from nd4jpy._executioner.buffers.layout cimport (
+    FOREIGN, MAX_DIMS, Layout, dense_layout, memory_order, same_layout, type_code,
+)
+from nd4jpy._executioner.buffers.storage cimport UNUSED, View, exposed, lazy_view
+from nd4jpy._executioner.queueing.queue cimport Queue, current_queue
+from nd4jpy._ndarray.core cimport Array, assign, call_ufunc, errors_watched, new_array, note_write, view_of
+
+cdef enum:
+    MAX_ROUTES = 4096
+    MAX_WORDS = 96      # of an outline
+
+cdef dict known = {}
+cdef object declined = core.DECLINED, apply_opcode = core.apply_opcode, reshaped = core.reshaped
+cdef object public_class = NDArray, dtype_class = np.dtype, ufunc_class = np.ufunc
+# Names are compared by identity. One that was never interned passes for a setting's, so at worst there is no outline.
+cdef str ARGS = sys.intern("args"), OUTPUTS = sys.intern("_outputs"), EXTRAS = sys.intern("_extras")
+cdef str SCALAR = sys.intern("_scalar"), HAS_RUN = sys.intern("_has_run"), NUM_PROCESSED = sys.intern("num_processed")
+
+
+cdef class Route:
+    """Queues an op by its `forward`, which gives one result."""
+    cdef object count       # what one run adds to `num_processed`
+    cdef bint rechecks
+    cdef tuple named        # the objects whose addresses are in its outline
+
+    cdef object queue(self, op, dict state, tuple args, Array z):
+        """The result, which is z if that has been written, or DECLINED if nothing was queued."""
+        return op.forward(*args)[0]
+
+
+@cython.final
+cdef class Call(Route):
+    """Queues an op as `function(*args, *extra_args, *more)`, cast to `dtype` if one is given."""
+    cdef object function, dtype
+    cdef tuple more
+
+    def __init__(self, function, *more, dtype=None):
+        self.function, self.more, self.dtype = function, more, dtype
+
+    cdef object queue(self, op, dict state, tuple args, Array z):
+        if EXTRAS in state:
+            args += tuple((<dict>state[EXTRAS]).values())
+        args += self.more
+        return cast(self.function(*args), self.dtype)
+
+
+@cython.final
+cdef class Map(Route):
+    """Queues an op as one ufunc or opcode, whose result has `dtype`, straight into z if `fits_z`.
+
+    The operands are x and then y, seen under `y_shape`, or the scalar. The extra args named in `extras` follow.
+    """
+    cdef object formula, dtype
+    cdef tuple extras
+    cdef bint is_ufunc
+    cdef public bint swapped, fits_z
+    cdef public tuple y_shape
+
+    def __init__(self, formula, dtype, tuple extras=()):
+        self.formula, self.dtype, self.extras = formula, dtype, extras
+        self.is_ufunc = isinstance(formula, ufunc_class)
+
+    cdef object queue(self, op, dict state, tuple args, Array z):
+        if SCALAR in state:
+            args = (args[0], state[SCALAR])
+        elif self.y_shape is not None:
+            args = (args[0], reshaped(args[1], self.y_shape))
+            if not isinstance(args[1], Array):
+                return declined
+        if self.swapped:
+            args = (args[1], args[0])
+        for name in self.extras:
+            args += ((<dict>state[EXTRAS])[name],)
+        out = z if self.fits_z else None
+        result = call_ufunc(self.formula, args, out) if self.is_ufunc else apply_opcode(self.formula, args, out)
+        return cast(result, self.dtype)
+
+
+cdef object cast(result, dtype):
+    """As `astype`, unless no dtype is given or the result has it."""
+    cdef int order[<int>MAX_DIMS]
+    if dtype is None or result is declined or result.dtype is dtype or result.dtype == dtype:
+        return result
+    if type(result) is not public_class or (<Array>result)._scalar:
+        return result.astype(dtype)
+    memory_order(view_of(<Array>result).layout, order)
+    copy = copy_into_new(<Array>result, dtype, order)
+    return result.astype(dtype) if copy is declined else copy
+
+
+def copy_in_c_order(Array source not None):
+    """A queued copy, or DECLINED."""
+    return copy_into_new(source, view_of(source).layout.dtype, NULL)
+
+
+cdef object copy_into_new(Array source, dtype, const int* order):
+    cdef Layout layout = source.view.layout
+    return assign(new_array(lazy_view(dense_layout(dtype, layout.ndim, layout.shape, order)), True, False), source)
+
+
+cdef struct Words:
+    # Types and attribute names are written as addresses. A Route keeps those of its outline alive.
+    Py_ssize_t count        # beyond MAX_WORDS if there is no outline
+    Py_ssize_t items[<int>MAX_WORDS]
+
+
+cdef inline void put(Words* words, Py_ssize_t word) noexcept:
+    if words.count < MAX_WORDS:
+        words.items[words.count] = word
+    words.count += 1
+
+
+cdef inline void put_address(Words* words, value) noexcept:
+    put(words, <Py_ssize_t><void*>value)
+
+
+cdef inline void give_up(Words* words) noexcept:
+    words.count += MAX_WORDS + 1
+
+
+cdef void put_operand(Words* words, value) noexcept:
+    """An NDArray by its dtype and shape, or a Python number by its type alone."""
+    cdef Layout layout
+    cdef int axis
+    put_address(words, type(value))
+    if type(value) is public_class and (<Array>value).view is not None:
+        layout = (<Array>value).view.layout
+        put(words, layout.code)
+        put(words, layout.ndim)
+        for axis in range(layout.ndim):
+            put(words, layout.shape[axis])
+        if layout.code == FOREIGN:
+            give_up(words)
+    elif type(value) is not float and type(value) is not int and type(value) is not bool:
+        give_up(words)
+
+
+cdef int put_setting(Words* words, value) except -1:
+    cdef int overflow = 0
+    put_address(words, type(value))
+    if type(value) is int or type(value) is bool:
+        put(words, PyLong_AsLongAndOverflow(value, &overflow))
+    elif type(value) is tuple:
+        put(words, len(<tuple>value))
+        for item in <tuple>value:
+            if type(item) is tuple:
+                give_up(words)
+            else:
+                put_setting(words, item)
+    elif isinstance(value, dtype_class) and type_code(value) != FOREIGN:
+        put(words, type_code(value))
+    elif value is not None:
+        give_up(words)
+    if overflow:
+        give_up(words)
+    return 0
+
+
+cdef bytes outline(op, dict state):
+    """None if the op has none, as when an operand is a graph variable or z cannot be written."""
+    cdef Words words
+    args = state.get(ARGS)
+    if type(args) is not tuple or not args or type((<tuple>args)[0]) is not public_class:
+        return None
+    words.count = 0
+    put_address(&words, type(op))
+    for name, value in state.items():
+        if name is HAS_RUN or name is NUM_PROCESSED:
+            continue
+        put_address(&words, name)
+        if name is ARGS:
+            for operand in <tuple>args:
+                put_operand(&words, operand)
+        elif name is OUTPUTS:
+            for z in value:
+                if type(z) is not public_class or (<Array>z)._readonly or (<Array>z)._scalar or len(value) > 1:
+                    return None
+                put_operand(&words, z)
+                put(&words, z is (<tuple>args)[0])
+        elif name is EXTRAS and type(value) is dict:
+            for number in (<dict>value).values():
+                put_operand(&words, number)
+        elif name is SCALAR and not isinstance(value, Array):
+            put_operand(&words, value)
+        else:
+            put_setting(&words, value)
+    if words.count > MAX_WORDS:
+        return None
+    return PyBytes_FromStringAndSize(<char*>words.items, words.count * sizeof(Py_ssize_t))
+
+
+cdef Route route_of(op, dict state):
+    key = outline(op, state)
+    cdef Route route = None if key is None else <Route>known.get(key)
+    if route is not None and route.rechecks:
+        op._check()
+    return route
+
+
+def is_checked(op):
+    """Whether an op of the same outline has passed its checks."""
+    return op._is_plain and route_of(op, op.__dict__) is not None
+
+
+def bind(op, tuple operands):
+    """Gives an op its operands as they are, if it then has an outline that is known, and says whether it did."""
+    if not op._is_plain:
+        return False
+    cdef dict state = op.__dict__
+    state[ARGS] = operands
+    if route_of(op, state) is None:
+        del state[ARGS]
+        return False
+    return True
+
+
+def remember(op):
+    """Note that the op has just passed its checks."""
+    key = outline(op, op.__dict__) if op._is_plain else None
+    if key is None or key in known:
+        return
+    cdef Route route = op._route()
+    if route is not None:
+        route.count, route.rechecks = op._count_processed(), op._checks_numbers()
+        route.named = (type(op), *op.__dict__)
+        if len(known) >= MAX_ROUTES:
+            known.clear()
+        known[key] = route
+
+
+def launch(op):
+    """Queues an op whose outline is known, and gives its output. For any other it does nothing, and gives None."""
+    if not op._is_plain or errors_watched():
+        return None
+    cdef dict state = op.__dict__
+    cdef Route route = route_of(op, state)
+    if route is None:
+        return None
+    cdef Queue queue = current_queue()
+    cdef tuple args = state[ARGS]
+    outputs = state.get(OUTPUTS)
+    cdef Array z = outputs[0] if outputs else None
+    if is_volatile(queue, z):
+        return None
+    for value in args:
+        if is_volatile(queue, value):
+            return None
+    queue.forced_depth += 1
+    try:
+        result = route.queue(op, state, args, z)
+        if result is declined:
+            return None
+        if z is None:
+            z = as_output(result, args)
+            state[OUTPUTS], state["_owns_outputs"] = [z], True
+        elif result is not z:
+            store(op, args, z, result)
+    finally:
+        queue.forced_depth -= 1
+    state[HAS_RUN], state[NUM_PROCESSED] = True, state.get(NUM_PROCESSED, 0) + route.count
+    return z
+
+
+cdef int store(op, tuple args, Array z, result) except -1:
+    if isinstance(result, Array) and can_take_over(z.view, view_of(<Array>result)) and not is_among(result, args):
+        z._become(result)
+        note_write()
+    elif result.shape != z.shape or assign(z, result) is declined:
+        op._store(z, result)
+    return 0
+
+
+cdef bint can_take_over(View z, View result) noexcept:
+    """Whether z may have the result's storage in place of a copy, which for a small op costs as much as the op."""
+    return (z.layout.size < tune.small_size and z.layout.code == result.layout.code
+            and same_layout(z.layout, result.layout) and is_alone(z) and is_alone(result))
+
+
+cdef inline bint is_alone(View view) noexcept:
+    """Whether it is the only way to a whole, sound storage."""
+    return (view.storage.handles == 1 and view.layout is view.storage.layout and not exposed(view.storage)
+            and view.storage.failure is None and view.storage.suspended == UNUSED)
+
+
+cdef inline bint is_among(result, tuple args) noexcept:
+    for value in args:
+        if value is result:
+            return True
+    return False
+
+
+cdef inline bint is_volatile(Queue queue, value) noexcept:
+    return isinstance(value, Array) and queue.is_volatile((<Array>value).view.storage)
+
+
+cpdef Array as_output(Array result, tuple args):
+    """A new result as an op's output: a writable array even if 0-d, and never in the memory of an input."""
+    for value in args:
+        if result is value or result._scalar and (
+                not isinstance(value, Array) or view_of(<Array>value).layout.size == 1):
+            return array(result)
+    return new_array(result.view, result.public, False) if result._scalar else result
