@@ -31,6 +31,11 @@ class ArrayPointer:
     offset: int = 0
     """The position of its first element in that buffer."""
 
+    @classmethod
+    def of(cls, array: Any) -> ArrayPointer:
+        """Describe an NDArray or ndarray without reading it. It is in no grid, so `buffer` and `offset` are 0."""
+        return _pointer(array.dtype, array.shape, array.strides, 0, 0)
+
 
 @dataclass(frozen=True)
 class GridPointers:

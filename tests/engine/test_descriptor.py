@@ -136,6 +136,22 @@ def test_the_public_descriptor_tells_operands_apart(engine):
     assert (step.x.buffer, step.x.offset, step.y.buffer, step.y.offset) == (0, 30, 0, 0)
 
 
+@pytest.mark.parametrize("wrap", [np.asarray, lambda values: nd.array(values) * 1])
+def test_an_array_pointer_describes_any_array_without_reading_it(wrap, engine):
+    a = nd.array(X)
+    (step,) = grid_of(lambda: -a).grid_pointers
+    x, executioner = wrap(X), nd.get_executioner()
+    waiting = executioner.queue_length
+    assert step.x.of(x) == step.x
+    pointers = [step.x.of(view) for view in (x.T, x[:, ::2], x[:, :7])]
+    assert [(each.shape, each.strides, each.length, each.order, each.element_stride) for each in pointers] == [
+        ((30, 20), (1, 30), 600, "f", 1),
+        ((20, 15), (30, 2), 300, "c", 2),
+        ((20, 7), (30, 1), 140, "c", -1),
+    ]
+    assert executioner.queue_length == waiting
+
+
 def test_a_meta_op_shows_which_result_feeds_which_op():
     a, b = nd.array(X), nd.array(X)
 
