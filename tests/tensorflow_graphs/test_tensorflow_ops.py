@@ -1,6 +1,7 @@
 """Each op type on its own: its values however much the graph knows, and its gradient."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from graph_defs import add, assert_matches, constant, new_graph, reloaded, with_
 from op_examples import EXAMPLES
 
 import nd4jpy as nd
-from nd4jpy._formats.tensorflow import converters
+from nd4jpy._formats.tensorflow import converters, elementwise, special
 from nd4jpy.ops._core.op import NoGradientError
 
 SPECIAL = {"Lgamma", "Digamma", "Polygamma", "Zeta", "Igamma", "Igammac", "Betainc"}
@@ -44,6 +45,26 @@ def test_values(example, request):
     for kinds, shapes in (("fc", "known"), ("fc", "rank"), ("biufc", "known"), ("biufc", "unknown")):
         fed, feeds = with_constants_fed(graph, kinds, shapes)
         check(reloaded(nd.SameDiff.from_tensorflow(fed)), feeds, names, example)
+
+
+def test_each_whole_array_call_has_a_row_of_its_own(engine):
+    """The importer's calls are numbered in the opcode table, which cannot see the importer."""
+    pytest.importorskip("scipy")
+    x = nd.array(np.linspace(0.1, 0.9, 5))
+    calls = {"tensorflow.drop_low_bits": partial(elementwise.DropLowBits.of, x, count=29)}
+    for name, function in special._FUNCTIONS.items():
+        calls[name] = partial(special.SpecialFunction.of, *[x] * function.operands, op_type=name)
+    executioner, numbers = nd.get_executioner(), {}
+    for name, call in calls.items():
+        executioner.flush_queue()
+        result = call()
+        (step,) = executioner.grid_descriptor().grid_pointers
+        assert (step.family, step.op_name, step.z.shape) == ("engine", name, result.shape)
+        numbers[name] = step.op_num
+    assert numbers == {
+        "tensorflow.drop_low_bits": 105, "Lgamma": 106, "Digamma": 107, "Polygamma": 108, "Zeta": 109, "Igamma": 110,
+        "Igammac": 111, "Betainc": 112,
+    }  # fmt: skip
 
 
 def is_smooth(example):

@@ -127,11 +127,16 @@ def _hand_written(classes: OpClasses) -> list[Row]:
         Row(("engine", 102), "norm_root", "call"),
         Row(("engine", 103), "convolution", "call"),
         Row(("engine", 104), "convolution_gradient", "call"),
+        *(Row(("engine", number), name, "call") for number, name in enumerate(_TENSORFLOW_CALLS, 105)),
         *(Row(key(name), classes.name_of(name), "call") for name in _WHOLE_ARRAY_CLASSES),
     ]
 
 
 _WHOLE_ARRAY_CLASSES = ("Col2Im", "FirstIndex", "Histogram", "Im2col", "IsMax", "LastIndex", "LegacyPooling2D")
+# What imported TensorFlow graphs queue, numbered by its place here.
+_TENSORFLOW_CALLS = (
+    "tensorflow.drop_low_bits", "Lgamma", "Digamma", "Polygamma", "Zeta", "Igamma", "Igammac", "Betainc",
+)  # fmt: skip
 _SCIPY_CLASSES = {"Erf": "erf", "Erfc": "erfc", "Sigmoid": "expit", "NormalCdf": "ndtr"}
 # Ufuncs with no class, numbered by their place here. SciPy's are known to be thread-safe and never to call Python.
 _BORROWED = (
