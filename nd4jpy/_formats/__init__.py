@@ -1,5 +1,7 @@
 """Files and models: ND4J's binary and text arrays here, ONNX and TensorFlow in the subpackages.
 
+Both importers compute constants with `folding`, as far as an `allowance` in proportion to the file reaches.
+
 This is the last layer, so it may import any other. The subpackages need optional extras and load on first use.
 """
 

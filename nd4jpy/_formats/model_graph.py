@@ -8,6 +8,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from .._samediff.archive import MAX_RANK
+
 
 class UnsupportedModelError(NotImplementedError):
     """A model uses operators that cannot be imported. `operators` maps each of them to a node that uses it."""
@@ -34,6 +36,15 @@ def checked_inputs(inputs: Any) -> Mapping[str, tuple[Any, Any]]:
     if not (isinstance(inputs, Mapping) and all(type(v) in (tuple, list) and len(v) == 2 for v in inputs.values())):
         raise TypeError('inputs must map names to (shape, dtype), as in {"x": ((None, 3), "float32")}')
     return inputs
+
+
+def possible(variable: Any) -> Any:
+    """Refuse a shape that no array can have. Each node of a chain can double a rank, or the digits of a size."""
+    if (variable.ndim or 0) > MAX_RANK:
+        raise ValueError(f"its result would have {variable.ndim} axes, and the limit is {MAX_RANK}")
+    if any(size is not None and size >= 2**63 for size in variable.shape or ()):
+        raise ValueError("its result would have an axis whose size does not fit in 64 bits")
+    return variable
 
 
 class Links(NamedTuple):

@@ -16,7 +16,7 @@ from ..ops._core.operands import is_literal
 from ..ops._core.symbol import Graph, Symbol, functions
 from . import drawing, running, saving, training
 from .losses import Losses
-from .schedule import Schedule, add_place, is_repeatable, ops_for
+from .schedule import Schedule, add_place, is_repeatable
 from .updaters import Updater
 from .variable import Kind, SDVariable, as_symbolic_shape
 
@@ -300,12 +300,6 @@ class SameDiff(Graph):
             seen |= fresh
             pending += fresh
         return np.array(np.asarray(Schedule([variable], ()).run({})[0]))
-
-    def _mark_folded(self, variable: SDVariable) -> None:
-        """Note that an importer used the `_constant_value` of `variable`, so nothing that leads to it may change."""
-        for value in (variable, *(value for op in ops_for([variable]) for value in op.args)):
-            if isinstance(value, SDVariable):
-                value._is_folded = True
 
     def _schedule(
         self, targets: Iterable[SDVariable], fed: Iterable[SDVariable], watched: Iterable[SDVariable] = ()

@@ -8,8 +8,9 @@ from onnx_helpers import assert_exports, assert_same, in_onnxruntime, normal, on
 
 import nd4jpy as nd
 from nd4jpy._base.peak_memory import peak_memory
-from nd4jpy._formats.onnx import allowance, expansion, reading
-from nd4jpy._formats.onnx.folding import Folder
+from nd4jpy._formats import allowance
+from nd4jpy._formats.folding import Folder
+from nd4jpy._formats.onnx import expansion, reading
 
 from_onnx = nd.SameDiff.from_onnx
 HUGE, SMALL, MOST_BYTES = 100_000_000, 300, 100_000_000

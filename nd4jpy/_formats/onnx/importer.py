@@ -14,15 +14,15 @@ from onnx.defs import OpSchema
 from ..._autodiff.numpy_calls import NotKnownYet
 from ..._ndarray import NDArray, adopt
 from ..._samediff import SameDiff, SDVariable
-from ..._samediff.archive import MAX_RANK
+from ...ops._core.op import Op
 from ...ops._core.registry import by_onnx_name
 from ...ops._custom.shapes import Identity
-from ..model_graph import UnsupportedModelError, checked_inputs, refuse_unsupported
+from ..allowance import Allowance, elements_of
+from ..folding import Folder
+from ..model_graph import UnsupportedModelError, checked_inputs, possible, refuse_unsupported
 from . import support
-from .allowance import Allowance
 from .dtypes import CODES, DTYPES, TYPE_STRINGS
 from .expansion import Expansion
-from .folding import Folder
 from .operators import DeferredNode, Rule, converted, rules
 from .reading import Model, in_order, info_of, name_of, opsets_of
 from .sizes import Sizes
@@ -32,6 +32,11 @@ Inputs = Sequence[SDVariable | None]
 # Constants up to this size are shown to ONNX's shape inference.
 _LARGEST_ARGUMENT = 64
 _LONGEST_LIST = 2**16
+# Deferred nodes whose results are no larger than their inputs times the rank, or whose rules reserve what they make.
+_BOUNDED = frozenset(
+    """ArgMax ArgMin Compress CumSum Flatten NonZero ReduceMax ReduceMin ReduceProd ReduceSum Reshape Shape Size Slice
+    Split Squeeze TopK Unsqueeze""".split()
+)
 # These operators round their results. On float16 they compute in float32 and hand that to each other, as in
 # onnxruntime: processors have no float16 arithmetic, and BLAS no float16 product.
 _ROUNDING = frozenset(
@@ -51,7 +56,7 @@ class Importer:
         self._fed = checked_inputs(inputs)
         self._sd = SameDiff()
         self._allowance = Allowance()
-        self._fixed = Folder(self._allowance)
+        self._fixed = Folder(self._allowance, _deferred_cost)
         self._expansion = Expansion(model)
         self._unrounded: dict[SDVariable, SDVariable] = {}  # the float32 forms of float16 values
         self._named_constants: set[SDVariable] = set()
@@ -143,7 +148,7 @@ class Importer:
             if name:
                 if position >= len(results) or results[position] is None:
                     raise NotImplementedError(f"with its output {position}")
-                scope[name] = _possible(results[position])
+                scope[name] = possible(results[position])
 
     def _results(self, node: onnx.NodeProto, inputs: Inputs, opsets: Opsets) -> Inputs:
         if (function := support.local_function(self._model, node)) is not None:
@@ -276,11 +281,12 @@ def _held(tensor: Any) -> int:
     return math.prod(getattr(tensor, "values", tensor).dims)
 
 
-def _possible(variable: Any) -> Any:
-    """Refuse a rank that no array can have. Each node of a chain can double it."""
-    if (variable.ndim or 0) > MAX_RANK:
-        raise ValueError(f"its result would have {variable.ndim} axes, and the limit is {MAX_RANK}")
-    return variable
+def _deferred_cost(op: Op, inputs: list[Any]) -> float | None:
+    """What folding a deferred node costs, since it cannot tell the shapes of its results."""
+    if not isinstance(op, DeferredNode):
+        return None
+    shapes = [getattr(value, "shape", ()) for value in inputs]
+    return sum(map(elements_of, shapes)) * (1 + len(shapes[0])) if op.onnx_name in _BOUNDED else np.inf
 
 
 def _bound(node: onnx.NodeProto, attributes: Mapping[str, Any], scope: Mapping[str, Any]) -> onnx.NodeProto:

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._samediff import SDVariable
-from .allowance import elements_of
-from .folding import Folder
+from ..allowance import elements_of
+from ..folding import Folder
 from .operators import Rule
 
 # They only move the elements of their first input about; Concat does so with all of its inputs.

@@ -14,7 +14,9 @@ from ..._ndarray import adopt
 from ..._samediff import SameDiff, SDVariable
 from ...ops._core.operands import Shape, V
 from ...ops._custom.shapes import Identity
-from ..model_graph import ModelSummary, TensorInfo, checked_inputs, refuse_unsupported
+from ..allowance import Allowance
+from ..folding import Folder
+from ..model_graph import ModelSummary, TensorInfo, checked_inputs, possible, refuse_unsupported
 from . import tensors
 from .converters import MAX_COUNT, Converter, Deferred, converter_for, setting
 from .networks import BATCH_NORMS
@@ -26,6 +28,8 @@ _ROLE_KINDS = {"b": "b", "i": "iu", "s": "iu", "f": "f", "?": "biufc"}
 _KIND_NAMES = {"b": "booleans", "i": "integers", "u": "integers", "f": "floats", "c": "complex numbers"}
 # Up to this version of the format, a placeholder's empty shape meant an unknown rank and not a scalar.
 _LAST_VERSION_WITHOUT_SCALARS = 21
+# For each node and each input that a file names. No op with a fixed number of outputs has more.
+_OUTPUTS_PER_MENTION = 8
 
 
 def import_graph(
@@ -36,12 +40,13 @@ def import_graph(
     nodes = nodes_by_name(graph)
     given = {find(nodes, name): layout for name, layout in checked_inputs(inputs).items()}
     if outputs is None:
-        names = [name for node in unread(nodes) for name in _result_names(node)]
+        names = _default_outputs(nodes)
     elif not (names := [outputs] if isinstance(outputs, str) else list(outputs)):
         raise ValueError("outputs is empty; leave it out to import the whole graph")
     wanted = [find(nodes, name) for name in names]
     chosen = list(nodes.values()) if outputs is None and not given else needed_for(nodes, wanted, given)
     refuse_unsupported(_unsupported(chosen))
+    _refuse_excess_outputs(chosen, nodes)
 
     importer = _Importer(graph.versions.producer)
     for tensor, (shape, dtype) in given.items():
@@ -61,7 +66,7 @@ def summarize(source: Any) -> ModelSummary:
     nodes = nodes_by_name(graph)
     placeholders = [_describe(node, graph.versions.producer) for node in nodes.values() if node.op == "Placeholder"]
     if unsupported := _unsupported(nodes.values()):
-        results = [TensorInfo(name) for node in unread(nodes) for name in _result_names(node)]
+        results = [TensorInfo(name) for name in _default_outputs(nodes)]
     else:
         sd = import_graph(graph)
         results = [TensorInfo(name, sd[name].dtype.name, sd[name].shape) for name in sd.outputs]
@@ -88,6 +93,23 @@ def _describe(node: Node, version: int) -> TensorInfo:
 def _placeholder_shape(node: Node, version: int) -> Shape:
     shape = tensors.as_shape(node.field("shape", "shape")) if "shape" in node.attrs else None
     return None if shape == () and version <= _LAST_VERSION_WITHOUT_SCALARS else shape
+
+
+def _refuse_excess_outputs(chosen: Iterable[Node], nodes: dict[str, Node]) -> None:
+    """One attribute can ask for thousands of outputs, and each becomes a variable even if nothing reads it."""
+    most = left = MAX_COUNT + _OUTPUTS_PER_MENTION * sum(1 + len(node.inputs) for node in nodes.values())
+    for node in chosen:
+        converter = converter_for(node.op)
+        with contextlib.suppress(ValueError):  # a faulty count is reported when its node is added
+            left -= 1 if converter is None else converter.count(node)
+        if left < 0:
+            raise ValueError(f"cannot import {node}: a graph of this size may have at most {most} outputs in all")
+
+
+def _default_outputs(nodes: dict[str, Node]) -> list[str]:
+    ends = unread(nodes)
+    _refuse_excess_outputs(ends, nodes)
+    return [name for node in ends for name in _result_names(node)]
 
 
 def _result_names(node: Node) -> list[str]:
@@ -128,8 +150,9 @@ class _Importer:
         self._version = version
         self._constants = tensors.TensorReader()
         self._variables: dict[TensorName, SDVariable] = {}
-        # The tensors that settings can be read from now: they depend on no placeholder, and on nothing large.
-        self._fixed: set[SDVariable] = set()
+        self._allowance = Allowance()
+        # The tensors that settings may be read from now: they depend on no placeholder, and on nothing large.
+        self._fixed = Folder(self._allowance)
 
     def variable(self, tensor: TensorName) -> SDVariable:
         """The variable of a tensor whose node has been added."""
@@ -149,12 +172,13 @@ class _Importer:
         inputs = [self.variable(tensor) for tensor in node.inputs]
         converter = converter_for(node.op)
         results = [self._source(node)] if converter is None else self._convert(node, converter, inputs)
-        is_fixed = node.op != "Placeholder" and self._fixed.issuperset(inputs)
+        is_fixed = node.op != "Placeholder" and all(x in self._fixed for x in inputs)
         for output, result in enumerate(results):
             if not isinstance(result, SDVariable):
                 result = self.sd._store(None, "constant", adopt(result))
             elif not result._name_is_generated and node.op != "Placeholder":
                 result = Identity(result).z  # a variable of its own, so that feeding one tensor changes no other
+            possible(result)
             if (is_fixed or result.kind == "constant") and result.size is not None and result.size <= MAX_COUNT:
                 self._fixed.add(result)
             self.define(TensorName(node.name, output), result)
@@ -165,7 +189,8 @@ class _Importer:
         if node.op == "Placeholder":
             shape = _placeholder_shape(node, self._version)
             return self.sd.placeholder(node.name, shape, node.attribute("dtype", "np.dtype"))
-        value = self._constants.read(node.field("value", "tensor"))
+        value = self._constants.read(proto := node.field("value", "tensor"))
+        self._allowance.grant(tensors.held_count(proto))
         if "dtype" in node.attrs and (dtype := node.attribute("dtype", "np.dtype")) != value.dtype:
             raise ValueError(f"its dtype is {dtype}, but its value is {value.dtype}")
         return value
@@ -187,12 +212,9 @@ class _Importer:
 
     def _setting(self, variable: SDVariable) -> V:
         """The variable's value if that can be had now, and else the variable."""
-        if variable not in self._fixed:
+        if (value := self._fixed.value_of(variable)) is None:
             return variable
-        value = variable.value if variable.kind == "constant" else self.sd._constant_value(variable)
-        if value is None:
-            return variable
-        self.sd._mark_folded(variable)
+        self._fixed.mark_folded(variable)
         return setting(value)
 
 

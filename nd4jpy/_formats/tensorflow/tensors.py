@@ -97,6 +97,12 @@ class TensorReader:
         return np.pad(values, (0, size - len(values)), "edge").reshape(sizes)
 
 
+def held_count(proto: Any) -> int:
+    """About how many values a sound TensorProto spells out, as opposed to describes."""
+    listed = getattr(proto, _TYPES[proto.dtype % _REFERENCE][1])
+    return len(listed) + len(proto.tensor_content) // as_dtype(proto.dtype).itemsize
+
+
 def _listed_values(proto: Any, dtype: np.dtype) -> np.ndarray:
     field = _TYPES[proto.dtype % _REFERENCE][1]
     for other in (*_VALUE_FIELDS, "string_val"):

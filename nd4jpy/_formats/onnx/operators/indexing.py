@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from ...._autodiff.numpy_calls.table import along, rank, sizes, values
 from ....ops import _functions as f
 from ....ops._core.operands import V
-from ..allowance import elements_of, reserve
+from ...allowance import elements_of, reserve
 from .table import axis_of, cast, choice, imports, integers, single, size_of
 
 

@@ -13,7 +13,7 @@ from ....ops import _functions as f
 from ....ops._core.operands import V, shapes_agree
 from ....ops._custom.convolution import Convolution, ConvolutionGradient
 from ....ops._custom.pooling import AveragePool, LpPool, MaxPool, MaxPoolIndices
-from ..allowance import reserve
+from ...allowance import reserve
 from ..dtypes import dtype_numbered
 from .reducing import spatial_axes
 from .shaping import pad

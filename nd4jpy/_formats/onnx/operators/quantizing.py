@@ -9,7 +9,7 @@ import numpy as np
 from ...._autodiff.numpy_calls.table import rank
 from ....ops import _functions as f
 from ....ops._core.operands import V
-from ..allowance import reserve
+from ...allowance import reserve
 from ..dtypes import dtype_numbered
 from .table import axis_of, cast, imports, size_of
 

@@ -11,7 +11,7 @@ import numpy as np
 from ...._autodiff.numpy_calls.table import rank, sizes
 from ....ops import _functions as f
 from ....ops._core.operands import V, reduced_shape
-from ..allowance import reserve
+from ...allowance import reserve
 from .table import axis_of, imports, integers, single, size_of
 
 Reduce = Callable[..., V]

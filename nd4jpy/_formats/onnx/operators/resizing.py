@@ -12,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from ...._autodiff.numpy_calls.table import rank
 from ....ops import _functions as f
 from ....ops._core.operands import V
-from ..allowance import FREE, elements_of, reserve
+from ...allowance import FREE, elements_of, reserve
 from .table import choice, imports, integers, size_of
 
 _ROUNDINGS: dict[str, Callable[[np.ndarray], np.ndarray]] = {

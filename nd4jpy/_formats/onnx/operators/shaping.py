@@ -12,7 +12,7 @@ from ...._autodiff.numpy_calls.table import NotKnownYet, rank, sizes
 from ....ops import _functions as f
 from ....ops._core.operands import V, is_known, is_literal
 from ....ops._custom import Split
-from ..allowance import reserve
+from ...allowance import reserve
 from ..dtypes import dtype_numbered
 from .table import choice, imports, integers, single, size_of
 

@@ -7,20 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ..._autodiff.numpy_calls import NotKnownYet
-from ..._samediff import SDVariable
-from ..._samediff.schedule import is_repeatable
-from ...ops._core.op import Op
-from ...ops._custom.arithmetic import MatMul
-from ...ops._custom.sliding import SlidingOp
+from .._autodiff.numpy_calls import NotKnownYet
+from .._samediff import SDVariable
+from .._samediff.schedule import is_repeatable
+from ..ops._core.op import Op
+from ..ops._custom.arithmetic import MatMul
+from ..ops._custom.sliding import SlidingOp
 from .allowance import Allowance, elements_of
-from .operators import DeferredNode
 
-# Deferred nodes whose results are no larger than their inputs times the rank, or whose rules reserve what they make.
-_BOUNDED = frozenset(
-    """ArgMax ArgMin Compress CumSum Flatten NonZero ReduceMax ReduceMin ReduceProd ReduceSum Reshape Shape Size Slice
-    Split Squeeze TopK Unsqueeze""".split()
-)
+# The cost of an op, given its inputs, that only its format can tell; None for any other op.
+OwnCost = Callable[[Op, list[Any]], float | None]
 
 
 def _operands(op: Op | None) -> list[SDVariable]:
@@ -33,8 +29,6 @@ def _cost(op: Op, inputs: list[Any]) -> float:
         return np.inf
     shapes = [getattr(value, "shape", ()) for value in inputs]
     read = sum(map(elements_of, shapes))
-    if isinstance(op, DeferredNode):
-        return read * (1 + len(shapes[0])) if op.onnx_name in _BOUNDED else np.inf
     results: list[Any] = op._rebound(inputs, ()).calculate_output_shape()
     if any(shape is None or None in shape for shape in results):
         return np.inf
@@ -45,8 +39,8 @@ def _cost(op: Op, inputs: list[Any]) -> float:
 class Folder:
     """Runs each op at most once, and one at a time, since only its inputs' real shapes tell what it will cost."""
 
-    def __init__(self, allowance: Allowance) -> None:
-        self._allowance = allowance
+    def __init__(self, allowance: Allowance, own_cost: OwnCost = lambda op, inputs: None) -> None:
+        self._allowance, self._own_cost = allowance, own_cost
         self._fixed: set[SDVariable] = set()
         self._computed: dict[SDVariable, Any] = {}  # None for what was too costly
         self._marked: set[SDVariable] = set()
@@ -75,7 +69,10 @@ class Folder:
             return
         inputs = [self._computed[value] if isinstance(value, SDVariable) else value for value in op.args]
         self._computed.update(dict.fromkeys(op._outputs))
-        if all(self._computed[each] is not None for each in _operands(op)) and self._allowance.spend(_cost(op, inputs)):
+        if any(self._computed[each] is None for each in _operands(op)):
+            return
+        cost = self._own_cost(op, inputs)
+        if self._allowance.spend(_cost(op, inputs) if cost is None else cost):
             try:
                 self._computed.update(zip(op._outputs, op.forward(*inputs), strict=True))
             except NotKnownYet:  # a deferred node's rule asked for more than is left

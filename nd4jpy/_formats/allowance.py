@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from ..._autodiff.numpy_calls.table import NotKnownYet
+from .._autodiff.numpy_calls.table import NotKnownYet
 
 ELEMENTS = 2**22
 # Work on this few elements costs no more than the node that asks for it, so shapes go on folding when all is spent.
