@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .arguments import as_vector, integers, on_copy, operand, overwrites, require_matrix
+from .arguments import as_vector, integers, operand, overwrites, require_matrix
 
 
 def _position(array: Any, index: tuple[Any, ...]) -> tuple[int, ...]:
@@ -70,12 +70,11 @@ class AccessMethods:
         """A new matrix of these columns."""
         return require_matrix(self, "get_columns")[:, list(integers(columns))]
 
+    @overwrites
     def put_scalar(self: Any, *index_then_value: Any) -> Any:
         """Set the element that `get_double` would read to the last argument, and return this array."""
         if not index_then_value:
             raise TypeError("put_scalar takes an index and then a value")
-        if self._scalar:
-            return on_copy(AccessMethods.put_scalar, self, *index_then_value)
         self[_position(self, index_then_value[:-1])] = index_then_value[-1]
         return self
 

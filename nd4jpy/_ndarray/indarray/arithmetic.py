@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -15,7 +14,6 @@ from .conditions import EPS, distance
 from .formulas import differs
 
 _IEEE_REMAINDER = ("pairwise", 59)
-_NUMBERS = frozenset({int, float})
 
 
 class _Formula(NamedTuple):
@@ -23,26 +21,12 @@ class _Formula(NamedTuple):
     apply: Callable[..., Any]  # (x, y, out=None)
 
 
-def _by_operator(text: str, ufunc: np.ufunc, new: Any, in_place: Any = None) -> _Formula:
-    """The ufunc, by way of the operators where they mean the same: they skip NumPy's dispatch.
-
-    Without an operator for `in_place`, the operands are swapped.
-    """
-
+def _by_ufunc(text: str, ufunc: np.ufunc, swapped: bool = False) -> _Formula:
     def apply(x: Any, y: Any, out: Any = None) -> Any:
-        if isinstance(x, Array) and not x._scalar and (type(y) is type(x) or type(y) in _NUMBERS):
-            if out is None:
-                return new(x, y) if in_place else new(y, x)
-            if out is x and in_place:
-                return in_place(x, y)
-        operands = (x, y) if in_place else (y, x)
+        operands = (y, x) if swapped else (x, y)
         return ufunc(*operands) if out is None else ufunc(*operands, out=out)
 
     return _Formula(text, apply)
-
-
-def _fmod(x: Any, y: Any, out: Any = None) -> Any:
-    return np.fmod(x, y) if out is None else np.fmod(x, y, out=out)
 
 
 def _ieee_remainder(x: Any, y: Any, out: Any = None) -> Any:
@@ -65,13 +49,13 @@ def _ones_where(text: str, test: Callable[[Any, Any], Any]) -> _Formula:
     return _Formula(f"1 where {text} and 0 elsewhere, in this array's dtype", apply)
 
 
-_ADD = _by_operator("self + other", np.add, operator.add, operator.iadd)
-_SUB = _by_operator("self - other", np.subtract, operator.sub, operator.isub)
-_MUL = _by_operator("self * other", np.multiply, operator.mul, operator.imul)
-_DIV = _by_operator("self / other", np.divide, operator.truediv, operator.itruediv)
-_RSUB = _by_operator("other - self", np.subtract, operator.sub)
-_RDIV = _by_operator("other / self", np.divide, operator.truediv)
-_FMOD = _Formula("the remainder of self / other that has the sign of self", _fmod)
+_ADD = _by_ufunc("self + other", np.add)
+_SUB = _by_ufunc("self - other", np.subtract)
+_MUL = _by_ufunc("self * other", np.multiply)
+_DIV = _by_ufunc("self / other", np.divide)
+_RSUB = _by_ufunc("other - self", np.subtract, swapped=True)
+_RDIV = _by_ufunc("other / self", np.divide, swapped=True)
+_FMOD = _by_ufunc("the remainder of self / other that has the sign of self", np.fmod)
 _REMAINDER = _Formula("the IEEE remainder of self / other, which unlike `%` is the one nearest zero", _ieee_remainder)
 _EQ = _ones_where("self == other", np.equal)
 _NEQ = _ones_where("self != other", np.not_equal)
@@ -104,16 +88,17 @@ def _in_place(formula: _Formula) -> Callable[..., Any]:
     return method
 
 
-def _with_vector(formula: _Formula, role: str, in_place: bool = False) -> Callable[..., Any]:
-    apply, name, operand_name, axis = formula.apply, f"a {role} vector op", f"{role} operand", int(role == "row")
+def _with_vector(formula: _Formula, plain: str, role: str) -> Callable[..., Any]:
+    """The method named `plain`, which has a shortcut, with a vector that is checked and turned to fit."""
+    name, operand_name, axis = f"a {role} vector op", f"{role} operand", int(role == "row")
 
     def method(self: Any, other: Any) -> Any:
         vector = as_vector(other, require_matrix(self, name).shape[axis], operand_name)
         if axis == 0 and self.ndim == 2:
             vector = vector[:, None]
-        return apply(self, vector, self if in_place else None)
+        return getattr(self, plain)(vector)
 
-    where = "in place" if in_place else "as a new array"
+    where = "in place" if plain.endswith("i") else "as a new array"
     method.__doc__ = f"Give {formula.text} for each {role} of a matrix and the vector `other`, {where}."
     return method
 
@@ -123,45 +108,45 @@ class ArithmeticMethods:
 
     add = _new(_ADD)
     addi = _in_place(_ADD)
-    add_row_vector = _with_vector(_ADD, "row")
-    addi_row_vector = _with_vector(_ADD, "row", in_place=True)
-    add_column_vector = _with_vector(_ADD, "column")
-    addi_column_vector = _with_vector(_ADD, "column", in_place=True)
+    add_row_vector = _with_vector(_ADD, "add", "row")
+    addi_row_vector = _with_vector(_ADD, "addi", "row")
+    add_column_vector = _with_vector(_ADD, "add", "column")
+    addi_column_vector = _with_vector(_ADD, "addi", "column")
 
     sub = _new(_SUB)
     subi = _in_place(_SUB)
-    sub_row_vector = _with_vector(_SUB, "row")
-    subi_row_vector = _with_vector(_SUB, "row", in_place=True)
-    sub_column_vector = _with_vector(_SUB, "column")
-    subi_column_vector = _with_vector(_SUB, "column", in_place=True)
+    sub_row_vector = _with_vector(_SUB, "sub", "row")
+    subi_row_vector = _with_vector(_SUB, "subi", "row")
+    sub_column_vector = _with_vector(_SUB, "sub", "column")
+    subi_column_vector = _with_vector(_SUB, "subi", "column")
 
     mul = _new(_MUL)
     muli = _in_place(_MUL)
-    mul_row_vector = _with_vector(_MUL, "row")
-    muli_row_vector = _with_vector(_MUL, "row", in_place=True)
-    mul_column_vector = _with_vector(_MUL, "column")
-    muli_column_vector = _with_vector(_MUL, "column", in_place=True)
+    mul_row_vector = _with_vector(_MUL, "mul", "row")
+    muli_row_vector = _with_vector(_MUL, "muli", "row")
+    mul_column_vector = _with_vector(_MUL, "mul", "column")
+    muli_column_vector = _with_vector(_MUL, "muli", "column")
 
     div = _new(_DIV)
     divi = _in_place(_DIV)
-    div_row_vector = _with_vector(_DIV, "row")
-    divi_row_vector = _with_vector(_DIV, "row", in_place=True)
-    div_column_vector = _with_vector(_DIV, "column")
-    divi_column_vector = _with_vector(_DIV, "column", in_place=True)
+    div_row_vector = _with_vector(_DIV, "div", "row")
+    divi_row_vector = _with_vector(_DIV, "divi", "row")
+    div_column_vector = _with_vector(_DIV, "div", "column")
+    divi_column_vector = _with_vector(_DIV, "divi", "column")
 
     rsub = _new(_RSUB)
     rsubi = _in_place(_RSUB)
-    rsub_row_vector = _with_vector(_RSUB, "row")
-    rsubi_row_vector = _with_vector(_RSUB, "row", in_place=True)
-    rsub_column_vector = _with_vector(_RSUB, "column")
-    rsubi_column_vector = _with_vector(_RSUB, "column", in_place=True)
+    rsub_row_vector = _with_vector(_RSUB, "rsub", "row")
+    rsubi_row_vector = _with_vector(_RSUB, "rsubi", "row")
+    rsub_column_vector = _with_vector(_RSUB, "rsub", "column")
+    rsubi_column_vector = _with_vector(_RSUB, "rsubi", "column")
 
     rdiv = _new(_RDIV)
     rdivi = _in_place(_RDIV)
-    rdiv_row_vector = _with_vector(_RDIV, "row")
-    rdivi_row_vector = _with_vector(_RDIV, "row", in_place=True)
-    rdiv_column_vector = _with_vector(_RDIV, "column")
-    rdivi_column_vector = _with_vector(_RDIV, "column", in_place=True)
+    rdiv_row_vector = _with_vector(_RDIV, "rdiv", "row")
+    rdivi_row_vector = _with_vector(_RDIV, "rdivi", "row")
+    rdiv_column_vector = _with_vector(_RDIV, "rdiv", "column")
+    rdivi_column_vector = _with_vector(_RDIV, "rdivi", "column")
 
     fmod = _new(_FMOD)
     fmodi = _in_place(_FMOD)
@@ -170,7 +155,7 @@ class ArithmeticMethods:
 
     def neg(self: Any) -> Any:
         """Give -self as a new array."""
-        return -self if isinstance(self, Array) and not self._scalar else np.negative(self)
+        return np.negative(self)
 
     @overwrites
     def negi(self: Any) -> Any:

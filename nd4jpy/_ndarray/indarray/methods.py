@@ -4,9 +4,10 @@ from .access import AccessMethods
 from .arithmetic import ArithmeticMethods, ComparisonMethods
 from .layout import LayoutMethods
 from .reductions import ReductionMethods
+from .shortcuts import Shortcuts
 
 
-class Nd4jMethods(LayoutMethods, AccessMethods, ArithmeticMethods, ComparisonMethods, ReductionMethods):
+class Nd4jMethods(Shortcuts, LayoutMethods, AccessMethods, ArithmeticMethods, ComparisonMethods, ReductionMethods):
     """INDArray's methods in snake_case, written as NumPy calls on the array so that they queue and fuse."""
 
     __slots__ = ()

@@ -25,7 +25,8 @@ def _widened(array: Any) -> Any:
 
 def _along(formula: Callable[[Any, Any], Any], text: str) -> Callable[..., Any]:
     def method(self: Any, *dimensions: Any) -> Any:
-        result = formula(_widened(self), axes_or_all(dimensions))
+        axes = axes_or_all(dimensions)
+        result = formula(_widened(self), axes[0] if axes and len(axes) == 1 else axes)
         return result.astype(np.float16) if self.dtype == _HALF else result
 
     method.__doc__ = f"{text}, along these dimensions or of the whole array."
@@ -52,12 +53,12 @@ def _paired(x: Any, y: Any) -> tuple[Any, Any]:
 class ReductionMethods:
     __slots__ = ()
 
-    amax = _along(lambda x, axis: np.max(np.abs(x), axis), "The largest absolute value")
-    amin = _along(lambda x, axis: np.min(np.abs(x), axis), "The smallest absolute value")
-    amean = _along(lambda x, axis: np.mean(np.abs(x), axis), "The mean absolute value")
-    norm1 = _along(lambda x, axis: np.sum(np.abs(x), axis), "The sum of absolute values")
+    amax = _along(lambda x, axis: np.abs(x).max(axis), "The largest absolute value")
+    amin = _along(lambda x, axis: np.abs(x).min(axis), "The smallest absolute value")
+    amean = _along(lambda x, axis: np.abs(x).mean(axis), "The mean absolute value")
+    norm1 = _along(lambda x, axis: np.abs(x).sum(axis), "The sum of absolute values")
     norm2 = _along(lambda x, axis: p_norm(x, axis=axis), "The square root of the sum of squares, without overflow")
-    normmax = _along(lambda x, axis: np.max(np.abs(x), axis) if x.size else np.sum(np.abs(x), axis), "The maximum norm")
+    normmax = _along(lambda x, axis: np.abs(x).max(axis) if x.size else np.abs(x).sum(axis), "The maximum norm")
     entropy = _along(lambda x, axis: entropy(x, axis=axis), "-sum(x * ln(x)), a zero adding nothing")
     shannon_entropy = _along(lambda x, axis: entropy(x, np.log2, axis=axis), "-sum(x * log2(x)), a zero adding nothing")
     log_entropy = _along(lambda x, axis: np.log(entropy(x, axis=axis)), "The natural logarithm of the entropy")
@@ -97,6 +98,8 @@ class ReductionMethods:
 
     def arg_max(self: Any, *dimensions: Any) -> Any:
         """The index of the first largest element, counted in row-major order within these dimensions."""
+        if len(dimensions) == 1 and type(dimensions[0]) is int and self.ndim:
+            return self.argmax(dimensions[0])
         return np.argmax(*with_one_axis(self, axes_or_all(dimensions)))
 
     def distance1(self, other: Any) -> float:
