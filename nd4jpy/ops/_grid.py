@@ -89,6 +89,7 @@ class GridOp(Op):
 
     family = "grid"
     op_type = OpType.GRID
+    _is_plain = True
 
     def __init__(self, *ops: Op | OpDescriptor | Sequence[Op | OpDescriptor]) -> None:
         steps: list[Any] = [step for item in ops for step in (item if isinstance(item, (list, tuple)) else [item])]
@@ -159,6 +160,11 @@ class GridOp(Op):
     def calculate_output_data_types(self) -> list[np.dtype | None]:
         """That of the last op."""
         return self._ops[-1].calculate_output_data_types() if self._ops else []
+
+    def exec(self) -> Any:
+        """Queue the ops and return the output of the last. An error changes no data."""
+        z = routes.launch_grid(self)
+        return super().exec() if z is None else z
 
     def _check_executable(self) -> None:
         if not self._ops:
@@ -269,7 +275,10 @@ class MetaOp(GridOp):
     _holds: ClassVar[str]
 
     def __init__(self, first: Any = None, second: Any = None) -> None:
-        if all(value is None or isinstance(value, (NDArray, np.ndarray)) for value in (first, second)):
+        if isinstance(first, Op) and isinstance(second, Op):  # the usual form, spared the general one's flattening
+            self._ops, self._pointers = [first, second], [None, None]
+            self._check()
+        elif all(value is None or isinstance(value, (NDArray, np.ndarray)) for value in (first, second)):
             super().__init__()
         else:
             super().__init__(first, second)

@@ -9,6 +9,7 @@ import nd4jpy as nd
 from benchmarks.cases.legacy_ops import ELEMENTWISE, REDUCTIONS, extra_args, keys_of
 from nd4jpy import ops
 from nd4jpy._executioner import flush, queue_length
+from nd4jpy.ops._core import routes
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -21,6 +22,8 @@ INPUTS = {
     "bool": lambda: nd.array(VALUES > 1),
     "complex": lambda: nd.array(VALUES + 1j),
     "three axes": lambda: nd.array(np.arange(12.0).reshape(2, 3, 2), order="F"),
+    "vector": lambda: nd.array(VALUES.ravel())[::-1],
+    "broadcast": lambda: np.broadcast_to(nd.array(VALUES[0]), (2, 3)),
     "empty": lambda: nd.array(np.zeros((0, 3))),
     "scalar": lambda: nd.array(VALUES).sum(),
 }
@@ -40,10 +43,10 @@ def outcome(make, new_x, new_z):
         seen = []
         for _ in range(2):
             z = op.exec()
-            assert z is op.z and z.flags.writeable
+            assert z is op.z and (z.flags.writeable or z is x)
             seen.append((z.shape, z.dtype, z.ordering, str(z.tolist()), str(x.tolist()), op.num_processed))
         return seen
-    except (TypeError, ValueError, OverflowError) as error:
+    except (TypeError, ValueError, IndexError, OverflowError) as error:
         return type(error), str(error)
 
 
@@ -89,10 +92,74 @@ def test_a_numbered_op(family, num, monkeypatch):
         (ops.MatMul, lambda x: (x.T,)),
         (ops.RSubOp, lambda x: (2.5,)),
         (ops.SoftMax, lambda x: ()),
+        (ops.CopyOp, lambda x: ()),
+        (ops.Reshape, lambda x: ([3, -1],)),
+        (ops.Reshape, lambda x: ([2, 3],)),
+        (ops.Reshape, lambda x: ([1],)),
+        (ops.Reshape, lambda x: (nd.array(x.shape[::-1]),)),
+        (ops.ExpandDims, lambda x: ([-1],)),
+        (ops.Squeeze, lambda x: ()),
+        (ops.BroadcastTo, lambda x: ([1, 2, 3],)),
+        (ops.Flip, lambda x: ()),
+        (ops.Tile, lambda x: ([2],)),
+        (ops.Slice, lambda x: ([1] * x.ndim, [-1] * x.ndim)),
+        (ops.CumSum, lambda x: ()),
+        (ops.Stack, lambda x: (x,)),
     ],
 )
 def test_other_ops(cls, more, monkeypatch):
     assert_as_when_checked_in_full(cls, lambda x, z: cls(x, *more(x), z=z), monkeypatch)
+
+
+@pytest.mark.parametrize(
+    ("cls", "more", "settings"),
+    [
+        (ops.Concat, lambda x: (), {}),
+        (ops.Concat, lambda x: (x + 1, x[..., :1]), {"axis": -1}),
+        (ops.Concat, lambda x: (x[:1].copy(), x.copy()), {}),
+        (ops.Concat, lambda x: (x.astype(np.complex64),), {"axis": 1}),
+        (ops.CumSum, lambda x: (), {"exclusive": True, "axis": -1}),
+        (ops.CumSum, lambda x: (), {"reverse": True}),
+        (ops.Roll, lambda x: (), {"shift": 2}),
+    ],
+)
+def test_ops_with_settings(cls, more, settings, monkeypatch):
+    assert_as_when_checked_in_full(cls, lambda x, z: cls(x, *more(x), z=z, **settings), monkeypatch)
+
+
+def twice(x, z):
+    op = ops.ScalarAdd(x, scalar=1, z=z)
+    return ops.FreeGridOp(op, op)
+
+
+GRIDS = {
+    "then a sum": lambda x, z: ops.PostulateMetaOp(s := ops.ScalarMultiplication(x, scalar=2), ops.Sum(s.z, z=z)),
+    "after a mean": lambda x, z: ops.PostulateMetaOp(s := ops.Mean(x), ops.ScalarSubtraction(x, scalar=s.z, z=z)),
+    "elementwise": lambda x, z: ops.InvertedPredicateMetaOp(s := ops.AddOp(x, x), ops.Abs(s.z, z=z)),
+    "custom": lambda x, z: ops.FreeGridOp(s := ops.Permute(x), t := ops.Permute(s.z), ops.Add(t.z, x, z=z)),
+    "one op twice": twice,
+}
+
+
+@pytest.mark.parametrize("name", GRIDS)
+def test_a_grid(name, monkeypatch):
+    found = [{(x, z): outcome(GRIDS[name], INPUTS[x], OUTPUTS[z]) for x in INPUTS for z in OUTPUTS} for _ in range(2)]
+    monkeypatch.setattr(routes, "launch_grid", lambda grid: None)
+    monkeypatch.setattr(routes, "new_output", lambda op: None)
+    assert found == [{(x, z): outcome(GRIDS[name], INPUTS[x], OUTPUTS[z]) for x in INPUTS for z in OUTPUTS}] * 2
+
+
+def test_a_remembered_grid_changes_nothing_if_its_last_op_is_unsound(monkeypatch):
+    x, z = nd.array(VALUES), nd.array(VALUES)
+    grid = ops.PredicateMetaOp(ops.ScalarAdd(x, scalar=1.0, z=x), ops.Negative(x, z=z))
+    grid.exec()
+    with monkeypatch.context() as patch:
+        patch.setattr(ops.GridOp, "_check_executable", lambda self: pytest.fail("it was checked again"))
+        grid.exec()
+    z.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        grid.exec()
+    assert x.tolist() == (VALUES + 2).tolist()
 
 
 def test_a_kind_of_op_is_checked_once(monkeypatch):

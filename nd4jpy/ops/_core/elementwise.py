@@ -33,7 +33,7 @@ from .operands import (
     shape_of,
     working_dtype,
 )
-from .routes import Map, bind
+from .routes import Call, Map, Route, bind
 from .symbol import Graph, Symbol
 
 
@@ -133,9 +133,13 @@ class ElementwiseOp(PerElementOp):
         return result if result.dtype == dtype else result.astype(dtype)
 
     @classmethod
+    def _has_own_evaluate(cls) -> bool:
+        return cls._evaluate.__func__ is not ElementwiseOp._evaluate.__func__  # type: ignore[attr-defined]
+
+    @classmethod
     def _map(cls, operands: tuple[V, ...], extras: tuple[Any, ...] = ()) -> Map | None:
         """`_evaluate` for operands of these kinds, if it comes to one ufunc or kernel."""
-        if cls._evaluate.__func__ is not ElementwiseOp._evaluate.__func__:  # type: ignore[attr-defined]
+        if cls._has_own_evaluate():
             return None
         dtype = cls._dtype(operands, extras)
         if cls.ufunc is not None:
@@ -151,11 +155,21 @@ class ElementwiseOp(PerElementOp):
             return None
         return self._map(self.args, tuple(self._extras.values()))
 
-    def _short_route(self) -> Map | None:
+    def _short_route(self) -> Route | None:
         route = self._own_map()
-        if route is not None:
-            route.fits_z = self._fits_z()
+        if route is None:
+            return self._composed_route()
+        route.fits_z = self._fits_z()
         return route
+
+    def _composed_route(self) -> Call | None:
+        """`compose` itself, if `_evaluate` would call it on the operands as they are."""
+        cls = type(self)
+        if cls.forward is not ElementwiseOp.forward or cls._has_own_evaluate() or cls.ufunc or cls.kernel:
+            return None
+        dtype: Any = self.calculate_output_data_types()[0]
+        as_they_are = all(is_literal(value) or value.dtype == working_dtype(dtype) for value in self.args)
+        return Call(cls.compose, dtype=dtype) if as_they_are else None
 
     @classmethod
     def apply(cls, *operands: Any, **extras: Any) -> V:

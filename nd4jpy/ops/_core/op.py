@@ -251,6 +251,8 @@ class Op(Counterparts):
     @property
     def z(self) -> V:
         """The first output. Unless one was given, it is a new array, whose values are undefined until `exec`."""
+        if not self._outputs and (z := routes.new_output(self)) is not None:
+            return z
         outputs = self.outputs
         return outputs[0] if outputs else None
 

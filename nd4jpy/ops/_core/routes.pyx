@@ -32,6 +32,7 @@ cdef object public_class = NDArray, dtype_class = np.dtype, ufunc_class = np.ufu
 # Names are compared by identity. One that was never interned passes for a setting's, so at worst there is no outline.
 cdef str ARGS = sys.intern("args"), OUTPUTS = sys.intern("_outputs"), EXTRAS = sys.intern("_extras")
 cdef str SCALAR = sys.intern("_scalar"), HAS_RUN = sys.intern("_has_run"), NUM_PROCESSED = sys.intern("num_processed")
+cdef str OWNS_OUTPUTS = sys.intern("_owns_outputs")
 
 
 cdef class Route:
@@ -39,6 +40,7 @@ cdef class Route:
     cdef object count       # what one run adds to `num_processed`
     cdef bint rechecks
     cdef tuple named        # the objects whose addresses are in its outline
+    cdef Layout blank       # of a new z in C order, once one has been asked for
 
     cdef object queue(self, op, dict state, tuple args, Array z):
         """The result, which is z if that has been written, or DECLINED if nothing was queued."""
@@ -59,6 +61,53 @@ cdef class Call(Route):
             args += tuple((<dict>state[EXTRAS]).values())
         args += self.more
         return cast(self.function(*args), self.dtype)
+
+
+@cython.final
+cdef class Copy(Route):
+    """Queues another route, whose result may be a view of an input, and then a copy in C order unless there is a z."""
+    cdef Route route
+
+    def __init__(self, Route route not None):
+        self.route = route
+
+    cdef object queue(self, op, dict state, tuple args, Array z):
+        result = self.route.queue(op, state, args, z)
+        if z is not None or result is declined:
+            return result
+        return copy_into_new(<Array?>result, view_of(<Array>result).layout.dtype, NULL)
+
+
+@cython.final
+cdef class Transfer(Route):
+    """Queues a copy of the last input, which has the result's shape and dtype."""
+
+    cdef object queue(self, op, dict state, tuple args, Array z):
+        cdef Array source = args[len(args) - 1]
+        if z is not None:
+            return source
+        if not source.view.layout.c_contiguous:  # the copy follows its order
+            return Route.queue(self, op, state, args, z)
+        return copy_into_new(source, source.view.layout.dtype, NULL)
+
+
+@cython.final
+cdef class Join(Route):
+    """Queues a copy of each input, all of the result's dtype, to its place in the result."""
+    cdef tuple places
+
+    def __init__(self, tuple places):
+        self.places = places
+
+    cdef object queue(self, op, dict state, tuple args, Array z):
+        for part in args:
+            if not (<Array>part).view.layout.c_contiguous:  # the result follows their order
+                return Route.queue(self, op, state, args, z)
+        result = new_blank(self, op)
+        for part, place in zip(args, self.places):
+            if assign(result[place], part) is declined:
+                return declined
+        return result
 
 
 @cython.final
@@ -105,14 +154,17 @@ cdef object cast(result, dtype):
     return result.astype(dtype) if copy is declined else copy
 
 
-def copy_in_c_order(Array source not None):
-    """A queued copy, or DECLINED."""
-    return copy_into_new(source, view_of(source).layout.dtype, NULL)
-
-
 cdef object copy_into_new(Array source, dtype, const int* order):
     cdef Layout layout = source.view.layout
     return assign(new_array(lazy_view(dense_layout(dtype, layout.ndim, layout.shape, order)), True, False), source)
+
+
+cdef Array new_blank(Route route, op):
+    """An array in C order for the op's result, with no memory yet."""
+    if route.blank is None:
+        (shape,), (dtype,) = op.calculate_output_shape(), op.calculate_output_data_types()
+        route.blank = view_of(core.new_like(None, shape, dtype)).layout
+    return new_array(lazy_view(route.blank), True, False)
 
 
 cdef struct Words:
@@ -245,23 +297,75 @@ def remember(op):
         known[key] = route
 
 
+def new_output(op):
+    """Gives an op that has no output a new one, if its outline is known and x is in C order. Otherwise gives None."""
+    cdef dict state = op.__dict__
+    cdef Route route = route_of(op, state) if op._is_plain else None
+    if route is None or not (<Array>(<tuple>state[ARGS])[0]).view.layout.c_contiguous:
+        return None
+    z = new_blank(route, op)
+    state[OUTPUTS], state[OWNS_OUTPUTS], state[HAS_RUN] = [z], True, False
+    return z
+
+
 def launch(op):
     """Queues an op whose outline is known, and gives its output. For any other it does nothing, and gives None."""
-    if not op._is_plain or errors_watched():
+    if errors_watched():
+        return None
+    cdef Queue queue = current_queue()
+    cdef Route route = open_route(queue, op)
+    return None if route is None else follow(queue, route, op)
+
+
+def launch_grid(grid):
+    """`launch` for a grid. None of its ops may run before all are known to be sound."""
+    cdef list ops = grid._ops
+    if not grid._is_plain or not ops or errors_watched():
+        return None
+    cdef Queue queue = current_queue()
+    cdef Route route, first = None
+    for op in ops:
+        route = open_route(queue, op)
+        if route is None:
+            return None
+        first = route if first is None else first
+    route = first
+    queue.forced_depth += 1
+    try:
+        for op in ops:
+            route = open_route(queue, op) if route is None else route  # it has an output now if it is listed twice
+            z = None if route is None else follow(queue, route, op)
+            if z is None:
+                op._launch()
+                z = op._returned()
+            route = None
+    finally:
+        queue.forced_depth -= 1
+    note_run(grid.__dict__, first)
+    return z
+
+
+cdef Route open_route(Queue queue, op):
+    """The op's route, unless it has none or NumPy can see one of its arrays."""
+    if not op._is_plain:
         return None
     cdef dict state = op.__dict__
     cdef Route route = route_of(op, state)
     if route is None:
         return None
-    cdef Queue queue = current_queue()
+    for value in <tuple>state[ARGS]:
+        if is_volatile(queue, value):
+            return None
+    outputs = state.get(OUTPUTS)
+    return None if outputs and is_volatile(queue, outputs[0]) else route
+
+
+cdef Array follow(Queue queue, Route route, op):
+    """The op's output, or None if the route declined."""
+    cdef dict state = op.__dict__
     cdef tuple args = state[ARGS]
     outputs = state.get(OUTPUTS)
     cdef Array z = outputs[0] if outputs else None
-    if is_volatile(queue, z):
-        return None
-    for value in args:
-        if is_volatile(queue, value):
-            return None
     queue.forced_depth += 1
     try:
         result = route.queue(op, state, args, z)
@@ -269,13 +373,18 @@ def launch(op):
             return None
         if z is None:
             z = as_output(result, args)
-            state[OUTPUTS], state["_owns_outputs"] = [z], True
+            state[OUTPUTS], state[OWNS_OUTPUTS] = [z], True
         elif result is not z:
             store(op, args, z, result)
     finally:
         queue.forced_depth -= 1
-    state[HAS_RUN], state[NUM_PROCESSED] = True, state.get(NUM_PROCESSED, 0) + route.count
+    note_run(state, route)
     return z
+
+
+cdef inline int note_run(dict state, Route route) except -1:
+    state[HAS_RUN], state[NUM_PROCESSED] = True, state.get(NUM_PROCESSED, 0) + route.count
+    return 0
 
 
 cdef int store(op, tuple args, Array z, result) except -1:

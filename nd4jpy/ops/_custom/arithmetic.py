@@ -22,7 +22,7 @@ from .._core.operands import (
     result_dtype,
     shape_of,
 )
-from .._core.routes import Map
+from .._core.routes import Call, Map, Route
 from . import keys
 from .arguments import IntArg
 from .base import DynamicCustomOp
@@ -175,6 +175,7 @@ class CumSum(LinearOp, name="cumsum", onnx="CumSum", tf="Cumsum", imports=False)
     `np.cumsum`.
     """
 
+    _is_plain = True
     _optional_inputs, _allows_inplace = 1, True
     exclusive = IntArg(0, default=0)
     reverse = IntArg(1, default=0)
@@ -189,6 +190,11 @@ class CumSum(LinearOp, name="cumsum", onnx="CumSum", tf="Cumsum", imports=False)
             shifted[(*order[:-1], slice(1, None))] = sums[(*order[:-1], slice(None, -1))]
             sums = shifted
         return sums[order]
+
+    def _short_route(self) -> Route | None:
+        if self.x.ndim == 1 and not (self.exclusive or self.reverse):
+            return Call(NDArray.cumsum)
+        return super()._short_route()
 
     def output_shape(self, shape: Any, *others: V) -> Shape:
         if shape is not None:

@@ -12,7 +12,7 @@ from ..._ndarray import NDArray, always_queue, empty
 from .._core import registry
 from .._core.op import OpType, identity_of, without_graph
 from .._core.operands import Shape, V, as_operand, is_known, replaced, shapes_agree, stands_for_ndarray
-from .._core.routes import Route
+from .._core.routes import Copy, Route
 from .._core.symbol import Graph, Symbol
 from .arguments import ArgumentLists, IntArgs, Setting
 from .builder import CustomOpBuilder
@@ -238,7 +238,7 @@ class DynamicCustomOp(ArgumentLists):
 
     def _short_route(self) -> Route | None:
         """The route of an op that writes one result to z or a new array."""
-        return None if self._gives_views else Route()
+        return Copy(Route()) if self._gives_views else Route()
 
     def _queue(self) -> None:
         results = self.forward(*self.args)

@@ -70,6 +70,7 @@ class Slice(_Selecting, name="slice", onnx="Slice", tf="Slice", imports=False):
     `bounds` holds begin and then size. They may instead be the second and third inputs.
     """
 
+    _is_plain = True
     _num_i_args, _optional_inputs, _listed = -2, 2, "bounds"
     bounds = IntArgs(0)
 

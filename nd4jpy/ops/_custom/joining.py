@@ -13,6 +13,8 @@ from numpy.lib.array_utils import normalize_axis_index
 from ..._ndarray import NDArray
 from .._core.op import reads_no_values
 from .._core.operands import Shape, V, as_array, dtype_of, shape_of, shapes_agree
+from .._core.routes import Join, Route
+from . import keys
 from .arguments import FloatArg, IntArg, IntArgs, integers_in
 from .base import DynamicCustomOp
 from .linear import LinearOp, is_unknown, unknown_sizes
@@ -50,6 +52,7 @@ def _common_shape(shapes: Sequence[Shape], op: DynamicCustomOp) -> Any:
 
 class _Joining(DynamicCustomOp):
     _num_inputs, _optional_inputs, _gives_views = -1, math.inf, False
+    _is_plain = True
     axis = IntArg(0, default=0)
 
     def calculate_output_data_types(self) -> list[np.dtype | None]:
@@ -62,6 +65,12 @@ class Concat(_Joining, name="concat", onnx="Concat", tf="ConcatV2", imports=Fals
 
     def forward(self, *inputs: V) -> list[NDArray]:
         return [np.concatenate([as_array(value) for value in inputs], self.axis)]  # type: ignore[list-item]
+
+    def _short_route(self) -> Route:
+        if any(not part.size or part.dtype != self.x.dtype for part in self.args):
+            return Route()
+        ends = itertools.pairwise(itertools.accumulate((part.shape[self.axis] for part in self.args), initial=0))
+        return Join(tuple(keys.along_axis(self.axis, self.x.ndim, slice(*pair)) for pair in ends))
 
     def calculate_output_shape(self) -> list[Shape]:
         shapes = [shape_of(value) for value in self.args]
@@ -194,6 +203,7 @@ class Unstack(_Cutting, name="unstack", tf="Unpack"):
 class Tile(LinearOp, name="tile", onnx="Tile", tf="Tile"):
     """x repeated `reps` times along each axis, as by `np.tile`."""
 
+    _is_plain = True
     _num_i_args, _optional_inputs, _listed = -2, 1, "reps"
     reps = IntArgs(0)
 

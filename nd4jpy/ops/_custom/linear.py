@@ -14,6 +14,7 @@ import numpy as np
 from ..._ndarray import NDArray
 from .._core import registry
 from .._core.operands import Shape, V, as_array, dtype_of, shape_of
+from .._core.routes import Route
 from .._core.symbol import Symbol
 from .arguments import Setting, integers_in
 from .base import DynamicCustomOp
@@ -43,6 +44,9 @@ class LinearOp(DynamicCustomOp):
         if listed and others:
             raise ValueError(f"custom op {self.op_name!r} got both integer arguments and an input in their place")
         return integers_in(others[0]) if others else listed
+
+    def _route(self) -> Route | None:
+        return super()._route() if len(self.args) == 1 else None  # the checks read the values of any other input
 
     def forward(self, *inputs: V) -> list[NDArray]:
         return [self.apply(as_array(inputs[0]), *inputs[1:])]

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ..._ndarray import NDArray, array
+from ..._ndarray import NDArray, array, core
 from .._core.operands import Shape, V, as_array, broadcast_shapes, shape_of, shapes_agree
-from .._core.routes import Call, Route, copy_in_c_order
+from .._core.routes import Call, Copy, Route
 from .arguments import IntArg, IntArgs
 from .base import DynamicCustomOp
 from .linear import LinearOp, is_unknown, unknown_sizes
@@ -26,16 +27,26 @@ class Identity(LinearOp, name="identity", onnx="Identity", tf="Identity"):
         return x[...]
 
     def _short_route(self) -> Route:
-        return Route() if self._outputs else Call(copy_in_c_order)
+        return Copy(Call(operator.getitem, ...))
 
     def do_diff(self, grads: list[V]) -> list[V]:
         return [grads[0]]
+
+
+def _reshaped(x: NDArray, shape: tuple[int, ...]) -> NDArray:
+    view = core.reshaped(x, shape)
+    return view if isinstance(view, NDArray) else x.reshape(shape)
 
 
 class _Rearranging(LinearOp):
     """An op that takes a list of integers after x, or as a second input, and can change x's shape in place."""
 
     _num_i_args, _optional_inputs, _allows_inplace = -2, 1, True
+    _is_plain = True
+
+    def _short_route(self) -> Route:
+        """For an op that keeps the elements in their order."""
+        return Copy(Call(_reshaped, self.calculate_output_shape()[0]))
 
     def _rebinds_x(self) -> bool:
         return self.in_place and self.calculate_output_shape()[0] != self.x.shape
@@ -45,7 +56,6 @@ class Transpose(_Rearranging, name="transpose", onnx="Transpose", tf="Transpose"
     """x with its axes reversed, or in the order `dims`."""
 
     _listed = "dims"
-    _is_plain = True
     dims = IntArgs(0)
 
     def _axes(self, rank: int, others: tuple[V, ...]) -> Any:
@@ -60,13 +70,8 @@ class Transpose(_Rearranging, name="transpose", onnx="Transpose", tf="Transpose"
     def apply(self, x: NDArray, *others: V) -> NDArray:
         return x.transpose(self._axes(x.ndim, others))
 
-    def _short_route(self) -> Route | None:
-        if len(self.args) > 1:  # the axes are an array's values
-            return None
-        axes = self._axes(self.x.ndim, ())
-        if self._outputs:
-            return Call(NDArray.transpose, axes)
-        return Call(lambda x: copy_in_c_order(x.transpose(axes)))
+    def _short_route(self) -> Route:
+        return Copy(Call(NDArray.transpose, self._axes(self.x.ndim, ())))
 
     def adjoint(self, grad: NDArray, x: NDArray, *others: V) -> NDArray:
         return grad.transpose(_inverse(self._axes(x.ndim, others)))
@@ -164,6 +169,7 @@ class Squeeze(_Rearranging, name="squeeze", onnx="Squeeze", tf="Squeeze", import
 class BroadcastTo(LinearOp, name="broadcast_to", tf="BroadcastTo"):
     """x broadcast to `shape`."""
 
+    _is_plain = True
     _num_i_args, _optional_inputs, _listed = -2, 1, "shape"
     shape = IntArgs(0)
 
@@ -199,6 +205,7 @@ class AsMatrix(LinearOp, name="as_matrix"):
 class Flip(LinearOp, name="reverse", tf="ReverseV2", imports=False):
     """x in reverse order along `axes`, or along all axes."""
 
+    _is_plain = True
     _num_i_args, _optional_inputs, _allows_inplace, _listed = -2, 1, True, "axes"
     axes = IntArgs(0)
 
@@ -219,6 +226,7 @@ class Flip(LinearOp, name="reverse", tf="ReverseV2", imports=False):
 class Roll(LinearOp, name="roll", tf="Roll", imports=False):
     """x with its elements moved `shift` places along each of `axes`, or in row-major order, wrapping round."""
 
+    _is_plain = True
     _num_i_args, _allows_inplace, _gives_views = 1, True, False
     shift = IntArg(0)
     axes = IntArgs(1)

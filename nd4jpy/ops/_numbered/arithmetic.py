@@ -12,7 +12,7 @@ from .._core.elementwise import ANY, FLOATING, INTEGER, NUMERIC, PairwiseOp
 from .._core.legacy import REQUIRED
 from .._core.op import reads_no_values, reads_the_other_factor
 from .._core.operands import V, as_array, broadcast_shapes, is_literal, shape_of
-from .._core.routes import Map
+from .._core.routes import Map, Route, Transfer
 
 
 class AddOp(PairwiseOp, num=0, name="old_add", onnx="Add", tf=("Add", "AddV2")):
@@ -134,6 +134,10 @@ class Set(PairwiseOp, num=16, name="set"):
         if is_literal(y):
             return np.full_like(x, y, dtype=dtype)
         return (y if y.shape == shape else np.broadcast_to(y, shape)).astype(dtype)
+
+    def _short_route(self) -> Route | None:
+        y, (shape,), (dtype,) = self.args[-1], self.calculate_output_shape(), self.calculate_output_data_types()
+        return Transfer() if shape and shape_of(y) == shape and y.dtype == dtype else None
 
     def _grad_x(self, grad: V) -> V:
         return self.f.zeros_like(grad)
