@@ -33,13 +33,47 @@ STATEMENTS = {
     "scalar_arithmetic": "r = s * t + 1.0",
 }
 
-# An operator on NDArrays, the INDArray method that does the same, and the op object that does.
-ND4J_FORMS = {
-    "AddOp": ("r = a + b", "r = a.add(b)", "ops.AddOp(a, b)"),
-    "AddOp_in_place": ("a += b", "a.addi(b)", "ops.AddOp(a, b, z=a)"),
-    "ScalarMultiplication": ("r = a * 2.0", "r = a.mul(2.0)", "ops.ScalarMultiplication(a, scalar=2.0)"),
-    "Negative": ("r = -a", "r = a.neg()", "ops.Negative(a)"),
-    "Tanh": ("r = np.tanh(a)", "r = nd.tanh(a)", "ops.Tanh(a)"),
-    "Sum": ("r = a.sum()", "r = a.sum_number()", "ops.Sum(a)"),
-    "Dot": ("r = a @ b", "r = a.mmul(b)", "ops.Dot(a, b)"),
+# An operator on NDArrays, and the op object that does the same. Each family has at least one.
+OP_OBJECTS = {
+    "Negative": ("r = -a", "ops.Negative(a)"),
+    "Tanh": ("r = np.tanh(a)", "ops.Tanh(a)"),
+    "RectifiedLinear": ("r = np.maximum(a, 0)", "ops.RectifiedLinear(a)"),
+    "AddOp": ("r = a + b", "ops.AddOp(a, b)"),
+    "AddOp_in_place": ("a += b", "ops.AddOp(a, b, z=a)"),
+    "CopyOp": ("r = a.copy()", "ops.CopyOp(a)"),
+    "ScalarMultiplication": ("r = a * 2.0", "ops.ScalarMultiplication(a, scalar=2.0)"),
+    "BroadcastAddOp": ("r = m + row", "ops.BroadcastAddOp(m, row, dimensions=[1])"),
+    "Sum": ("r = a.sum()", "ops.Sum(a)"),
+    "Sum_of_columns": ("r = m.sum(0)", "ops.Sum(m, dimensions=[0])"),
+    "Dot": ("r = a @ b", "ops.Dot(a, b)"),
+    "IMax": ("r = a.argmax()", "ops.IMax(a)"),
+    "Add": ("r = a + b", "ops.Add(a, b)"),
+    "Permute": ("r = m.T.copy()", "ops.Permute(m, [1, 0])"),
+    "Concat": ("r = np.concatenate([a, b])", "ops.Concat(a, b)"),
+    "MatMul": ("r = m @ m", "ops.MatMul(m, m)"),
+    "PostulateMetaOp": (
+        "r = (a * 2.0).sum()",
+        "ops.PostulateMetaOp(first := ops.ScalarMultiplication(a, scalar=2.0), ops.Sum(first.z))",
+    ),
+    "InvertedPredicateMetaOp": (
+        "r = np.tanh(a + b)",
+        "ops.InvertedPredicateMetaOp(first := ops.AddOp(a, b), ops.Tanh(first.z))",
+    ),
+}
+
+# An operator on NDArrays, and the INDArray method that does the same.
+METHODS = {
+    "a.add": ("r = a + b", "r = a.add(b)"),
+    "a.addi": ("a += b", "a.addi(b)"),
+    "a.muli": ("a *= -1", "a.muli(-1)"),
+    "a.rsub": ("r = 2.0 - a", "r = a.rsub(2.0)"),
+    "a.neg": ("r = -a", "r = a.neg()"),
+    "a.gt": ("r = (a > b).astype(a.dtype)", "r = a.gt(b)"),
+    "a.sum_number": ("r = a.sum().item()", "r = a.sum_number()"),
+    "a.mmul": ("r = a @ b", "r = a.mmul(b)"),
+    "a.get_double": ("r = float(a[3])", "r = a.get_double(3)"),
+    "m.put_scalar": ("m[1, 2] = 1.5", "m.put_scalar(1, 2, 1.5)"),
+    "m.get_row": ("r = m[1]", "r = m.get_row(1)"),
+    "m.add_row_vector": ("r = m + row", "r = m.add_row_vector(row)"),
+    "m.arg_max": ("r = m.argmax(1)", "r = m.arg_max(1)"),
 }

@@ -9,7 +9,7 @@ import numpy as np
 import nd4jpy as nd
 from nd4jpy import ops
 
-from ..cases.small_statements import ND4J_FORMS, STATEMENTS
+from ..cases.small_statements import METHODS, OP_OBJECTS, STATEMENTS
 from ..options import Options, choose
 from ..report import Table
 from ..timing import check_close, compare, progress
@@ -29,6 +29,7 @@ def loop(large, a, b, m, picks, s, t):
 """
 # Cut inside the call, where nd.fuse sees whose views they are.
 _VIEWS = "a, b, m = large[:16], large[16:32], large[32:48].reshape(4, 4)"
+_ROW = "row = b[:4].copy()"
 
 
 def _loop(statement: str, before: str = "") -> Callable[..., Any]:
@@ -79,27 +80,41 @@ def _statement_tables(names: list[str], seconds: float) -> list[Table]:
     return [Table(f"A loop of one small op {titles[way]}", rows[way], notes).with_mean(ratios) for way in titles]
 
 
-def _nd4j_row(name: str, seconds: float) -> dict[str, Any]:
+def _beyond_operator(name: str, operator: str, loops: dict[str, Callable[..., Any]], seconds: float) -> dict[str, Any]:
     progress(f"small_ops: {name}")
-    operator, method, op = ND4J_FORMS[name]
-    kept = "r = " * operator.startswith("r = ")
-    loops = {
-        "operator": _loop(operator),
-        "method": _loop(method),
-        "exec": _loop(f"{kept}executioner.exec(op)", f"op = {op}"),
-        "make and exec": _loop(f"{kept}executioner.exec({op})"),
-    }
+    loops = {"operator": _loop(operator, _ROW), **loops}
     times = _turn_times({way: partial(loop, *_arguments(16, nd.array)) for way, loop in loops.items()}, name, seconds)
     own = times.pop("operator")
     return {"op": name, "operator": own * 1e6} | {f"{way}, more": (time - own) * 1e6 for way, time in times.items()}
 
 
+def _op_object_row(name: str, seconds: float) -> dict[str, Any]:
+    operator, op = OP_OBJECTS[name]
+    kept, made = "r = " * operator.startswith("r = "), f"{_ROW}; op = {op}"
+    loops = {
+        "exec": _loop(f"{kept}executioner.exec(op)", made),
+        "make and exec": _loop(f"{kept}executioner.exec({op})", _ROW),
+        "exec and flush": _loop(f"{kept}executioner.exec(op); executioner.flush_queue()", made),
+    }
+    return _beyond_operator(name, operator, loops, seconds)
+
+
+def _method_row(name: str, seconds: float) -> dict[str, Any]:
+    operator, method = METHODS[name]
+    return _beyond_operator(name, operator, {"method": _loop(method, _ROW)}, seconds)
+
+
 def run(options: Options) -> list[Table]:
     """There are many rows, so each measurement gets a quarter of the usual time."""
-    names, seconds = choose(options.rows, STATEMENTS | ND4J_FORMS, "row"), options.seconds / 4
+    names, seconds = choose(options.rows, STATEMENTS | OP_OBJECTS | METHODS, "row"), options.seconds / 4
     statements = [name for name in names if name in STATEMENTS]
     tables = _statement_tables(statements, seconds) if statements else []
-    if rows := [_nd4j_row(name, seconds) for name in names if name in ND4J_FORMS]:
-        note = "Each way's time beyond the operator's or NumPy call's. `exec` runs an op that was made beforehand."
-        tables.append(Table("ND4J's methods and op objects on NDArrays of 16 elements, microseconds", rows, [note]))
+    if rows := [_op_object_row(name, seconds) for name in names if name in OP_OBJECTS]:
+        notes = [
+            "Each way's time beyond the operator's or NumPy call's. `exec` runs an op that was made beforehand.",
+            "An op object is queued, and a result that is dropped unread is never computed. A flush computes each one.",
+        ]
+        tables.append(Table("ND4J's op objects on NDArrays of 16 elements, microseconds", rows, notes))
+    if rows := [_method_row(name, seconds) for name in names if name in METHODS]:
+        tables.append(Table("INDArray's methods on NDArrays of 16 elements, microseconds", rows))
     return tables

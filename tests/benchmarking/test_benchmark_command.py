@@ -27,6 +27,7 @@ def benchmark(output, *arguments):
         ("flush", "chain"),
         ("small_ops", "in_place_slice"),
         ("small_ops", "AddOp"),
+        ("small_ops", "a.addi"),
     ],
 )
 def test_a_suite_prints_and_saves_its_tables(tmp_path, suite, row):
