@@ -119,6 +119,7 @@ def test_other_ops(cls, more, monkeypatch):
         (ops.Concat, lambda x: (x[:1].copy(), x.copy()), {}),
         (ops.Concat, lambda x: (x.astype(np.complex64),), {"axis": 1}),
         (ops.CumSum, lambda x: (), {"exclusive": True, "axis": -1}),
+        (ops.CumSum, lambda x: (), {"axis": -1}),
         (ops.CumSum, lambda x: (), {"reverse": True}),
         (ops.Roll, lambda x: (), {"shift": 2}),
     ],

@@ -299,7 +299,10 @@ class ScalarOp(_SharedFormulaOp):
     def __init__(self, *operands: Any, scalar: Any = None, **keywords: Any) -> None:
         if scalar is None and len(operands) == 2 and _is_number(operands[1]):
             scalar, operands = operands[1], operands[:1]
-        self.scalar = scalar
+        if type(scalar) is float or type(scalar) is int:  # spared the setter's call
+            self._scalar = scalar
+        else:
+            self.scalar = scalar
         if keywords or not bind(self, operands):
             super().__init__(*operands, **keywords)
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..._ndarray import NDArray
+from ..._ndarray import NDArray, core
+from ..._ndarray.numpy_api.loops import reducer
 from .._core import registry
 from .._core.op import reads_the_other_factor
 from .._core.operands import (
@@ -22,7 +25,7 @@ from .._core.operands import (
     result_dtype,
     shape_of,
 )
-from .._core.routes import Call, Map, Route
+from .._core.routes import Call, Copy, Map, Route
 from . import keys
 from .arguments import IntArg
 from .base import DynamicCustomOp
@@ -119,6 +122,9 @@ class MatMul(DynamicCustomOp, name="matmul", onnx="MatMul", tf=("MatMul", "Batch
         a = a.swapaxes(-1, -2) if self.transpose_a and a.ndim > 1 else a
         return [a @ (b.swapaxes(-1, -2) if self.transpose_b and b.ndim > 1 else b)]
 
+    def _short_route(self) -> Route:
+        return Route() if self._i_args else Call(operator.matmul)
+
     def calculate_output_shape(self) -> list[Shape]:
         a, b = shape_of(self.x), shape_of(self.y)
         if a == () or b == ():
@@ -192,9 +198,12 @@ class CumSum(LinearOp, name="cumsum", onnx="CumSum", tf="Cumsum", imports=False)
         return sums[order]
 
     def _short_route(self) -> Route | None:
-        if self.x.ndim == 1 and not (self.exclusive or self.reverse):
-            return Call(NDArray.cumsum)
-        return super()._short_route()
+        x = self.x
+        if self.exclusive or self.reverse or x.dtype.char not in "fd" or not x.size:
+            return super()._short_route()
+        opcode: Any = reducer("cumsum", x.dtype)
+        route = Call(functools.partial(core.fold, opcode), (normalize_axis_index(self.axis, x.ndim),), False)
+        return route if x.ndim == 1 else Copy(route)
 
     def output_shape(self, shape: Any, *others: V) -> Shape:
         if shape is not None:
