@@ -20,6 +20,8 @@ def _position(array: Any, index: tuple[Any, ...]) -> tuple[int, ...]:
         raise IndexError(f"an array of shape {array.shape} takes 1 or {array.ndim} indices, not {len(position)}")
     if not -array.size <= position[0] < array.size:
         raise IndexError(f"index {position[0]} is out of bounds for an array of {array.size} elements")
+    if array.ndim == 2:
+        return divmod(position[0] % array.size, array.shape[1])
     return tuple(map(int, np.unravel_index(position[0] % array.size, array.shape)))
 
 

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core import Array
 from ..numpy_api.elementwise import apply_kernel
-from .arguments import as_vector, operand, overwrites, require_matrix
+from .arguments import as_vector, on_copy, operand, overwrites, require_matrix
 from .conditions import EPS, distance
 from .formulas import differs
 
@@ -18,6 +19,14 @@ _IEEE_REMAINDER = ("pairwise", 59)
 class _Formula(NamedTuple):
     text: str
     apply: Callable[..., Any]  # (x, y, out=None)
+
+
+def _by_ufunc(text: str, ufunc: np.ufunc, swapped: bool = False) -> _Formula:
+    def apply(x: Any, y: Any, out: Any = None) -> Any:
+        operands = (y, x) if swapped else (x, y)
+        return ufunc(*operands) if out is None else ufunc(*operands, out=out)
+
+    return _Formula(text, apply)
 
 
 def _ieee_remainder(x: Any, y: Any, out: Any = None) -> Any:
@@ -40,13 +49,13 @@ def _ones_where(text: str, test: Callable[[Any, Any], Any]) -> _Formula:
     return _Formula(f"1 where {text} and 0 elsewhere, in this array's dtype", apply)
 
 
-_ADD = _Formula("self + other", np.add)
-_SUB = _Formula("self - other", np.subtract)
-_MUL = _Formula("self * other", np.multiply)
-_DIV = _Formula("self / other", np.divide)
-_RSUB = _Formula("other - self", lambda x, y, **out: np.subtract(y, x, **out))
-_RDIV = _Formula("other / self", lambda x, y, **out: np.divide(y, x, **out))
-_FMOD = _Formula("the remainder of self / other that has the sign of self", np.fmod)
+_ADD = _by_ufunc("self + other", np.add)
+_SUB = _by_ufunc("self - other", np.subtract)
+_MUL = _by_ufunc("self * other", np.multiply)
+_DIV = _by_ufunc("self / other", np.divide)
+_RSUB = _by_ufunc("other - self", np.subtract, swapped=True)
+_RDIV = _by_ufunc("other / self", np.divide, swapped=True)
+_FMOD = _by_ufunc("the remainder of self / other that has the sign of self", np.fmod)
 _REMAINDER = _Formula("the IEEE remainder of self / other, which unlike `%` is the one nearest zero", _ieee_remainder)
 _EQ = _ones_where("self == other", np.equal)
 _NEQ = _ones_where("self != other", np.not_equal)
@@ -61,7 +70,7 @@ def _new(formula: _Formula) -> Callable[..., Any]:
     apply = formula.apply
 
     def method(self: Any, other: Any, result: Any = None) -> Any:
-        return apply(self, other) if result is None else apply(self, other, out=result)
+        return apply(self, other, result)
 
     method.__doc__ = f"Give {formula.text}, as a new array or in `result`."
     return method
@@ -70,23 +79,26 @@ def _new(formula: _Formula) -> Callable[..., Any]:
 def _in_place(formula: _Formula) -> Callable[..., Any]:
     apply = formula.apply
 
-    @overwrites
     def method(self: Any, other: Any, result: Any = None) -> Any:
-        return apply(self, other, out=self if result is None else result)
+        if self._scalar:
+            return on_copy(method, self, other, result)
+        return apply(self, other, self if result is None else result)
 
     method.__doc__ = f"Overwrite this array, or `result`, with {formula.text}, and return it."
     return method
 
 
-def _with_vector(formula: _Formula, role: str, in_place: bool = False) -> Callable[..., Any]:
-    def method(self: Any, other: Any) -> Any:
-        rows, columns = require_matrix(self, f"a {role} vector op").shape
-        vector = as_vector(other, columns if role == "row" else rows, f"{role} operand")
-        if role == "column" and self.ndim == 2:
-            vector = vector[:, None]
-        return formula.apply(self, vector, out=self) if in_place else formula.apply(self, vector)
+def _with_vector(formula: _Formula, plain: str, role: str) -> Callable[..., Any]:
+    """The method named `plain`, which has a shortcut, with a vector that is checked and turned to fit."""
+    name, operand_name, axis = f"a {role} vector op", f"{role} operand", int(role == "row")
 
-    where = "in place" if in_place else "as a new array"
+    def method(self: Any, other: Any) -> Any:
+        vector = as_vector(other, require_matrix(self, name).shape[axis], operand_name)
+        if axis == 0 and self.ndim == 2:
+            vector = vector[:, None]
+        return getattr(self, plain)(vector)
+
+    where = "in place" if plain.endswith("i") else "as a new array"
     method.__doc__ = f"Give {formula.text} for each {role} of a matrix and the vector `other`, {where}."
     return method
 
@@ -96,45 +108,45 @@ class ArithmeticMethods:
 
     add = _new(_ADD)
     addi = _in_place(_ADD)
-    add_row_vector = _with_vector(_ADD, "row")
-    addi_row_vector = _with_vector(_ADD, "row", in_place=True)
-    add_column_vector = _with_vector(_ADD, "column")
-    addi_column_vector = _with_vector(_ADD, "column", in_place=True)
+    add_row_vector = _with_vector(_ADD, "add", "row")
+    addi_row_vector = _with_vector(_ADD, "addi", "row")
+    add_column_vector = _with_vector(_ADD, "add", "column")
+    addi_column_vector = _with_vector(_ADD, "addi", "column")
 
     sub = _new(_SUB)
     subi = _in_place(_SUB)
-    sub_row_vector = _with_vector(_SUB, "row")
-    subi_row_vector = _with_vector(_SUB, "row", in_place=True)
-    sub_column_vector = _with_vector(_SUB, "column")
-    subi_column_vector = _with_vector(_SUB, "column", in_place=True)
+    sub_row_vector = _with_vector(_SUB, "sub", "row")
+    subi_row_vector = _with_vector(_SUB, "subi", "row")
+    sub_column_vector = _with_vector(_SUB, "sub", "column")
+    subi_column_vector = _with_vector(_SUB, "subi", "column")
 
     mul = _new(_MUL)
     muli = _in_place(_MUL)
-    mul_row_vector = _with_vector(_MUL, "row")
-    muli_row_vector = _with_vector(_MUL, "row", in_place=True)
-    mul_column_vector = _with_vector(_MUL, "column")
-    muli_column_vector = _with_vector(_MUL, "column", in_place=True)
+    mul_row_vector = _with_vector(_MUL, "mul", "row")
+    muli_row_vector = _with_vector(_MUL, "muli", "row")
+    mul_column_vector = _with_vector(_MUL, "mul", "column")
+    muli_column_vector = _with_vector(_MUL, "muli", "column")
 
     div = _new(_DIV)
     divi = _in_place(_DIV)
-    div_row_vector = _with_vector(_DIV, "row")
-    divi_row_vector = _with_vector(_DIV, "row", in_place=True)
-    div_column_vector = _with_vector(_DIV, "column")
-    divi_column_vector = _with_vector(_DIV, "column", in_place=True)
+    div_row_vector = _with_vector(_DIV, "div", "row")
+    divi_row_vector = _with_vector(_DIV, "divi", "row")
+    div_column_vector = _with_vector(_DIV, "div", "column")
+    divi_column_vector = _with_vector(_DIV, "divi", "column")
 
     rsub = _new(_RSUB)
     rsubi = _in_place(_RSUB)
-    rsub_row_vector = _with_vector(_RSUB, "row")
-    rsubi_row_vector = _with_vector(_RSUB, "row", in_place=True)
-    rsub_column_vector = _with_vector(_RSUB, "column")
-    rsubi_column_vector = _with_vector(_RSUB, "column", in_place=True)
+    rsub_row_vector = _with_vector(_RSUB, "rsub", "row")
+    rsubi_row_vector = _with_vector(_RSUB, "rsubi", "row")
+    rsub_column_vector = _with_vector(_RSUB, "rsub", "column")
+    rsubi_column_vector = _with_vector(_RSUB, "rsubi", "column")
 
     rdiv = _new(_RDIV)
     rdivi = _in_place(_RDIV)
-    rdiv_row_vector = _with_vector(_RDIV, "row")
-    rdivi_row_vector = _with_vector(_RDIV, "row", in_place=True)
-    rdiv_column_vector = _with_vector(_RDIV, "column")
-    rdivi_column_vector = _with_vector(_RDIV, "column", in_place=True)
+    rdiv_row_vector = _with_vector(_RDIV, "rdiv", "row")
+    rdivi_row_vector = _with_vector(_RDIV, "rdivi", "row")
+    rdiv_column_vector = _with_vector(_RDIV, "rdiv", "column")
+    rdivi_column_vector = _with_vector(_RDIV, "rdivi", "column")
 
     fmod = _new(_FMOD)
     fmodi = _in_place(_FMOD)
@@ -152,7 +164,8 @@ class ArithmeticMethods:
 
     def mmul(self: Any, other: Any, result: Any = None) -> Any:
         """Give the matrix product `self @ other`, as a new array or in `result`."""
-        product = np.matmul(self, other)
+        are_arrays = isinstance(self, Array) and isinstance(other, Array) and self.ndim
+        product = self @ other if are_arrays else np.matmul(self, other)
         if result is None:
             return product
         if result.shape != product.shape:

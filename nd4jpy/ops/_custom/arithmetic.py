@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..._ndarray import NDArray
+from ..._ndarray import NDArray, core
+from ..._ndarray.numpy_api.loops import reducer
 from .._core import registry
 from .._core.op import reads_the_other_factor
 from .._core.operands import (
@@ -22,6 +25,7 @@ from .._core.operands import (
     result_dtype,
     shape_of,
 )
+from .._core.routes import Call, Copy, Map, Route
 from . import keys
 from .arguments import IntArg
 from .base import DynamicCustomOp
@@ -33,6 +37,7 @@ class _Arithmetic(DynamicCustomOp):
     """A ufunc of x and y with NumPy's broadcasting. Its dtype and gradient are those of the ufunc's legacy op."""
 
     _num_inputs, _allows_inplace, _gives_views, _imports = 2, True, False, False
+    _is_plain = True
     _ufunc: ClassVar[np.ufunc]
     _order: ClassVar[slice] = slice(None)
 
@@ -43,6 +48,12 @@ class _Arithmetic(DynamicCustomOp):
     def forward(self, *inputs: V) -> list[NDArray]:
         x, y = inputs[self._order]
         return [self._ufunc(as_array(x) if is_literal(x) and is_literal(y) else x, y)]
+
+    def _short_route(self) -> Map:
+        (dtype,) = self.calculate_output_data_types()
+        route = Map(self._ufunc, dtype)
+        route.swapped, route.fits_z = self._order.step == -1, self._fits_z()
+        return route
 
     def calculate_output_shape(self) -> list[Shape]:
         return [broadcast_shapes(shape_of(self.x), shape_of(self.y))]
@@ -100,13 +111,19 @@ class MatMul(DynamicCustomOp, name="matmul", onnx="MatMul", tf=("MatMul", "Batch
         "adj_y": "transpose_b",
     }
     _num_inputs, _num_i_args, _gives_views = 2, -2, False
+    _is_plain = True
     transpose_a = IntArg(0, default=0)
     transpose_b = IntArg(1, default=0)
 
     def forward(self, *inputs: V) -> list[NDArray]:
         a, b = map(as_array, inputs)
+        if not self._i_args:
+            return [a @ b]
         a = a.swapaxes(-1, -2) if self.transpose_a and a.ndim > 1 else a
         return [a @ (b.swapaxes(-1, -2) if self.transpose_b and b.ndim > 1 else b)]
+
+    def _short_route(self) -> Route:
+        return Route() if self._i_args else Call(operator.matmul)
 
     def calculate_output_shape(self) -> list[Shape]:
         a, b = shape_of(self.x), shape_of(self.y)
@@ -164,6 +181,7 @@ class CumSum(LinearOp, name="cumsum", onnx="CumSum", tf="Cumsum", imports=False)
     `np.cumsum`.
     """
 
+    _is_plain = True
     _optional_inputs, _allows_inplace = 1, True
     exclusive = IntArg(0, default=0)
     reverse = IntArg(1, default=0)
@@ -178,6 +196,14 @@ class CumSum(LinearOp, name="cumsum", onnx="CumSum", tf="Cumsum", imports=False)
             shifted[(*order[:-1], slice(1, None))] = sums[(*order[:-1], slice(None, -1))]
             sums = shifted
         return sums[order]
+
+    def _short_route(self) -> Route | None:
+        x = self.x
+        if self.exclusive or self.reverse or x.dtype.char not in "fd" or not x.size:
+            return super()._short_route()
+        opcode: Any = reducer("cumsum", x.dtype)
+        route = Call(functools.partial(core.fold, opcode), (normalize_axis_index(self.axis, x.ndim),), False)
+        return route if x.ndim == 1 else Copy(route)
 
     def output_shape(self, shape: Any, *others: V) -> Shape:
         if shape is not None:
