@@ -20,7 +20,8 @@ from nd4jpy._executioner.buffers.layout cimport (
 )
 from nd4jpy._executioner.buffers.storage cimport UNUSED, View, exposed, lazy_view
 from nd4jpy._executioner.queueing.queue cimport Queue, current_queue
-from nd4jpy._ndarray.core cimport Array, assign, call_ufunc, errors_watched, new_array, note_write, view_of
+from nd4jpy._ndarray.core cimport Array, assign, call_ufunc, new_array, note_write, view_of
+from nd4jpy._ndarray.small cimport errors_watched
 
 cdef enum:
     MAX_ROUTES = 4096
