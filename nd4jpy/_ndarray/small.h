@@ -14,10 +14,23 @@
 /* Every numeric scalar that has kernels keeps its value at the same place. */
 #define nd_value_of_scalar(scalar) ((char *)&PyArrayScalar_VAL(scalar, Double))
 
+/* An int of one digit, which is under 2 ** 30. */
+#if PY_VERSION_HEX < 0x030C0000
+#define nd_is_short_int(value) (PyLong_CheckExact(value) && (size_t)(Py_SIZE(value) + 1) < 3)
+#define nd_short_int_of(value) (Py_SIZE(value) * (Py_ssize_t)((PyLongObject *)(value))->ob_digit[0])
+#else
+#define nd_is_short_int(value) (PyLong_CheckExact(value) && PyUnstable_Long_IsCompact((PyLongObject *)(value)))
+#define nd_short_int_of(value) PyUnstable_Long_CompactValue((PyLongObject *)(value))
+#endif
+
+/* NumPy keeps no free list of scalars. So we keep the latest few, and use again one that all others have dropped. */
 static inline PyObject *nd_new_float64(double value) {
-    PyObject *scalar = PyArrayScalar_New(Double);
-    if (scalar != NULL) PyArrayScalar_ASSIGN(scalar, Double, value);
-    return scalar;
+    static PyObject *latest[8];
+    static unsigned turn;
+    PyObject **slot = &latest[turn++ % 8];
+    if (*slot == NULL || Py_REFCNT(*slot) > 1) Py_XSETREF(*slot, PyArrayScalar_New(Double));
+    if (*slot != NULL) PyArrayScalar_ASSIGN(*slot, Double, value);
+    return Py_XNewRef(*slot);
 }
 
 /* As NumPy's indexing makes one. */

@@ -1,6 +1,7 @@
 cimport cython
 cimport numpy as cnp
 from cpython.object cimport PyObject
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 
 from nd4jpy._executioner.buffers.controls cimport tune
 from nd4jpy._executioner.buffers.layout cimport TYPE_COUNT
@@ -15,6 +16,8 @@ cdef extern from "nd4jpy/_ndarray/small.h":
     bint is_float64 "nd_is_float64"(PyObject* value)
     double float64_of "nd_float64_of"(PyObject* value)
     char* value_of_scalar "nd_value_of_scalar"(PyObject* scalar)
+    bint is_short_int "nd_is_short_int"(PyObject* value)
+    Py_ssize_t short_int_of "nd_short_int_of"(PyObject* value)
     object new_float64 "nd_new_float64"(double value)
     cnp.ndarray view_at "nd_new_view"(cnp.ndarray array, char* data, int ndim, const Py_ssize_t* shape,
                                       const Py_ssize_t* strides)
@@ -28,7 +31,7 @@ cdef enum:
 
 cdef enum:
     MOST_INPUTS = 3
-    MOST_DIRECT = 16384     # elements; the direct path holds the GIL
+    MOST_DIRECT = 65536     # elements; the direct path holds the GIL
     REMEMBERED = 16
 
 cdef struct Map:
@@ -100,3 +103,24 @@ cdef inline Py_ssize_t size_of(const Strided* array) noexcept:
     for axis in range(array.ndim):
         size *= array.shape[axis]
     return size
+
+
+cdef inline char* element_at(cnp.ndarray array, PyObject* key) noexcept:
+    """What `locate` finds for the commonest index, a short int for each axis; else NULL."""
+    cdef bint is_tuple = type(<object>key) is tuple
+    cdef char* data = array.data
+    cdef PyObject* item
+    cdef Py_ssize_t index
+    cdef int axis
+    if array.ndim != (PyTuple_GET_SIZE(<object>key) if is_tuple else 1):
+        return NULL
+    for axis in range(array.ndim):
+        item = PyTuple_GET_ITEM(<object>key, axis) if is_tuple else key
+        if not is_short_int(item):
+            return NULL
+        index = short_int_of(item)
+        index += array.shape[axis] * (index < 0)
+        if <size_t>index >= <size_t>array.shape[axis]:
+            return NULL
+        data += index * array.strides[axis]
+    return data

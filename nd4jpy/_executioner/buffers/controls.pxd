@@ -3,7 +3,7 @@ cimport cython
 
 @cython.final
 cdef class Tuning:
-    cdef public Py_ssize_t small_size, quick_size
+    cdef public Py_ssize_t small_size, quick_size, sure_size
     cdef public Py_ssize_t tile_bytes, min_run, block_size, chunk_size, max_row_size, wide_columns
     cdef public Py_ssize_t parallel_work, stream_bytes, large_bytes, prefetch_burst
     cdef public Py_ssize_t max_queued_ops, max_retained_bytes, max_planned_ops
@@ -17,8 +17,3 @@ cdef class Counters:
 
 cdef Tuning tune
 cdef Counters count
-
-
-cdef inline Py_ssize_t queued_from() noexcept:
-    """The size of the smallest op on ready data that may be queued."""
-    return min(tune.quick_size, tune.small_size)

@@ -1,6 +1,7 @@
 class Tuning:
     small_size: int
     quick_size: int
+    sure_size: int
     tile_bytes: int
     min_run: int
     block_size: int

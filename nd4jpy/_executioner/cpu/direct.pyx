@@ -26,7 +26,6 @@ cnp.import_array()
 cdef enum:
     TILE = 256          # elements
     SHORT_ROW = 16      # a call for each such row would cost more than gathering several
-    CHEAP = 3           # the cost up to which an op is exact, and so the same in any loop
 
 cdef struct Walk:       # the axes of a loop, the innermost last, with adjacent ones merged
     int ndim, count

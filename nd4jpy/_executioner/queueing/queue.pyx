@@ -9,7 +9,7 @@ from cpython.pythread cimport (
 
 import os
 
-from nd4jpy._executioner.buffers.controls cimport queued_from, tune
+from nd4jpy._executioner.buffers.controls cimport tune
 from nd4jpy._executioner.buffers.storage cimport (
     READ, UNUSED, WRITTEN, Progress, Storage, View, awaits_resumption, check_intact, exposed, lazy_view,
     storages_overlap, use_pending, write_pending,
@@ -80,7 +80,7 @@ cdef class Queue(Progress):
                     waited |= self.claim((<View>operand).storage, False)
         self.nodes.append(node)
         self.issued += 1
-        if node.space.size >= queued_from():
+        if node.space.size >= tune.small_size:
             self.large_ops, self.latest_large_size = self.large_ops + 1, node.space.size
         for operand in node.inputs:
             if type(operand) is View:

@@ -20,6 +20,11 @@ cdef long long hooks_run = 0
 cdef double time_saved = 0, translating = 0     # nanoseconds
 
 
+cdef inline Py_ssize_t queued_from() noexcept:
+    """The size of the smallest op on ready data that may be queued."""
+    return min(tune.quick_size, tune.small_size)
+
+
 cdef inline double saving_of(Py_ssize_t elements) noexcept:
     """Of queueing an op, roughly."""
     return 1e6 if tune.small_size == 0 else elements * 0.7 if elements >= queued_from() else 0
@@ -51,8 +56,11 @@ cdef inline void note_lost_reuse(Py_ssize_t elements) noexcept:
 
 cdef inline void look_for_large_ops(Follower follower) noexcept:
     if follower.large_ops_seen != follower.queue.large_ops:
-        follower.large_ops_seen, follower.hooks_at_large_op = follower.queue.large_ops, hooks_run
-        follower.small_ops = 0
+        renew_patience(follower)
+
+
+cdef inline void renew_patience(Follower follower) noexcept:
+    follower.large_ops_seen, follower.hooks_at_large_op, follower.small_ops = follower.queue.large_ops, hooks_run, 0
 
 
 cdef inline bint is_worth_waiting(Follower follower, long long more_hooks) noexcept:
@@ -60,45 +68,6 @@ cdef inline bint is_worth_waiting(Follower follower, long long more_hooks) noexc
     look_for_large_ops(follower)
     return follower.waiting and (hooks_run - follower.hooks_at_large_op + more_hooks
                                  < FEW_HOOKS + 2 * saving_of(follower.queue.latest_large_size) / HOOK_NANOSECONDS)
-
-
-# ---- ops that gain little or nothing from the queue
-
-cdef enum:  # nanoseconds
-    SMALL_OP = 1000             # to queue and plan an op that is too small to gain
-    BATCH = 4000                # to plan, start and deliver a batch, however little is in it
-    NODE = 500                  # to queue an elementwise op without stand-ins
-    FORM = 2500                 # and any op with them
-    MOST_DEBT = 8000
-    MOST_CREDIT = 50_000
-
-cdef enum:  # ops
-    FEW_SMALL_OPS = 8
-    LONGEST_REST = 2048
-
-
-cdef inline bint lets_small_op_wait(Follower follower) noexcept:
-    """On pending data: for as long as such ops have cost less than storing the last large result would."""
-    look_for_large_ops(follower)
-    follower.small_ops += 1
-    return follower.small_ops <= FEW_SMALL_OPS + saving_of(follower.queue.latest_large_size) / SMALL_OP
-
-
-cdef inline bint lets_middling_op_wait(Follower follower) noexcept:
-    """On ready data. Such ops gain only if several share a pass, so after a run of losses they rest from the queue."""
-    if follower.balance < -MOST_DEBT:
-        follower.rest = min(2 * follower.rest + 16, LONGEST_REST)
-        follower.balance, follower.resting = 0, follower.rest
-    follower.resting -= follower.resting > 0
-    return follower.resting == 0
-
-
-cdef inline void keep_balance(Follower follower, Py_ssize_t elements, int cost, bint starts_batch) noexcept:
-    """Of queueing, against the direct path."""
-    if elements < tune.small_size:
-        follower.balance += elements // 6 - cost - BATCH * starts_batch
-        if follower.balance > MOST_CREDIT:
-            follower.balance, follower.rest = MOST_CREDIT, 0
 
 
 # ---- functions

@@ -94,9 +94,10 @@ cdef object queue_form(Follower follower, Form form, detail, tuple args, dict kw
     """Calls a fused form on stand-ins, or gives DECLINED. NumPy is left to say what is wrong with a bad call."""
     if errors_watched():
         return decline("np.errstate acts on floating-point errors")
-    if not follower.may_queue() or follower.waiting and elements < queued_from() and not lets_small_op_wait(follower):
+    if not follower.may_queue() or follower.waiting and elements < tune.small_size and not (
+            gains_from_queue(follower, elements) or may_wait_without_gain(follower)):
         return decline(None)
-    keep_balance(follower, elements, FORM, False)
+    keep_balance(follower, elements, FORM)
     cdef bint collecting = follower.begin_fragile()
     try:
         args = follower.admit(args)

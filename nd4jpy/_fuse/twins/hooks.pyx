@@ -31,11 +31,11 @@ from nd4jpy._ndarray import core
 from nd4jpy._ndarray.numpy_api import dispatch, loops, selections, ufuncs
 from nd4jpy._ndarray.numpy_api.methods import METHOD_FORMS
 
-from nd4jpy._executioner.buffers.controls cimport count, queued_from, tune
+from nd4jpy._executioner.buffers.controls cimport count, tune
 from nd4jpy._executioner.buffers.layout cimport FOREIGN as NO_KERNELS
 from nd4jpy._executioner.buffers.layout cimport MAX_DIMS, Layout, dense_layout, itemsize_of, type_code
 from nd4jpy._executioner.buffers.storage cimport View, lazy_view
-from nd4jpy._executioner.cpu.direct cimport Strided
+from nd4jpy._executioner.cpu.direct cimport CHEAP, Strided
 from nd4jpy._executioner.descriptor.nodes cimport Constant, make_node
 from nd4jpy._executioner.descriptor.opcodes cimport Opcode
 from nd4jpy._executioner.queueing.queue cimport insist_on
@@ -54,9 +54,9 @@ from nd4jpy._ndarray.core cimport (
     Array, assign, call_ufunc, clobbers, decline, is_symbol, note_write, reduce_plainly, special_power,
 )
 from nd4jpy._ndarray.small cimport (
-    MOST_INPUTS, Map, Part, Shortcut, Ufunc, assign_part, describe_array, direct_limit, errors_watched, float64_of,
-    gather, is_float64, is_ndarray, is_same_view, is_writeable, locate, new_float64, parse_assignment, parse_power,
-    run_map, scalar_at, shortcuts, size_of, store_scalar, ufunc_for, value_of_scalar, view_at,
+    MOST_DIRECT, MOST_INPUTS, Map, Part, Shortcut, Ufunc, assign_part, describe_array, element_at, errors_watched, float64_of,
+    gather, is_float64, is_ndarray, is_same_view, is_short_int, is_writeable, locate, new_float64, parse_assignment, parse_power,
+    run_map, scalar_at, short_int_of, shortcuts, size_of, store_scalar, ufunc_for, view_at,
 )
 from nd4jpy._ndarray.small cimport matmul as small_product
 
@@ -109,6 +109,7 @@ cdef inline object run(callee, tuple args, dict kwargs):
 include "rule_table.pxi"
 include "values.pxi"
 include "effort.pxi"
+include "thresholds.pxi"
 include "engine.pxi"
 include "numpy_calls.pxi"
 include "operators.pxi"

@@ -8,6 +8,8 @@ cdef enum:  # nanoseconds, with the hook's own
     VIEW_SAVING = 50
     COPY_SAVING = 150
 
+cdef str TOO_SMALL_TO_WAIT = "ops that are too small to gain from the queue need the values"
+
 
 cdef inline bint are_ready(Follower follower, PyObject** values, Py_ssize_t count) except -1:
     """To be read. A list is looked into as far as a shortcut would."""
@@ -52,7 +54,7 @@ cdef inline object quick_binary(Operator op, PyObject** operands):
 
 cdef inline object quick_unary(Operator op, PyObject** operands, bint on_stack):
     if not is_ndarray(operands[0]):
-        return None if op.arithmetic == NO_ARITHMETIC else scalar_unary(op.arithmetic, operands, on_stack)
+        return None if op.arithmetic == NO_ARITHMETIC else scalar_unary(op.arithmetic, operands)
     return run_shortcut(op.shortcut, op.python, operands, 1, None, on_stack and is_temporary(operands[0]), False)
 
 
@@ -102,6 +104,9 @@ cdef object run_shortcut(Shortcut shortcut, callee, PyObject** args, Py_ssize_t 
             result = apply_shortcut(follower, shortcut, args, count, names, temporaries, is_power)
         finally:
             follower.end_fragile(collecting)
+    if result is declined:
+        follower.complete(TOO_SMALL_TO_WAIT)
+        return None if follower.waiting else run_shortcut(shortcut, callee, args, count, names, temporaries, is_power)
     if follower.queue.issued != issued:
         after_engine(follower)
     elif result is not None:
@@ -113,6 +118,7 @@ cdef object run_shortcut(Shortcut shortcut, callee, PyObject** args, Py_ssize_t 
 
 cdef inline object apply_shortcut(Follower follower, Shortcut shortcut, PyObject** args, Py_ssize_t count, tuple names,
                                   int temporaries, bint is_power):
+    """Gives DECLINED if it should be run once its operands are complete."""
     cdef Follower waiting = follower if follower.waiting else None
     cdef Map map
     if not shortcut.is_map:
@@ -127,22 +133,52 @@ cdef inline object apply_shortcut(Follower follower, Shortcut shortcut, PyObject
     if not (parse_power(&map, args, args[2] if count == 3 else NULL) if is_power
             else shortcut.parse(&map, args, count)):
         return None
+    # Threads make up for the queue's cost sooner if the op is a costly one.
+    cdef bint gains = (map.size >= tune.small_size and (<Opcode>map.opcode).cost > CHEAP
+                       or gains_from_queue(follower, map.size))
+    if gains:
+        return queue_map(follower, &map, args, temporaries)
     if not (are_ready(waiting, args, map.count)
             and (map.out == NULL or may_overwrite(waiting, <cnp.ndarray>map.out))):
-        return queue_map(follower, &map, args, temporaries)
-    if map.size < queued_from() or map.size < direct_limit() and not lets_middling_op_wait(follower):
-        note_saving(map.size // 8)
-        return run_map(&map, temporaries) if map.size < direct_limit() else None
-    return queue_map(follower, &map, args, temporaries)
+        return queue_map(follower, &map, args, temporaries) if may_wait_without_gain(follower) else declined
+    note_saving(map.size // 8)
+    return run_map(&map, temporaries) if map.size < MOST_DIRECT else None
 
 
 # ---- subscripts
+
+cdef object float64 = np.dtype(np.float64)
+
 
 cdef inline bint locate_in(Follower follower, Part* part, Strided* whole, PyObject* key) noexcept:
     return locate(part, whole, key, follower is None or not follower.scalars)
 
 
-cdef object quick_item(cnp.ndarray array, PyObject* key):
+cdef inline double* ready_float64(cnp.ndarray array, PyObject* key) noexcept:
+    """The element that most loops read and write, or NULL."""
+    if pending.threads_waiting or <PyObject*>cnp.PyArray_DESCR(array) != <PyObject*>float64 \
+            or not cnp.PyArray_ISALIGNED(array):
+        return NULL
+    return <double*>element_at(array, key)
+
+
+cdef inline object quick_item(cnp.ndarray array, PyObject* key):
+    cdef double* element = ready_float64(array, key)
+    if element == NULL:
+        return any_quick_item(array, key)
+    note_direct(ELEMENT_SAVING)
+    return new_float64(element[0])
+
+
+cdef inline bint quick_store(cnp.ndarray array, PyObject* key, PyObject* value) except -1:
+    cdef double* element = ready_float64(array, key)
+    if element == NULL or not (is_writeable(array) and read_real(value, element)):
+        return any_quick_store(array, key, value)
+    note_direct(ELEMENT_SAVING)
+    return True
+
+
+cdef object any_quick_item(cnp.ndarray array, PyObject* key):
     cdef Follower follower = waiting_follower()
     cdef Strided whole
     cdef Part part
@@ -170,7 +206,7 @@ cdef object quick_item(cnp.ndarray array, PyObject* key):
     return view
 
 
-cdef bint quick_store(cnp.ndarray array, PyObject* key, PyObject* value) except -1:
+cdef bint any_quick_store(cnp.ndarray array, PyObject* key, PyObject* value) except -1:
     cdef Follower follower = waiting_follower()
     cdef Strided whole
     cdef Part part
@@ -183,7 +219,19 @@ cdef bint quick_store(cnp.ndarray array, PyObject* key, PyObject* value) except 
         if stored:
             note_direct(ELEMENT_SAVING)
         return stored
-    if size_of(&part.array) >= direct_limit() or not (are_ready(follower, &value, 1) and may_overwrite(follower, array)):
+    if follower is not None and not follower.has_shape(array):
+        return False
+    if describe_array(&whole, value) and is_same_view(&part.array, &whole) \
+            and promise_of(array) is promise_of(<cnp.ndarray>value):  # as `a[i] += b` ends
+        note_direct(COPY_SAVING)
+        return True
+    cdef Py_ssize_t size = size_of(&part.array)
+    if not (are_ready(follower, &value, 1) and may_overwrite(follower, array)):
+        if gains_from_queue(follower, size) or may_wait_without_gain(follower):
+            return queue_assignment(follower, array, &part, value)
+        follower.complete(TOO_SMALL_TO_WAIT)
+        return False
+    if size >= tune.small_size and gains_from_queue(current_follower(), size):
         return queue_assignment(current_follower(), array, &part, value)
     if follower is None:
         stored = assign_part(&part.array, value)

@@ -2,17 +2,17 @@
 
 cdef object queue_map(Follower follower, Map* map, PyObject** args, int temporaries):
     """Gives the pending result, or None."""
-    cdef bint starts_batch = not follower.waiting
-    cdef int i
+    cdef int i, cost = NODE + PASS * (map.out != NULL or not follower.waiting)
     if map.ndim == 0 and map.out == NULL or map.is_power or not follower.may_queue():
         return None
     for i in range(map.count):
         if (follower.is_pending_scalar(<object>args[i]) if map.arrays[i] == NULL
                 else not follower.has_shape(<cnp.ndarray>map.arrays[i])):
             return None
+        if map.arrays[i] != NULL and not (temporaries >> i & 1 and follower.waiting
+                                          and cnp.PyArray_BASE(<cnp.ndarray>map.arrays[i]) == NULL):
+            cost += ADOPTION
     if map.out != NULL and not follower.has_shape(<cnp.ndarray>map.out):
-        return None
-    if map.size < queued_from() and not lets_small_op_wait(follower):
         return None
     cdef bint collecting = follower.begin_fragile()
     try:
@@ -21,7 +21,7 @@ cdef object queue_map(Follower follower, Map* map, PyObject** args, int temporar
         follower.end_fragile(collecting)
     if result is not None:
         note_queued(map.size)
-        keep_balance(follower, map.size, NODE, starts_batch)
+        keep_balance(follower, map.size, cost)
     return result
 
 
@@ -71,18 +71,12 @@ cdef inline bint fits_result(Layout layout, Map* map) noexcept:
 
 
 cdef bint queue_assignment(Follower follower, cnp.ndarray array, Part* part, PyObject* value) except -1:
-    cdef Strided source
     cdef Map map
-    if not follower.has_shape(array):
-        return False
-    if describe_array(&source, value) and is_same_view(&part.array, &source) \
-            and promise_of(array) is promise_of(<cnp.ndarray>value):  # as `a[i] += b` ends
-        return True
     cdef bint collecting = follower.begin_fragile()
     try:
         target = view_at(array, part.array.data, part.array.ndim, part.shape, part.strides)
         follower.note_view(target)
-        if not parse_assignment(&map, target, value) or queue_map(follower, &map, &value, 0) is None:
+        if not parse_assignment(&map, target, value) or queue_map(follower, &map, &value, is_temporary(value)) is None:
             return False
     finally:
         follower.end_fragile(collecting)

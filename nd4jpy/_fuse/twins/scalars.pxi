@@ -2,25 +2,15 @@
 
 cdef enum:
     SCALAR_SAVING = 35      # nanoseconds, with the hook's own
-    SAFE_INTEGER = 1 << 31  # products of smaller ones cannot overflow
 
 cdef object numpy_bool = np.bool_, numpy_true = np.True_, numpy_false = np.False_
 
 
-cdef inline bint read_integer(PyObject* value, long* number) noexcept:
-    cdef int overflow = 0
-    if type(<object>value) is not int:
-        return False
-    number[0] = PyLong_AsLongAndOverflow(<object>value, &overflow)
-    return not overflow and -<long>SAFE_INTEGER < number[0] < <long>SAFE_INTEGER
-
-
 cdef inline bint read_real(PyObject* value, double* number) noexcept:
-    cdef long whole
     if is_float64(value) or type(<object>value) is float:
         number[0] = PyFloat_AS_DOUBLE(<object>value)
-    elif read_integer(value, &whole):
-        number[0] = whole
+    elif is_short_int(value):
+        number[0] = short_int_of(value)
     else:
         return False
     return True
@@ -32,16 +22,17 @@ cdef inline bint compare(Arithmetic op, double a, double b) noexcept:
 
 
 cdef inline object scalar_binary(Arithmetic op, PyObject** operands):
-    cdef long i, j
+    cdef long long i, j
     cdef double a, b, result
-    if op != OVER and read_integer(operands[0], &i) and read_integer(operands[1], &j):
+    if op != OVER and is_short_int(operands[0]) and is_short_int(operands[1]):
+        i, j = short_int_of(operands[0]), short_int_of(operands[1])
         if op > OVER:
             return compare(op, i, j)
         return i + j if op == PLUS else i - j if op == MINUS else i * j
     if not (read_real(operands[0], &a) and read_real(operands[1], &b)):
         return None
     cdef bint is_numpys = is_float64(operands[0]) or is_float64(operands[1])
-    if is_numpys and not are_ready(waiting_follower(), operands, 2):
+    if is_numpys and pending.threads_waiting and not are_ready(waiting_follower(), operands, 2):
         return None
     if op > OVER:
         if not is_numpys:
@@ -54,20 +45,11 @@ cdef inline object scalar_binary(Arithmetic op, PyObject** operands):
     if not is_numpys:
         return result
     note_direct(SCALAR_SAVING)
-    return float64_in(result, operands[not (is_float64(operands[0]) and is_temporary(operands[0]))], True)
+    return new_float64(result)
 
 
-cdef inline object scalar_unary(Arithmetic op, PyObject** operands, bint on_stack):
+cdef inline object scalar_unary(Arithmetic op, PyObject** operands):
     if not is_float64(operands[0]) or not are_ready(waiting_follower(), operands, 1):
         return None
     note_direct(SCALAR_SAVING)
-    return float64_in(-float64_of(operands[0]) if op == NEGATED else fabs(float64_of(operands[0])), operands[0],
-                      on_stack)
-
-
-cdef inline object float64_in(double value, PyObject* operand, bint on_stack):
-    """The operand itself, if it is a float64 that nothing else can see."""
-    if not (on_stack and is_float64(operand) and is_temporary(operand)):
-        return new_float64(value)
-    (<double*>value_of_scalar(operand))[0] = value
-    return <object>operand
+    return new_float64(-float64_of(operands[0]) if op == NEGATED else fabs(float64_of(operands[0])))

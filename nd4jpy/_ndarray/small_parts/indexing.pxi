@@ -1,6 +1,9 @@
 # Part of small.pyx: basic indices, and short gathers.
 
 cdef inline bint read_index(PyObject* item, bint numpy_integers, long long* number) noexcept:
+    if is_short_int(item):
+        number[0] = short_int_of(item)
+        return True
     cdef int kind = WEAK_INT if type(<object>item) is int else kind_of_number(item) if numpy_integers else FOREIGN
     return (kind == WEAK_INT or INT8 <= kind <= UINT64) and read_integer(item, kind, number)
 

@@ -206,9 +206,7 @@ cdef bint parse_assignment(Map* map, cnp.ndarray target, PyObject* value) except
 cdef bint assign_part(const Strided* part, PyObject* value) except -1:
     """`part[...] = value`, for a part that may be written. Gives False if it cannot."""
     cdef Map map
-    if describe_array(map.operands, value) and is_same_view(part, map.operands):  # as `a[i] += b` ends
-        return True
-    if not (parse_value(&map, part.code, value) and take_target(&map, part) and map.size < direct_limit()):
+    if not (parse_value(&map, part.code, value) and take_target(&map, part) and map.size < MOST_DIRECT):
         return False
     map.operands[1] = part[0]
     if clobbers_an_input(&map):
