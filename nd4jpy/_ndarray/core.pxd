@@ -27,7 +27,7 @@ cdef void note_write() noexcept
 cdef Py_ssize_t public_arrays_alive() noexcept
 cdef cnp.ndarray zero_pages(Py_ssize_t size, bint trapping=*)
 
-cdef bint errors_watched() except -1
+cpdef bint errors_watched() except -1
 cdef object enter_quiet()
 cdef int leave_quiet(object token) except -1
 cdef bint is_symbol(object value) noexcept

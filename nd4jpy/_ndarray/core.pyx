@@ -30,7 +30,7 @@ from nd4jpy._executioner.buffers.layout cimport (
 from nd4jpy._executioner.buffers.memory cimport array_at
 from nd4jpy._executioner.buffers.storage cimport (
     Lease, Storage, View, bytes_of, counting_view, layout_of_ndarray, lazy_view, lend, make_view, materialise,
-    may_overlap, use_pending, view_of_ndarray,
+    may_overlap, storages_overlap, use_pending, view_of_ndarray,
 )
 from nd4jpy._executioner.cpu.direct cimport fold_directly, run_directly, runs_directly
 from nd4jpy._executioner.descriptor.nodes cimport Constant, Node, make_node

@@ -185,6 +185,7 @@ cdef class Follower:
             except (MemoryError, RuntimeError) as error:
                 failure = type(error), str(error)
                 give_up(selection)
+        self.queue.flush("a selection is needed")  # settling one queues the ops that were noted on it
         while self.ring.next != <PyObject*>self.ring:
             promise = <Promise>self.ring.next
             failure = keep_promise(promise) or failure

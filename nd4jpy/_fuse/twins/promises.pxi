@@ -26,10 +26,8 @@ cdef cnp.ndarray new_promise(Array array, Promise ring):
 
 cdef Layout unsettled_layout(selection):
     """As if the mask were all true, which is the most that the selection can need."""
-    values = selection.values
-    shape = (selection.mask.size, *selection.trailing)
-    pages = zero_pages(values.size * values.itemsize)
-    return layout_of_ndarray(ndarray(shape, values.dtype, pages))
+    pages = zero_pages(selection.size * selection.dtype.itemsize)
+    return layout_of_ndarray(ndarray(selection.shape, selection.dtype, pages))
 
 
 cdef void unlink(Promise promise) noexcept:

@@ -5,9 +5,6 @@ cdef enum Index:
     BASIC       # it gives a view
     OTHER_INDEX
 
-cdef enum:
-    MOST_SELECTIONS = 5
-
 cdef object integer_type = np.integer
 
 
@@ -89,14 +86,6 @@ cdef object array_item(Follower follower, cnp.ndarray array, key):
     return view
 
 
-cdef int limit_selections(Follower follower) except -1:
-    """Each that is alive when the queue runs needs a copy of its whole source. A formula has only a few at a time."""
-    cdef list unsettled = follower.unsettled() if follower.waiting else []
-    if len(unsettled) >= MOST_SELECTIONS and sum([each.nbytes for each in unsettled]) > tune.max_retained_bytes // 8:
-        settle_shapes(follower)
-    return 0
-
-
 cdef object advanced_item(Follower follower, cnp.ndarray array, key):
     cdef Survey survey = survey_of(follower, (array, key), None), of_key = survey_of(follower, (key,), None)
     getter = operator.getitem if is_plain_array(array) else array_getitem
@@ -105,7 +94,6 @@ cdef object advanced_item(Follower follower, cnp.ndarray array, key):
     why = obstacle_in(&survey)
     if is_worth_queueing(&survey) and (of_key.largest >= tune.small_size or of_key.met & AWAITED
                                        or survey.met & AWAITED and of_key.largest >= 0):
-        limit_selections(follower)
         result = queue_form(follower, python_form, selections.select, (array, key), None, survey.largest)
         if result is not declined:
             return result

@@ -104,7 +104,7 @@ cdef class Array:
     @property
     def dtype(self):
         """The type of the elements."""
-        return self._selection.values.dtype if self._selection is not None else view_of(self).layout.dtype
+        return self._selection.dtype if self._selection is not None else view_of(self).layout.dtype
 
     @property
     def ndim(self):

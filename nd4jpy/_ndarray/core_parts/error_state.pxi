@@ -6,7 +6,7 @@ cdef object seen_state = None, quiet_state = None
 cdef bint watched = False
 
 
-cdef bint errors_watched() except -1:
+cpdef bint errors_watched() except -1:
     global seen_state, quiet_state, watched
     cdef PyObject* pointer
     PyContextVar_Get(error_state, NULL, &pointer)

@@ -108,6 +108,27 @@ cdef bint ready(Queue queue, View view, bint writing) noexcept:
     return not queue.blocks(view.storage, writing)
 
 
+def is_ready(Array array not None, bint writing=False):
+    """Whether it can be read, or written, without running the queue."""
+    return ready(current_queue(), view_of(array), writing)
+
+
+def is_same_view(Array a not None, Array b not None):
+    return same_view(view_of(a), view_of(b))
+
+
+def is_unwritten_since(Array array not None, Array result not None):
+    """Whether the op that reads `array` to make `result` is still queued here, and no later one writes `array`."""
+    cdef Queue queue = current_queue()
+    cdef Storage other, storage = view_of(array).storage, made = view_of(result).storage
+    if made.queue is not queue or made.last_write <= queue.planned or storage.last_write > made.last_write:
+        return False
+    for other in queue.visible:
+        if other.last_write > made.last_write and storages_overlap(storage, other):
+            return False
+    return True
+
+
 def refusal(*values):
     """Why the engine should leave a call on these arrays to NumPy: a reason, None if it is too small, else False."""
     cdef Queue queue = current_queue()

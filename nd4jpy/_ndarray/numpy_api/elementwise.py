@@ -85,9 +85,9 @@ def _round(a: Any, decimals: Any = 0, out: Any = None) -> Any:
     return deliver(np.rint(a * scale) / scale if decimals > 0 else np.rint(a / scale) * scale, out)
 
 
-where = implements(np.where)(on_selections(_where, 3))
-clip = implements(np.clip)(on_selections(_clip, 3))
-round_: Callable[..., Any] = implements(np.round, np.around)(on_selections(_round, 2))
+where = implements(np.where)(on_selections(_where, np.where, 3))
+clip = implements(np.clip)(on_selections(_clip, np.clip, 3))
+round_: Callable[..., Any] = implements(np.round, np.around)(on_selections(_round, np.round, 2))
 
 
 @implements(np.copyto)

@@ -1,12 +1,10 @@
-"""Indexing a short table by a long array, as an elementwise op; and compacting an array by a mask."""
+"""Indexing a short table by a long array, as an elementwise op."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
-
-from nd4jpy._kernels import gathers
 
 from .. import core
 from ..core import Array
@@ -15,10 +13,6 @@ from .loops import opcode_named
 
 _BYTE, _INT64 = np.dtype(np.uint8), np.dtype(np.int64)
 _SHORT_TABLE = 1 << 16  # a longer one is copied only for an index at least as long
-
-
-def _bytes(array: Any) -> Any:
-    return array.reshape(-1).view(_BYTE)
 
 
 def table_values(table: Any, index: Any) -> Any:
@@ -50,13 +44,3 @@ def take_rows(table: Any, index: Any) -> Any:
         index = index.astype(_INT64, copy=False)[(..., *[None] * offsets.ndim)] * width + offsets
     given = _BYTE if index.dtype == _BYTE and length > limits.max else _INT64
     return look_up("take", index, given, values.dtype, values)
-
-
-def compacted(values: Any, mask: Any) -> Any:
-    """`values[mask]` for ndarrays, where the mask matches the leading axes."""
-    if not (values.flags.c_contiguous and mask.flags.c_contiguous):
-        return values[mask]
-    result = np.empty((np.count_nonzero(mask), *values.shape[mask.ndim :]), values.dtype)
-    if result.size:
-        gathers.compact(_bytes(values), _bytes(mask), _bytes(result))
-    return result

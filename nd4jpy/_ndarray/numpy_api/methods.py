@@ -13,7 +13,7 @@ from . import dispatch, reductions, shapes, ufuncs
 from .dispatch import attempt
 from .elementwise import clip, round_
 from .flags import Flags
-from .selections import on_selections
+from .selections import cast, on_selections
 
 METHOD_FORMS: dict[str, Callable[..., Any]] = {}  # by the name of ndarray's method
 
@@ -119,7 +119,7 @@ class NumpyMethods(core.Array):
     _sum = _method("sum", reductions.sum_)
     var = _method("var", reductions.var)
 
-    astype = _method("astype", on_selections(shapes.astype, 2))
+    astype = _method("astype", on_selections(shapes.astype, cast, 2))
     clip = _method("clip", _clip)
     conj = _method("conj", _conjugate)
     conjugate = _method("conjugate", _conjugate)

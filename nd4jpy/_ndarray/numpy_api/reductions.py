@@ -13,6 +13,7 @@ from ..core import Array
 from .complexes import from_parts, parts, squared_size
 from .dispatch import Declined, implements, require
 from .loops import reducer
+from .masks import widened
 from .shapes import as_operand
 
 _BOOL, _INT64, _UINT64 = np.dtype(np.bool_), np.dtype(np.int64), np.dtype(np.uint64)
@@ -86,14 +87,20 @@ def _masked(a: Any, where: Any, neutral: Any) -> Any:
     return np.where(where, a, a.dtype.type(neutral))
 
 
-def _selection(a: Any, axis: Any, keepdims: Any) -> Any:
-    return getattr(a, "_selection", None) if axis is None and keepdims is False else None
+def _with_mask(a: Any, axis: Any, keepdims: Any, where: Any = True) -> tuple[Any, Any]:
+    """An unresolved `x[mask]` that is reduced to one number, as `x` and `where=mask` if the mask is dense."""
+    selection = getattr(a, "_selection", None) if axis is None and keepdims is False and where is True else None
+    spread = None if selection is None else selection.spread()
+    if spread is None:
+        return a, where
+    values, mask = spread
+    return values, widened(mask, values.ndim - mask.ndim)
 
 
 def _whole(a: Any, axis: Any, keepdims: Any, neutral: int) -> Any:
-    """An unresolved `x[mask]` that is reduced to one number, as `x` with a neutral value in the gaps."""
-    selection = _selection(a, axis, keepdims)
-    return a if selection is None else np.where(selection.wide_mask, selection.values, a.dtype.type(neutral))
+    """The same, as `x` with a neutral value in the gaps."""
+    a, mask = _with_mask(a, axis, keepdims)
+    return a if mask is True else np.where(mask, a, a.dtype.type(neutral))
 
 
 @implements(np.sum)
@@ -180,12 +187,6 @@ def _mean_dtype(a: Any, dtype: Any) -> np.dtype[Any]:
     if chosen.kind not in "fc" or (dtype is not None and chosen == _HALF):
         raise Declined(f"a mean is taken in {chosen}")
     return chosen
-
-
-def _with_mask(a: Any, axis: Any, keepdims: Any, where: Any) -> tuple[Any, Any]:
-    """An unresolved `x[mask]` that is reduced to one number, as `x` and `where=mask`."""
-    selection = _selection(a, axis, keepdims) if where is True else None
-    return (a, where) if selection is None else (selection.values, selection.wide_mask)
 
 
 def _masked_mean(a: Any, axes: tuple[int, ...], keepdims: Any, dtype: np.dtype[Any], where: Any, ddof: Any = 0) -> Any:

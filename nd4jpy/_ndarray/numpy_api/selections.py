@@ -1,8 +1,8 @@
-"""Boolean-mask indexing, kept elementwise for as long as possible.
+"""Boolean-mask indexing, kept elementwise for as long as that pays.
 
 The length of `x[mask]` is unknown until the mask has been computed. But `x[mask] *= 2` and `y[mask] = f(x[mask])`
-never need it: they are a `where` over the whole array. So `x[mask]` starts as the whole of `x` with its mask, and
-is only compacted when something asks for its shape or its values.
+never need it: they can be a `where` over the whole array. So `x[mask]` and the ops on it start as `recipes`, unless
+the mask is known to be sparse.
 """
 
 from __future__ import annotations
@@ -10,55 +10,26 @@ from __future__ import annotations
 import operator
 import weakref
 from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
+from nd4jpy._executioner import tuning
+from nd4jpy._executioner.buffers.layout import DTYPES
+
 from .. import core
 from ..core import Array
 from .dispatch import Declined, require
-from .lookups import compacted, take_rows
+from .lookups import take_rows
+from .loops import resolve_opcode
+from .masks import SPARSE, Mover, is_sparse, widened
+from .recipes import LENGTH_NEEDED, Pick, Selection, compute_mask
 from .ufuncs import assign_where
 
-
-class Selection:
-    """`values[mask]`, where both are private copies. Unused copies cost nothing: they never get memory."""
-
-    __slots__ = ("mask", "source", "values")
-
-    def __init__(self, values: Any, mask: Any, source: tuple[Any, int]) -> None:
-        self.values, self.mask = values, mask  # the mask matches leading axes of the values
-        self.source = source  # names the mask as it was; see _identify
-
-    @property
-    def trailing(self) -> tuple[int, ...]:
-        """The shape of each selected item."""
-        return self.values.shape[self.mask.ndim :]
-
-    @property
-    def wide_mask(self) -> Any:
-        return _widened(self.mask, self.values.ndim - self.mask.ndim)
-
-    def resolve(self) -> Any:
-        return _compact(self.values, self.mask)
-
-    def has_mask(self, mask: Any, source: tuple[Any, int]) -> bool:
-        if self.source[0]() is source[0]() is not None and self.source[1] == source[1]:
-            return True
-        return self.source is source or (self.mask.shape == mask.shape and not np.any(self.mask != mask))
-
-
-def _compact(values: Any, mask: Any) -> Any:
-    return core.run_in_numpy(compacted, (values, mask), None, "the selection's length is needed", writing=False)
-
-
-def _widened(mask: Any, axes: int) -> Any:
-    return mask[(..., *[None] * axes)] if axes else mask
-
-
-def _identify(mask: Any) -> tuple[Any, int]:
-    """Equal for two uses of one mask with no write between them. It is weak, or the mask would need memory."""
-    return weakref.ref(mask), core.write_count()
+_KINDS: dict[Any, int] = {kind: number for number, kind in enumerate((*DTYPES, int, float, complex))}
+_KINDS[bool] = _KINDS[np.dtype(np.bool_)]
+_FUNCTION_COST = 2  # of `where`, `clip`, `round` and `astype`
 
 
 def _is_array(value: Any) -> bool:
@@ -98,6 +69,25 @@ def _is_the_same_for_all(value: Any, trailing: tuple[int, ...]) -> bool:
     return _is_array(value) and bool(trailing) and _selection_of(value) is None and value.shape == trailing
 
 
+def _shown(selection: Selection, like: Any) -> Any:
+    array = core.deferred_selection(selection, like)
+    selection.holder = weakref.ref(array)
+    return array
+
+
+def _chooses_alike(pick: Pick, mask: Any) -> bool:
+    """Whether the pick's mask has the values that this one has now."""
+    own = pick.mask
+    if own is None or own.array.shape != mask.shape:
+        return False
+    if not pick.has_mask(mask):
+        for each in (own.array, mask):
+            compute_mask(each, "two masks are compared")
+        if not (pick.pick and np.array_equal(own.array._value(), mask._value() if isinstance(mask, Array) else mask)):
+            return False
+    return pick.pick is not None
+
+
 def select(array: Any, key: Any) -> Any:
     """The fused form of `array[key]`, for a key that is not a basic index."""
     if isinstance(key, Array) and key.dtype.kind in "iu" and key.ndim and not array._scalar:
@@ -105,10 +95,14 @@ def select(array: Any, key: Any) -> Any:
         return take_rows(array, key)
     view, mask, axis = _split_key(array, key)
     if axis or (view.ndim > mask.ndim + 1 and not view.flags.c_contiguous):
-        raise Declined("the selection's length is needed")
+        raise Declined(LENGTH_NEEDED)
     if type(mask) is np.ndarray or view._volatile or mask._volatile:
-        return _compact(view, mask)
-    return core.deferred_selection(Selection(view.copy("K"), mask.copy("K"), _identify(mask)), array)
+        why = LENGTH_NEEDED
+    elif is_sparse(mask, [view]):
+        why = SPARSE
+    else:
+        return _shown(Pick(view, mask), array)
+    return core.run_in_numpy(Mover().compacted, (view, mask), None, why, writing=False)
 
 
 def assign_selected(array: Any, key: Any, value: Any) -> None:
@@ -116,15 +110,28 @@ def assign_selected(array: Any, key: Any, value: Any) -> None:
     view, mask, axis = _split_key(array, key)
     trailing = view.shape[axis + mask.ndim :]
     selection = _selection_of(value)
-    if selection is not None and not axis and selection.trailing == trailing:
-        values = selection.values if selection.has_mask(mask, _identify(mask)) else None
+    values, mover, why = None, None, "each selected element gets a value of its own"
+    if selection is not None:
+        pick = None if axis or selection.shape[1:] != trailing else selection.pick
+        if pick is not None and _chooses_alike(pick, mask):
+            mover, why = pick.mask, SPARSE
+            values, _ = selection.spread(view) or (None, None)
     elif type(value) in (list, tuple) and trailing == (len(value),) and all(map(_is_number, value)):
         values = np.array(value, view.dtype)
+    elif _is_the_same_for_all(value, () if axis else trailing):
+        values = value
+    if selection is None and values is not None and not axis and _is_at_hand(view, values) and is_sparse(mask, [view]):
+        values, why = None, SPARSE
+    if values is not None:
+        assign_where(view, values, widened(mask, len(trailing)))
+    elif axis or not (_is_array(value) or why is SPARSE):
+        raise Declined(why)
     else:
-        values = value if _is_the_same_for_all(value, () if axis else trailing) else None
-    if values is None:
-        raise Declined("each selected element gets a value of its own")
-    assign_where(view, values, _widened(mask, len(trailing)))
+        core.run_in_numpy((mover or Mover()).scatter, (view, mask, value), None, why)
+
+
+def _is_at_hand(target: Any, value: Any) -> bool:
+    return core.is_ready(target, True) and (not isinstance(value, Array) or core.is_ready(value))
 
 
 def get_advanced(array: Any, key: Any) -> Any:
@@ -143,49 +150,89 @@ def set_advanced(array: Any, key: Any, value: Any) -> None:
         core.run_in_numpy(operator.setitem, (array, key, value), None, declined.why)
 
 
-def _wholes(operands: Sequence[Any], first: Selection) -> list[Any] | None:
-    """The operands with each selection's whole values in its place, if the others are the same for every item."""
-    wholes = []
+def _noted(operands: Sequence[Any], first: Selection) -> list[Any] | None:
+    """The operands as a recipe keeps them, if they are selections by one mask or are the same for every item."""
+    pick = first.pick
+    if pick is None or core.errors_watched():
+        return None
+    noted = []
     for operand in operands:
         selection = _selection_of(operand)
         if selection is None:
-            fits = _is_the_same_for_all(operand, first.trailing) or isinstance(operand, (type, np.dtype, type(None)))
-        else:
-            fits = selection.values.shape == first.values.shape and first.has_mask(selection.mask, selection.source)
-        if not fits:
+            if not (_is_the_same_for_all(operand, first.shape[1:]) or isinstance(operand, (type, np.dtype, type(None)))):
+                return None
+            noted.append(operand.copy() if _is_array(operand) and operand.ndim else operand)
+            continue
+        if selection.shape != first.shape or selection.serial - pick.serial > tuning.max_queued_ops:
             return None
-        wholes.append(operand if selection is None else selection.values)
-    return wholes
+        if selection is not first:
+            other = selection.pick
+            mask = other and other.mask
+            if mask is None or not (mask is pick.mask or (_chooses_alike(pick, mask.array) and selection.pick)):
+                return None
+        noted.append(selection)
+    return noted
 
 
-def on_selections(function: Callable[..., Any], most_arguments: int) -> Callable[..., Any]:
-    """The fused form of an elementwise function, which also takes selections by one mask and gives another."""
+def _tried_dtype(function: Callable[..., Any], operands: list[Any]) -> Any:
+    """That of NumPy's result for empty arrays, or None if it raises or gives no new array that we have kernels for."""
+    empty = [np.empty(0, each.dtype) if isinstance(each, (Selection, Array, np.ndarray)) else each for each in operands]
+    try:
+        with np.errstate(all="ignore"):
+            result = function(*empty)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return result.dtype if result is not empty[0] and result.dtype in _KINDS else None
+
+
+def on_selections(form: Callable[..., Any], function: Callable[..., Any], most_arguments: int) -> Callable[..., Any]:
+    """The fused form of an elementwise function, made to take selections by one mask too, and to give another."""
 
     def forward(*args: Any, **kwargs: Any) -> Any:
-        like: Any = args[0] if args else None
-        first = _selection_of(like)
-        if first is not None and not kwargs and len(args) <= most_arguments:
-            wholes = _wholes(args, first)
-            if wholes is not None:
-                return core.deferred_selection(Selection(function(*wholes), first.mask, first.source), like)
-        return function(*args, **kwargs)
+        first = _selection_of(args[0]) if args else None
+        # Casting a complex number warns, which it must do just once.
+        if first is not None and not kwargs and len(args) <= most_arguments and first.dtype.kind != "c":
+            noted = _noted(args, first)
+            dtype = None if noted is None else _tried_dtype(function, noted)
+            if noted is not None and dtype is not None:
+                return _shown(first.then(function, noted, dtype, _FUNCTION_COST), args[0])
+        return form(*args, **kwargs)
 
     return forward
+
+
+@lru_cache(1024)
+def _opcode(ufunc: np.ufunc, kinds: tuple[Any, ...], dtype: Any) -> Any:
+    return None if None in kinds else resolve_opcode(ufunc, list(kinds), dtype)
+
+
+def _kind(operand: Any) -> int | None:
+    return None if isinstance(operand, type) else _KINDS.get(getattr(operand, "dtype", type(operand)))
 
 
 def ufunc_of_selections(ufunc: np.ufunc, operands: tuple[Any, ...], out: Any, dtype: Any) -> Any:
     """A ufunc of numbers and of selections by one mask, as another such selection; otherwise DECLINED."""
     like = next(each for each in operands if _selection_of(each) is not None)
     first: Selection = like._selection
-    wholes = _wholes(operands, first)
-    if wholes is None or (out is not None and (out is not like or out._readonly)):
+    opcode = _opcode(ufunc, tuple(map(_kind, operands)), dtype)
+    if opcode is None or (ufunc is np.power and opcode.dtype.kind == "i"):  # an exponent that is left out could raise
         return core.DECLINED
-    if ufunc is np.power and np.result_type(*wholes).kind == "i":  # an exponent that is left out must not raise
+    if out is not None and (out is not like or out._readonly or not np.can_cast(opcode.dtype, out.dtype, "same_kind")):
         return core.DECLINED
-    values = core.call_ufunc(ufunc, tuple(wholes), None, dtype)
-    if values is core.DECLINED or (out is not None and not np.can_cast(values.dtype, out.dtype, "same_kind")):
+    noted = _noted(operands, first)
+    function = ufunc if dtype is None else partial(ufunc, dtype=dtype)
+    if noted is None or (any(type(each) is int and not 0 <= each < 128 for each in noted)  # it may not fit the dtype
+                         and _tried_dtype(function, noted) is None):  # fmt: skip
         return core.DECLINED
+    result = first.then(function, noted, opcode.dtype, opcode.cost)
     if out is None:
-        return core.deferred_selection(Selection(values, first.mask, first.source), like)
-    out._selection = Selection(values.astype(out.dtype, copy=False), first.mask, first.source)
+        return _shown(result, like)
+    if result.dtype != out.dtype:
+        result = result.then(cast, [result, out.dtype], out.dtype, _FUNCTION_COST)
+    out._selection, result.holder = result, weakref.ref(out)
     return out
+
+
+def cast(array: Any, dtype: Any) -> Any:
+    """`astype` as a function."""
+    return array.astype(dtype)
