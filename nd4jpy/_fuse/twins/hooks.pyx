@@ -23,7 +23,7 @@ from collections import OrderedDict, defaultdict
 import numpy as np
 
 from nd4jpy._ndarray import core
-from nd4jpy._ndarray.numpy_api import dispatch, loops, selections, ufuncs
+from nd4jpy._ndarray.numpy_api import compaction, dispatch, loops, masks as regimes, selections, ufuncs
 from nd4jpy._ndarray.numpy_api.methods import METHOD_FORMS
 
 from nd4jpy._executioner.buffers.controls cimport count, tune
@@ -94,6 +94,7 @@ include "effort.pxi"
 include "engine.pxi"
 include "numpy_calls.pxi"
 include "operators.pxi"
+include "masks.pxi"
 include "subscripts.pxi"
 include "attributes.pxi"
 include "iteration.pxi"

@@ -91,6 +91,8 @@ cdef object advanced_item(Follower follower, cnp.ndarray array, key):
     getter = operator.getitem if is_plain_array(array) else array_getitem
     if of_key.met & ENGINES and is_plain_array(array):
         return call_engine(follower, getter, (array, key), None)
+    if is_masked_at_once(follower, array, key, None, &survey):
+        return run_masked(follower, (array, key), &survey)
     why = obstacle_in(&survey)
     if is_worth_queueing(&survey) and (of_key.largest >= tune.small_size or of_key.met & AWAITED
                                        or survey.met & AWAITED and of_key.largest >= 0):
@@ -137,6 +139,9 @@ cdef int set_array_item(Follower follower, cnp.ndarray array, key, value) except
         return 0
     if follower.is_awaited(array, True):
         survey.met |= AWAITED
+    if index == OTHER_INDEX and is_masked_at_once(follower, array, key, value, &survey):
+        run_masked(follower, args, &survey)
+        return 0
     why, result = obstacle_in(&survey), declined
     if is_worth_queueing(&survey) and index == OTHER_INDEX:
         of_key = survey_of(follower, (key,), None)

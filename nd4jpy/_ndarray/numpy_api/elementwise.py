@@ -15,6 +15,7 @@ from ..core import Array
 from .dispatch import Declined, accepted, implements, is_ours, require
 from .loops import formula_opcode, select_opcode
 from .reductions import deliver
+from .masks import SPARSE, is_rare
 from .selections import on_selections
 from .shapes import as_operand
 from .ufuncs import assign_where
@@ -101,6 +102,8 @@ def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) ->
     if where is True:
         accepted(core.assign(dst, src))
     elif getattr(where, "dtype", None) == np.bool_:
+        if is_rare(where):
+            raise Declined(SPARSE)
         assign_where(dst, src, where)
     else:
         raise Declined("`where` is not a mask")

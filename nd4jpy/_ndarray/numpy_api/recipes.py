@@ -20,22 +20,13 @@ import numpy as np
 from nd4jpy._executioner import current_queue, tuning
 
 from .. import core
-from .masks import Mover, is_sparse, pays_to_count
+from . import compaction
+from .masks import is_sparse, pays_to_count
 
 LENGTH_NEEDED = "the selection's length is needed"
 _FEW_PICKS = 4  # may wait together whatever their size, as those of one formula do
 _BOOL = np.dtype(np.bool_)
 _serials = count()
-
-
-class Mask(Mover):
-    """A mask as it was for one or more picks."""
-
-    __slots__ = ("array",)
-
-    def __init__(self, array: Any) -> None:
-        super().__init__()
-        self.array = array[...]  # the user's own handle can be reshaped
 
 
 class Selection:
@@ -94,11 +85,10 @@ class Selection:
         if core.errors_watched() or not all(step.pick for step in picks):
             return None
         known = {pick: pick.source for pick in picks}
-        chooser, cost = picks[0].mask, sum(step.cost for step in steps)
-        if chooser is None:
+        mask, cost = picks[0].mask, sum(step.cost for step in steps)
+        if mask is None:
             return None
-        mask = chooser.array
-        if cost and pays_to_count(self.size, cost):
+        if pays_to_count(cost):
             compute_mask(mask, "a costly formula is computed only where its mask is true, if that is rare")
         if is_sparse(mask, [*known.values()] if target is None else [*known.values(), target], cost):
             return None
@@ -137,10 +127,10 @@ class Pick(Selection):
 
     def __init__(self, source: Any, mask: Any) -> None:
         super().__init__((mask.size, *source.shape[mask.ndim :]), source.dtype)
-        waiting = _waiting_picks()
+        waiting = waiting_picks()
         latest = waiting[-1] if waiting else None
-        self.mask: Any = latest.mask if latest and latest.pick and latest.has_mask(mask) else Mask(mask)
-        self.source, self.is_spared = source[...], False
+        self.mask: Any = latest.mask if latest and latest.pick and latest.has_mask(mask) else mask[...]
+        self.source, self.is_spared = source[...], False  # views, since the user's own handles can be reshaped
         if len(waiting) >= _FEW_PICKS:
             _limit(waiting, latest is not None and latest.mask is self.mask)
         self.receipt: Any = None  # the op's result, which keeps it wanted
@@ -149,20 +139,20 @@ class Pick(Selection):
 
     def queue(self) -> None:
         take = partial(_take, weakref.ref(self))
-        self.receipt = core.defer("call", take, (self.source, self.mask.array), (1,), _BOOL)
+        self.receipt = core.defer("call", take, (self.source, self.mask), (1,), _BOOL)
 
     @property
     def pick(self) -> Pick | None:
         source, mask, receipt = self.source, self.mask, self.receipt
         if source is None or mask is None or receipt is None:
             return None
-        whole = core.is_unwritten_since(source, receipt) and core.is_unwritten_since(mask.array, receipt)
+        whole = core.is_unwritten_since(source, receipt) and core.is_unwritten_since(mask, receipt)
         return self if whole else None
 
     def has_mask(self, mask: Any) -> bool:
         """Whether that is the very array, and not just an equal one."""
         own = self.mask
-        return own is not None and isinstance(mask, core.Array) and core.is_same_view(own.array, mask)
+        return own is not None and isinstance(mask, core.Array) and core.is_same_view(own, mask)
 
     def keep(self, items: Any) -> None:
         if self.items is None:
@@ -171,8 +161,8 @@ class Pick(Selection):
 
     def compact(self) -> Any:
         source, mask, receipt = self.source, self.mask, self.receipt
-        if self.pick and core.is_ready(source) and core.is_ready(mask.array):
-            self.keep(core.run_in_numpy(mask.compacted, (source, mask.array), None, LENGTH_NEEDED, writing=False))
+        if self.pick and core.is_ready(source) and core.is_ready(mask):
+            self.keep(core.run_in_numpy(compaction.getitem, (source, mask), None, LENGTH_NEEDED, writing=False))
         elif self.items is None:
             receipt._value(LENGTH_NEEDED)
         if self.items is None:
@@ -185,7 +175,7 @@ def _take(reference: Callable[[], Pick | None], out: Any, source: Any, mask: Any
     if pick is not None and pick.is_spared:
         pick.is_spared = False
     elif pick is not None and pick.items is None:
-        pick.keep(core.adopt(pick.mask.compacted(source, mask)))
+        pick.keep(core.adopt(compaction.getitem(source, mask)))
 
 
 class _Thread(threading.local):
@@ -196,7 +186,7 @@ class _Thread(threading.local):
 _thread = _Thread()
 
 
-def _waiting_picks() -> list[Pick]:
+def waiting_picks() -> list[Pick]:
     waiting = [pick for reference in _thread.picks if (pick := reference()) and pick.items is None]
     _thread.picks = [weakref.ref(pick) for pick in waiting]
     return waiting
@@ -216,7 +206,7 @@ def compute_mask(mask: Any, reason: str) -> None:
         return
     # Another thread could write to an NDArray before the pick was queued again.
     alone = threading.active_count() == 1
-    picks = [pick for pick in _waiting_picks() if pick.pick and (alone or not pick.source._public)]
+    picks = [pick for pick in waiting_picks() if pick.pick and (alone or not pick.source._public)]
     try:
         for pick in picks:
             pick.is_spared = True

@@ -13,7 +13,7 @@ from ..core import Array
 from .complexes import from_parts, parts, squared_size
 from .dispatch import Declined, implements, require
 from .loops import reducer
-from .masks import widened
+from .masks import SPARSE, is_rare, widened
 from .shapes import as_operand
 
 _BOOL, _INT64, _UINT64 = np.dtype(np.bool_), np.dtype(np.int64), np.dtype(np.uint64)
@@ -84,6 +84,8 @@ def _masked(a: Any, where: Any, neutral: Any) -> Any:
         return a
     if getattr(where, "dtype", None) != _BOOL or np.broadcast_shapes(where.shape, a.shape) != a.shape:
         raise Declined("`where` is not a mask for the array")
+    if is_rare(where) and isinstance(a, Array) and core.is_ready(a):
+        raise Declined(SPARSE)
     return np.where(where, a, a.dtype.type(neutral))
 
 

@@ -20,11 +20,12 @@ from nd4jpy._executioner.buffers.layout import DTYPES
 
 from .. import core
 from ..core import Array
+from . import compaction
 from .dispatch import Declined, require
 from .lookups import take_rows
 from .loops import resolve_opcode
-from .masks import SPARSE, Mover, is_sparse, widened
-from .recipes import LENGTH_NEEDED, Pick, Selection, compute_mask
+from .masks import COUNT_NEEDED, SPARSE, is_sparse, pays_to_note, pays_to_wait, widened
+from .recipes import LENGTH_NEEDED, Pick, Selection, compute_mask, waiting_picks
 from .ufuncs import assign_where
 
 _KINDS: dict[Any, int] = {kind: number for number, kind in enumerate((*DTYPES, int, float, complex))}
@@ -78,14 +79,28 @@ def _shown(selection: Selection, like: Any) -> Any:
 def _chooses_alike(pick: Pick, mask: Any) -> bool:
     """Whether the pick's mask has the values that this one has now."""
     own = pick.mask
-    if own is None or own.array.shape != mask.shape:
+    if own is None or own.shape != mask.shape:
         return False
     if not pick.has_mask(mask):
-        for each in (own.array, mask):
+        for each in (own, mask):
             compute_mask(each, "two masks are compared")
-        if not (pick.pick and np.array_equal(own.array._value(), mask._value() if isinstance(mask, Array) else mask)):
+        if not (pick.pick and np.array_equal(own._value(), mask._value() if isinstance(mask, Array) else mask)):
             return False
     return pick.pick is not None
+
+
+def _chooses_little(view: Any, mask: Any) -> bool:
+    """Whether an NDArray is better indexed at once. In a fused call the hook has already asked that."""
+    if not view._public:
+        return False
+    if isinstance(mask, Array):
+        is_queued, is_known = not core.is_ready(view), core.is_ready(mask)
+        if (is_queued or not is_known) and (
+            waiting_picks() or pays_to_wait(view.size, is_queued, not core.is_ready(view, True))
+        ):
+            return False
+        mask = mask._value(COUNT_NEEDED)
+    return not pays_to_note(view.size, view.dtype.itemsize, mask)
 
 
 def select(array: Any, key: Any) -> Any:
@@ -98,11 +113,11 @@ def select(array: Any, key: Any) -> Any:
         raise Declined(LENGTH_NEEDED)
     if type(mask) is np.ndarray or view._volatile or mask._volatile:
         why = LENGTH_NEEDED
-    elif is_sparse(mask, [view]):
+    elif _chooses_little(view, mask) or is_sparse(mask, [view]):
         why = SPARSE
     else:
         return _shown(Pick(view, mask), array)
-    return core.run_in_numpy(Mover().compacted, (view, mask), None, why, writing=False)
+    return core.run_in_numpy(compaction.getitem, (view, mask), None, why, writing=False)
 
 
 def assign_selected(array: Any, key: Any, value: Any) -> None:
@@ -110,24 +125,26 @@ def assign_selected(array: Any, key: Any, value: Any) -> None:
     view, mask, axis = _split_key(array, key)
     trailing = view.shape[axis + mask.ndim :]
     selection = _selection_of(value)
-    values, mover, why = None, None, "each selected element gets a value of its own"
+    values, why = None, "each selected element gets a value of its own"
     if selection is not None:
         pick = None if axis or selection.shape[1:] != trailing else selection.pick
         if pick is not None and _chooses_alike(pick, mask):
-            mover, why = pick.mask, SPARSE
+            why = SPARSE
             values, _ = selection.spread(view) or (None, None)
     elif type(value) in (list, tuple) and trailing == (len(value),) and all(map(_is_number, value)):
         values = np.array(value, view.dtype)
     elif _is_the_same_for_all(value, () if axis else trailing):
         values = value
-    if selection is None and values is not None and not axis and _is_at_hand(view, values) and is_sparse(mask, [view]):
+    if selection is None and values is not None and not axis and (
+        _chooses_little(view, mask) or (_is_at_hand(view, values) and is_sparse(mask, [view]))
+    ):  # fmt: skip
         values, why = None, SPARSE
     if values is not None:
         assign_where(view, values, widened(mask, len(trailing)))
     elif axis or not (_is_array(value) or why is SPARSE):
         raise Declined(why)
     else:
-        core.run_in_numpy((mover or Mover()).scatter, (view, mask, value), None, why)
+        core.run_in_numpy(compaction.setitem, (view, mask, value), None, why)
 
 
 def _is_at_hand(target: Any, value: Any) -> bool:
@@ -168,7 +185,7 @@ def _noted(operands: Sequence[Any], first: Selection) -> list[Any] | None:
         if selection is not first:
             other = selection.pick
             mask = other and other.mask
-            if mask is None or not (mask is pick.mask or (_chooses_alike(pick, mask.array) and selection.pick)):
+            if mask is None or not (mask is pick.mask or (_chooses_alike(pick, mask) and selection.pick)):
                 return None
         noted.append(selection)
     return noted

@@ -11,7 +11,9 @@ from .. import core
 from ..core import Array
 from . import reductions
 from .dispatch import Declined, accepted, attempt, can_wait, implementation_of, implements, require
-from .loops import select_opcode
+from .loops import row_of, select_opcode
+from .masks import COUNT_NEEDED, SPARSE, is_rare, pays_to_count
+from .recipes import compute_mask
 
 _REDUCTIONS: dict[np.ufunc, Any] = {
     np.add: np.sum, np.multiply: np.prod, np.maximum: np.max, np.minimum: np.min, np.fmax: np.nanmax,
@@ -51,6 +53,10 @@ def _call(ufunc: np.ufunc, *inputs: Any, out: Any = (None,), where: Any = True, 
     if ufunc is np.power and np.result_type(*map(_listed, inputs)).kind == "i":
         raise Declined("an exponent that is left out must not raise")
     require(target)
+    if (row := row_of(ufunc)) and pays_to_count(row.cost) and np.ndim(where):
+        compute_mask(where, COUNT_NEEDED)
+    if is_rare(where):
+        raise Declined(SPARSE)
     # Computed everywhere and then selected, which vectorises; nothing is raised or warned for the rest.
     values = accepted(core.call_ufunc(ufunc, inputs, None, dtype))
     if not np.can_cast(values.dtype, target.dtype, "same_kind"):
