@@ -2,7 +2,7 @@
 
 cdef object mask_in = compaction.mask_in, get_by_mask = compaction.getitem, set_by_mask = compaction.setitem
 cdef object pays_to_wait = regimes.pays_to_wait, pays_to_note = regimes.pays_to_note
-cdef str SPARSE = regimes.SPARSE, COUNT_NEEDED = regimes.COUNT_NEEDED
+cdef str COUNT_NEEDED = regimes.COUNT_NEEDED
 
 
 cdef bint is_masked_at_once(Follower follower, cnp.ndarray array, key, value, Survey* survey) except -1:
@@ -28,4 +28,4 @@ cdef object run_masked(Follower follower, tuple args, Survey* survey):
     """Gets the items if there are two arguments, and sets them if there are three."""
     cdef bint writing = len(args) == 3
     note_queued(survey.largest)
-    return run_in_numpy(follower, set_by_mask if writing else get_by_mask, args, None, survey, SPARSE, writing)
+    return run_in_numpy(follower, set_by_mask if writing else get_by_mask, args, None, survey, None, writing)

@@ -7,7 +7,7 @@ therefore raises every error.
 cimport numpy as cnp
 from cpython.pystate cimport PyThreadState
 from cpython.ref cimport Py_INCREF
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint64_t
 from libc.string cimport memchr, memcpy
 
 cdef extern from "Python.h":
@@ -16,20 +16,24 @@ cdef extern from "Python.h":
 
 cdef extern from "numpy/arrayobject.h":
     object PyArray_Empty(int ndim, cnp.npy_intp* shape, cnp.dtype stolen, int fortran)
-    Py_ssize_t PyArray_CountNonzero(cnp.ndarray array) except -1
 
 cdef extern from "mask_bits.h" nogil:
     uint64_t bits_at "nd_mask_bits"(const uint8_t* mask)
+    size_t count_true "nd_mask_count"(const uint8_t* mask, size_t n)
+    void prepare_places "nd_prepare_places"()
+    int list_places "nd_list_places"(uint64_t bits, uint16_t first, uint16_t* places)
     int lowest_bit "__builtin_ctzll"(uint64_t bits)
 
 cnp.import_array()
+prepare_places()
 
 cdef enum:
     WORD = 64               # elements of a mask that are read at once
     BATCH = 512             # positions that are found before their items are moved
+    STRETCH = 65536         # elements whose positions fit in 16 bits
+    PATTERN = 32            # bytes that are filled at once
     BRIEF = 32768           # bytes of an array, below which the GIL is kept
 
-cdef uint64_t LONG_RUN = 0xFFFFFF   # a word that starts like this is taken to start a run that is worth one copy
 cdef object ndarray = cnp.ndarray
 cdef tuple whole_axis = (slice(None),)
 
@@ -40,10 +44,11 @@ cdef struct Move:
     Py_ssize_t stride, size
     Py_ssize_t step         # between packed items; 0 if one value is stored everywhere
     Py_ssize_t room         # packed items that are left, which holds even if another thread writes to the mask
+    const char* pattern     # if the whole array is contiguous, that one value repeated; or NULL
     bint packing
 
 
-cdef inline void move_sized(Move* move, const Py_ssize_t* places, Py_ssize_t n, size_t size) noexcept nogil:
+cdef inline void move_sized(Move* move, const uint16_t* places, Py_ssize_t n, size_t size) noexcept nogil:
     cdef char* whole = move.whole
     cdef char* packed = move.packed
     cdef Py_ssize_t k, stride = move.stride, step = move.step
@@ -55,7 +60,7 @@ cdef inline void move_sized(Move* move, const Py_ssize_t* places, Py_ssize_t n, 
             memcpy(whole + places[k] * stride, packed + k * step, size)
 
 
-cdef void move_places(Move* move, const Py_ssize_t* places, Py_ssize_t n) noexcept nogil:
+cdef void move_places(Move* move, const uint16_t* places, Py_ssize_t n) noexcept nogil:
     n = min(n, move.room)
     # A constant size turns each memcpy into a load and a store.
     if move.size == 1:
@@ -79,14 +84,17 @@ cdef void move_places(Move* move, const Py_ssize_t* places, Py_ssize_t n) noexce
 cdef inline void copy_sized(char* target, Py_ssize_t target_step, const char* source, Py_ssize_t source_step,
                             Py_ssize_t n, size_t size) noexcept nogil:
     cdef Py_ssize_t k
-    cdef char item[16]
-    if source_step == 0 and size <= sizeof(item) and target_step == <Py_ssize_t>size:  # this loop vectorises
-        memcpy(item, source, size)
-        for k in range(n):
-            memcpy(target + k * size, item, size)
-    else:
-        for k in range(n):
-            memcpy(target + k * target_step, source + k * source_step, size)
+    for k in range(n):
+        memcpy(target + k * target_step, source + k * source_step, size)
+
+
+cdef inline void fill(char* target, Py_ssize_t length, const char* pattern) noexcept nogil:
+    cdef char held[PATTERN]
+    cdef Py_ssize_t k
+    memcpy(held, pattern, PATTERN)
+    for k in range(length // PATTERN):
+        memcpy(target + k * PATTERN, held, PATTERN)
+    memcpy(target + length - PATTERN, held, PATTERN)
 
 
 cdef void move_run(Move* move, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
@@ -98,6 +106,8 @@ cdef void move_run(Move* move, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
     n = min(n, move.room)
     if target_step == source_step == move.size:
         memcpy(target, source, n * move.size)
+    elif move.pattern != NULL and n * move.size >= PATTERN:
+        fill(target, n * move.size, move.pattern)
     elif move.size == 1:
         copy_sized(target, target_step, source, source_step, n, 1)
     elif move.size == 2:
@@ -114,30 +124,49 @@ cdef void move_run(Move* move, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
     move.room -= n
 
 
-cdef void move_chosen(Move* move, const uint8_t* mask, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t places[BATCH + WORD]
-    cdef Py_ssize_t k, stop, i = 0, found = 0
+cdef inline bint has_long_runs(uint64_t bits) noexcept nogil:
+    """Whether it has at most three runs, one of them of sixteen or more. Each is then worth a copy of its own."""
+    cdef uint64_t starts = bits & ~(bits << 1)
+    cdef int k
+    for k in range(4):
+        bits &= bits >> (1 << k)
+    for k in range(3):
+        starts &= starts - 1
+    return (bits != 0) & (starts == 0)
+
+
+cdef inline Py_ssize_t move_runs(Move* move, uint64_t bits, const uint8_t* mask, Py_ssize_t i,
+                                 Py_ssize_t n) noexcept nogil:
+    """Moves the runs that start in the word at `i`, and gives the place to go on from."""
+    cdef uint64_t carried
+    cdef Py_ssize_t start, stop
     cdef const uint8_t* gap
+    while bits:
+        start, carried = i + lowest_bit(bits), bits + (bits & -bits)
+        if not carried:  # the run reaches the end of the word
+            gap = <const uint8_t*>memchr(mask + i + WORD, 0, n - i - WORD)
+            stop = n if gap == NULL else gap - mask
+            move_run(move, start, stop - start)
+            return stop
+        move_run(move, start, i + lowest_bit(carried) - start)
+        bits &= carried
+    return i + WORD
+
+
+cdef void move_chosen(Move* move, const uint8_t* mask, Py_ssize_t n) noexcept nogil:
+    cdef uint16_t places[BATCH + WORD]
+    cdef Py_ssize_t k, i = 0, found = 0
     cdef uint64_t bits
     while i + WORD <= n:
         bits = bits_at(mask + i)
         if not bits:
             i += WORD
-        elif bits & LONG_RUN == LONG_RUN:
+        elif has_long_runs(bits):
             if found:
                 move_places(move, places, found)
-            if ~bits:
-                stop = i + lowest_bit(~bits)
-            else:
-                gap = <const uint8_t*>memchr(mask + i, 0, n - i)
-                stop = n if gap == NULL else gap - mask
-            move_run(move, i, stop - i)
-            i, found = stop + 1, 0
+            i, found = move_runs(move, bits, mask, i, n), 0
         else:
-            while bits:
-                places[found] = i + lowest_bit(bits)
-                found += 1
-                bits &= bits - 1
+            found += list_places(bits, i, places + found)
             i += WORD
             if found >= BATCH:
                 move_places(move, places, found)
@@ -148,12 +177,24 @@ cdef void move_chosen(Move* move, const uint8_t* mask, Py_ssize_t n) noexcept no
     move_places(move, places, found)
 
 
+cdef void move_stretches(Move* move, const uint8_t* mask, Py_ssize_t n) noexcept nogil:
+    while n > 0:
+        move_chosen(move, mask, min(n, STRETCH))
+        move.whole += STRETCH * move.stride
+        mask += STRETCH
+        n -= STRETCH
+
+
 cdef void run(Move* move, cnp.ndarray mask) noexcept:
     cdef Py_ssize_t n = cnp.PyArray_SIZE(mask)
     cdef PyThreadState* state = PyEval_SaveThread() if n * move.size >= BRIEF else NULL
-    move_chosen(move, <const uint8_t*>mask.data, n)
+    move_stretches(move, <const uint8_t*>mask.data, n)
     if state != NULL:
         PyEval_RestoreThread(state)
+
+
+cdef inline Py_ssize_t count_chosen(cnp.ndarray mask) noexcept:
+    return count_true(<const uint8_t*>mask.data, cnp.PyArray_SIZE(mask))
 
 
 cdef bint describe(Move* move, cnp.ndarray array, cnp.ndarray mask) noexcept:
@@ -172,7 +213,7 @@ cdef bint describe(Move* move, cnp.ndarray array, cnp.ndarray mask) noexcept:
         elif array.shape[axis] > 1 and array.strides[axis] != expected:
             return False
         expected *= array.shape[axis]
-    move.whole, move.step = array.data, move.size
+    move.whole, move.step, move.pattern = array.data, move.size, NULL
     return True
 
 
@@ -219,7 +260,7 @@ def getitem(array, key):
     cdef cnp.ndarray result, mask = mask_in(key), part = indexed_part(array, key, mask)
     if part is None or not describe(&move, part, mask):
         return array[key]
-    shape[0] = move.room = PyArray_CountNonzero(mask)
+    shape[0] = move.room = count_chosen(mask)
     for axis in range(mask.ndim, part.ndim):
         shape[axis - mask.ndim + 1] = part.shape[axis]
     result = empty(part.ndim - mask.ndim + 1, shape, part.descr)
@@ -232,6 +273,7 @@ def getitem(array, key):
 def setitem(array, key, value):
     """`array[key] = value`."""
     cdef Move move
+    cdef char pattern[PATTERN]
     cdef cnp.ndarray items = None, mask = mask_in(key), part = indexed_part(array, key, mask)
     if part is not None and is_plainly_writeable(part) and describe(&move, part, mask) and not may_meet(part, mask):
         items = items_for(&move, part, mask, value)
@@ -239,6 +281,9 @@ def setitem(array, key, value):
         array[key] = value
     elif move.room:
         move.packed, move.packing = items.data, False
+        if move.step == 0 and move.stride == move.size and PATTERN % move.size == 0:
+            copy_sized(pattern, move.size, items.data, 0, PATTERN // move.size, move.size)
+            move.pattern = pattern
         run(&move, mask)
 
 
@@ -266,7 +311,7 @@ cdef cnp.ndarray items_for(Move* move, cnp.ndarray part, cnp.ndarray mask, value
         move.step, move.room = 0, cnp.PyArray_SIZE(mask)
         return items
     move.room = items.shape[0]
-    return items if move.room == PyArray_CountNonzero(mask) else None
+    return items if move.room == count_chosen(mask) else None
 
 
 cdef cnp.ndarray empty(int ndim, cnp.npy_intp* shape, cnp.dtype dtype):

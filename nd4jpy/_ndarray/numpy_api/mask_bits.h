@@ -1,7 +1,8 @@
-/* Reads 64 bytes of a mask as one word, whose bit k says whether byte k is not zero. */
+/* Reading a mask many bytes at a time. Any byte that is not zero is true, as in NumPy. */
 #include <stdint.h>
 #include <string.h>
 
+/* 64 bytes as one word, with a bit for each. */
 #ifdef __SSE2__
 #include <emmintrin.h>
 
@@ -35,3 +36,52 @@ static inline uint64_t nd_mask_bits(const uint8_t *mask) {
 }
 
 #endif
+
+typedef uint8_t nd_bytes __attribute__((vector_size(16)));
+typedef uint16_t nd_places __attribute__((vector_size(16)));
+
+static inline size_t nd_mask_count(const uint8_t *mask, size_t n) {
+    size_t i = 0, zeros = 0;
+    while (i + 64 <= n) {
+        nd_bytes totals = {0}, part[4];
+        for (int turn = 0; turn < 63 && i + 64 <= n; turn++, i += 64) { /* a total stays under 256 */
+            for (int k = 0; k < 4; k++) memcpy(&part[k], mask + i + 16 * k, 16);
+            totals -= (nd_bytes)(((part[0] == 0) + (part[1] == 0)) + ((part[2] == 0) + (part[3] == 0)));
+        }
+        for (int k = 0; k < 16; k++) zeros += totals[k];
+    }
+    for (; i < n; i++) zeros += mask[i] == 0;
+    return n - zeros;
+}
+
+/* For each value of a byte: where its set bits are, and how many. */
+static nd_places nd_places_in[256];
+static uint8_t nd_bits_in[256];
+
+static void nd_prepare_places(void) {
+    for (int byte = 0; byte < 256; byte++) {
+        int found = 0;
+        for (int bit = 0; bit < 8; bit++) {
+            if (byte >> bit & 1) nd_places_in[byte][found++] = bit;
+        }
+        nd_bits_in[byte] = found;
+    }
+}
+
+/* Lists `first` plus the place of each set bit and gives their number. There is at least one, and room for 64. */
+static inline int nd_list_places(uint64_t bits, uint16_t first, uint16_t *places) {
+    uint64_t second = bits & (bits - 1), top = (uint64_t)1 << 63;
+    if (!(second & (second - 1))) {
+        places[0] = first + __builtin_ctzll(bits);
+        places[1] = first + __builtin_ctzll(second | top);
+        return 1 + (second != 0);
+    }
+    int found = 0;
+    nd_places start = (nd_places){0} + first;
+    for (int k = 0; k < 8; k++, bits >>= 8, start += 8) {
+        nd_places listed = nd_places_in[bits & 255] + start;
+        memcpy(places + found, &listed, sizeof listed);
+        found += nd_bits_in[bits & 255];
+    }
+    return found;
+}

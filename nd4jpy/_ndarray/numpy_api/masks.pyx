@@ -26,7 +26,7 @@ cdef enum:
 
 cdef double RARE = 1.0 / 64     # with a smaller share of true elements, skipping the rest always wins
 
-SPARSE = "the mask chooses few elements"
+SPARSE = "the mask is sparse"
 COUNT_NEEDED = "a mask is counted, to see how best to index by it"
 
 

@@ -111,9 +111,11 @@ def select(array: Any, key: Any) -> Any:
     view, mask, axis = _split_key(array, key)
     if axis or (view.ndim > mask.ndim + 1 and not view.flags.c_contiguous):
         raise Declined(LENGTH_NEEDED)
-    if type(mask) is np.ndarray or view._volatile or mask._volatile:
+    if _chooses_little(view, mask):
+        why = None
+    elif type(mask) is np.ndarray or view._volatile or mask._volatile:
         why = LENGTH_NEEDED
-    elif _chooses_little(view, mask) or is_sparse(mask, [view]):
+    elif is_sparse(mask, [view]):
         why = SPARSE
     else:
         return _shown(Pick(view, mask), array)
@@ -135,9 +137,10 @@ def assign_selected(array: Any, key: Any, value: Any) -> None:
         values = np.array(value, view.dtype)
     elif _is_the_same_for_all(value, () if axis else trailing):
         values = value
-    if selection is None and values is not None and not axis and (
-        _chooses_little(view, mask) or (_is_at_hand(view, values) and is_sparse(mask, [view]))
-    ):  # fmt: skip
+    if selection is None and not axis and _chooses_little(view, mask):
+        core.run_in_numpy(compaction.setitem, (view, mask, value))
+        return
+    if selection is None and values is not None and not axis and _is_at_hand(view, values) and is_sparse(mask, [view]):
         values, why = None, SPARSE
     if values is not None:
         assign_where(view, values, widened(mask, len(trailing)))
