@@ -3,10 +3,11 @@ cimport numpy as cnp
 
 from types import MethodType
 
-from nd4jpy._fuse.containers import release_arrays
+from nd4jpy._fuse.results import release_arrays
 
 from nd4jpy._fuse.twins.entry cimport enter_call
 from nd4jpy._fuse.twins.hooks cimport call, load_rules
+from nd4jpy._fuse.twins.interpreter cimport Py_REFCNT
 from nd4jpy._fuse.twins.pending cimport Follower, current_follower, is_profiling
 from nd4jpy._fuse.twins.stack cimport TO_ENTER, stack_is_below
 from nd4jpy._ndarray.core cimport Array, enter_quiet, leave_quiet, new_array, public_arrays_alive, view_of
@@ -106,15 +107,23 @@ def present(Array array not None):
     return current_follower().present(new_array(view_of(array), False, array._scalar))
 
 
-cpdef object plain_result(result):
+cpdef object plain_result(result, bint thorough=True):
     """NDArrays in a fused function's result come out as ndarrays."""
+    cdef bint is_shared = Py_REFCNT(result) > 1
     if public_arrays_alive() and isinstance(result, (Array, tuple, list, dict)):
-        return release_arrays(result, {})
+        return release_arrays(result, is_shared, thorough)
     return result
 
 
 cdef object fused_call(callee, tuple args, dict kwargs):
-    return plain_result(whole_call(callee, args, kwargs))
+    cdef Py_ssize_t alive = public_arrays_alive()
+    result = whole_call(callee, args, kwargs)
+    return plain_result(result, public_arrays_alive() > alive)
+
+
+def fused_stretch(resume, message):
+    """What a fused generator yields next."""
+    return fused_call(resume, (message,), {})
 
 
 cdef class Fused:

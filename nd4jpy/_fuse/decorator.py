@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator
 from types import FrameType, FunctionType
 from typing import Any, ParamSpec, TypeVar, cast
 
-from .call import Fused, plain_result, whole_call
+from .call import Fused, fused_stretch, plain_result, whole_call
 from .twins.hooks import leave_unfollowed
 
 Arguments = ParamSpec("Arguments")
@@ -115,7 +115,7 @@ def _fused_generator(function: Callable[..., Any]) -> Callable[..., Any]:
         resume, message = body.send, None
         while True:
             try:
-                value = plain_result(whole_call(resume, (message,), {}))
+                value = fused_stretch(resume, message)
             except StopIteration as stop:
                 return plain_result(stop.value)
             except BaseException as error:

@@ -141,3 +141,37 @@ def test_explain_names_passes_bytes_cuts_and_fallbacks(x):
     assert [(note.name, note.file, note.line) for note in report.fallbacks] == [("sort", __file__, first_line + 2)]
     assert "reduction" in report.cuts[0].reason and report.cuts[0].file == __file__
     assert f"{__file__}:{first_line + 2}: sort ran in NumPy" in str(report)
+
+
+class Watched(list):
+    """Counts how often it is gone through."""
+
+    walks = 0
+
+    def __iter__(self):
+        self.walks += 1
+        return super().__iter__()
+
+
+def test_a_long_container_that_is_only_passed_on_is_not_gone_through(x):
+    other, records = nd.ones(3), Watched((k, str(k)) for k in range(5000))
+    assert nd.fuse(lambda a, rows: rows)(x, records) is records
+    result = nd.fuse(lambda a, rows: {"sum": a * rows[3][0], "rows": (rows,), "other": other})(x, records)
+    assert result["rows"][0] is records and records.walks == 0
+    assert type(result["other"]) is np.ndarray
+
+
+def test_ndarrays_come_out_of_long_containers_that_the_call_built_or_filled():
+    def fill(rows):
+        rows.append(nd.ones(2))
+        return rows
+
+    def batches():
+        rows = [0] * 5000
+        yield fill(rows)
+
+    old, rows = nd.ones(2), [0] * 5000
+    assert nd.fuse(fill)(rows) is rows
+    built = nd.fuse(lambda: [old] * 5000)(), nd.fuse(lambda: {"rows": (old,) * 5000})()["rows"]
+    for each in (rows, next(nd.fuse(batches)()), *built):
+        assert type(each[-1]) is np.ndarray

@@ -1,0 +1,3 @@
+from typing import Any
+
+def release_arrays(result: Any, is_shared: bool, thorough: bool) -> Any: ...
