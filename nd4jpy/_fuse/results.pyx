@@ -50,7 +50,8 @@ cdef class Search:
 
     cdef object with_items_released(self, container, bint is_shared, int depth):
         cdef bint is_dict = isinstance(container, dict), changed = False
-        cdef list items = list(container.values() if is_dict else container), keys = list(container) if is_dict else None
+        cdef list items = list(container.values() if is_dict else container)
+        cdef list keys = list(container) if is_dict else None
         cdef Py_ssize_t place
         for place in range(len(items)):
             item = items[place]

@@ -37,7 +37,7 @@ def assert_gets_alike(array, key):
         assert actual == expected
     else:
         np.testing.assert_array_equal(actual, expected, strict=True)
-        assert actual.flags.c_contiguous == expected.flags.c_contiguous
+        assert actual.strides == expected.strides
         assert not np.shares_memory(actual, array)
 
 
@@ -74,15 +74,15 @@ PLANE, ROWS = CUBE[..., 0] > 400, CUBE[:, 0, 0] > 400
 KEYS = [
     CUBE > 400, PLANE, ROWS, (PLANE,), (PLANE, 2), (PLANE, slice(1, 4)), (PLANE, ...), (ROWS, 3), (ROWS, ..., -1),
     (ROWS, slice(None), 2), (ROWS, 2, slice(None)), (ROWS, slice(2, 9)), (ROWS, slice(0)), (2, PLANE[0]),
-    (slice(None), PLANE[0]), (..., CUBE[0, 0] > 400), (ROWS, None), (ROWS, True), (ROWS, ROWS), np.asfortranarray(PLANE),
+    (slice(None), PLANE[0]), (..., CUBE[0, 0] > 400), (ROWS, None), (ROWS, True), (ROWS, ROWS),
     np.array(True), (np.array(True), 1), ROWS[1:], (ROWS[1:], 0), PLANE.T, (PLANE, 5), (PLANE, 0, 0), (ROWS, ..., ...),
-    (ROWS, slice(0.5)), (ROWS, slice(0, 1, 0)), (ROWS & False, 99), CUBE[..., None] > 400,
+    (ROWS, slice(0.5)), (ROWS, slice(0, 1, 0)), (ROWS & False, 99), np.asfortranarray(PLANE), CUBE[..., None] > 400,
 ]  # fmt: skip
 
 
 @pytest.mark.parametrize("key", KEYS, ids=range(len(KEYS)))
 def test_every_form_of_index(key):
-    for view in (np.asarray, np.flipud, lambda a: np.asfortranarray(a)):
+    for view in (np.asarray, np.flipud, np.asfortranarray):
         assert_gets_alike(view(CUBE), key)
     assert_gets_alike(np.broadcast_to(CUBE[0], CUBE.shape), key)
     chosen = outcome(operator.getitem, CUBE, key)
@@ -91,8 +91,8 @@ def test_every_form_of_index(key):
 
 
 VALUES = [
-    True, -1, 300, 2**70, 2.7, 1e300, np.nan, 1j, np.uint8(7), np.float32(2.5), np.float64("nan"), "3", None, [1], [1, 2],
-    np.array(5), np.array([5], np.uint8), np.ones(3, np.uint8), np.ones(50), np.ones((50, 1), np.uint8),
+    True, -1, 300, 2**70, 2.7, 1e300, np.nan, 1j, np.uint8(7), np.float32(2.5), np.float64("nan"), "3", None, [1],
+    [1, 2], np.array(5), np.array([5], np.uint8), np.ones(3, np.uint8), np.ones(50), np.ones((50, 1), np.uint8),
 ]  # fmt: skip
 
 

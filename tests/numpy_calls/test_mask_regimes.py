@@ -130,24 +130,28 @@ def test_small_selections_do_not_keep_their_sources(select, runner):
         np.testing.assert_array_equal(ours, theirs, strict=True)
 
 
-STATEMENTS = """m = a < {share}; n = b < {share}; m = ~m; n = m; m[::3] = False; m &= n; a += 1; b *= 0.5; a = a * 0.5; b = a
-b = a[::-1]; b = b - a; a[m] = 0.25; b[n] = a[7]; a[m] *= 0.5; a[m] += b[m]; b[m] = np.sqrt(abs(a[m])) / 3; a[n] = b[n]
-a[a < {share}] = b[a < {share}] * 2; s = a[m]; s = b[m] - a[m]; s = (a + 1)[n]; s = s * 2; s += 1; s = s[s < {share}]
-s = np.where(s > 0.5, s, -s); s = np.clip(s, 0.1, 0.8); s = s.astype(np.float32); s = s[::2]; s[:1] = 9; s[s > 0.5] = 1
-t = s; t = s + 1; t = a[m]; t *= 3; s = a[m]\\a += 1\\b[m] = s; s = a[m]\\m = m[::-1].copy()\\a[m] = s; kept.append(s)
-s = a[m] ** 2\\t = s + b[m]\\a[m] = t; s = b[m]\\m[...] = m[::-1].copy()\\a[m] = s; kept.append(np.asarray(len(t)))
-kept.append(np.asarray((a[m] > 0.5).sum())); kept.append(np.asarray(np.count_nonzero(s))); s = a.reshape(-1, 4)[m[::4]].ravel()
-a.reshape(-1, 4)[m[::4].copy(), 1] *= 2; a.reshape(-1, 4)[n[::4].copy()] = b[:4]; np.add(a, b, out=a, where=m)
-np.copyto(b, 0.5, where=n); s = np.sin(a[m]) * 0 + a[m]; a[m] = np.sin(b[m]) * 0 + b[m] / 2"""
+STATEMENTS = [
+    "m = a < {share}", "n = b < {share}", "m = ~m", "n = m", "m[::3] = False", "m &= n", "a += 1", "b *= 0.5",
+    "a = a * 0.5", "b = a", "b = a[::-1]", "b = b - a", "a[m] = 0.25", "b[n] = a[7]", "a[m] *= 0.5", "a[m] += b[m]",
+    "b[m] = np.sqrt(abs(a[m])) / 3", "a[n] = b[n]", "a[a < {share}] = b[a < {share}] * 2", "s = a[m]",
+    "s = b[m] - a[m]", "s = (a + 1)[n]", "s = s * 2", "s += 1", "s = s[s < {share}]", "s = np.where(s > 0.5, s, -s)",
+    "s = np.clip(s, 0.1, 0.8)", "s = s.astype(np.float32)", "s = s[::2]", "s[:1] = 9", "s[s > 0.5] = 1", "t = s",
+    "t = s + 1", "t = a[m]", "t *= 3", "s = a[m]; a += 1; b[m] = s", "s = a[m]; m = m[::-1].copy(); a[m] = s",
+    "kept.append(s)", "s = a[m] ** 2; t = s + b[m]; a[m] = t", "s = b[m]; m[...] = m[::-1].copy(); a[m] = s",
+    "kept.append(np.asarray(len(t)))", "kept.append(np.asarray((a[m] > 0.5).sum()))",
+    "kept.append(np.asarray(np.count_nonzero(s)))", "s = a.reshape(-1, 4)[m[::4]].ravel()",
+    "a.reshape(-1, 4)[m[::4].copy(), 1] *= 2", "a.reshape(-1, 4)[n[::4].copy()] = b[:4]",
+    "np.add(a, b, out=a, where=m)", "np.copyto(b, 0.5, where=n)", "s = np.sin(a[m]) * 0 + a[m]",
+    "a[m] = np.sin(b[m]) * 0 + b[m] / 2",
+]  # fmt: skip
 
 
 def program(seed):
     """Its ops are exact, so it must give NumPy's bits. A sine that is multiplied by zero only adds cost."""
     rng = random.Random(seed)
-    choices = STATEMENTS.replace("\n", "; ").split("; ")
-    lines = ["m, n, kept = a < {share}, b < {share}, []", "s = t = a[:8].copy()", *rng.choices(choices, k=12)]
+    lines = ["m, n, kept = a < {share}, b < {share}, []", "s = t = a[:8].copy()", *rng.choices(STATEMENTS, k=12)]
     lines = [line.format(share=rng.choice([0, 0.001, 0.05, 0.5, 0.5, 0.98, 9])) for line in lines]
-    body = "\\".join([*lines, f"return [{', '.join(rng.sample('abmst', 3))}, *kept]"]).replace("\\", "\n    ")
+    body = "\n    ".join([*lines, f"return [{', '.join(rng.sample('abmst', 3))}, *kept]"])
     return f"def run(a, b):\n    {body}"
 
 

@@ -16,6 +16,8 @@ cdef bint is_masked_at_once(Follower follower, cnp.ndarray array, key, value, Su
     if cnp.PyArray_Check(value) and cnp.PyArray_NDIM(value) > array.ndim - mask.ndim:
         return tune.small_size > 0  # each chosen item gets a value of its own, which no pass can do
     cdef bint is_queued = follower.is_awaited(array, False)
+    if is_queued and value is not None:  # one `where` in the pass, with nothing to note
+        return False
     if is_queued or follower.is_awaited(mask, False):
         if pays_to_wait(size, is_queued, follower.is_awaited(array, True)):
             return False

@@ -10,12 +10,15 @@ from cpython.ref cimport Py_INCREF
 from libc.stdint cimport uint8_t, uint16_t, uint64_t
 from libc.string cimport memchr, memcpy
 
+from nd4jpy._executioner.buffers.layout cimport MAX_DIMS, dense_layout
+from nd4jpy._executioner.buffers.memory cimport allocate_array
+
 cdef extern from "Python.h":
     PyThreadState* PyEval_SaveThread()
     void PyEval_RestoreThread(PyThreadState* state)
 
 cdef extern from "numpy/arrayobject.h":
-    object PyArray_Empty(int ndim, cnp.npy_intp* shape, cnp.dtype stolen, int fortran)
+    object PyArray_Empty(int ndim, Py_ssize_t* shape, cnp.dtype stolen, int fortran)
 
 cdef extern from "mask_bits.h" nogil:
     uint64_t bits_at "nd_mask_bits"(const uint8_t* mask)
@@ -130,7 +133,7 @@ cdef inline bint has_long_runs(uint64_t bits) noexcept nogil:
     cdef int k
     for k in range(4):
         bits &= bits >> (1 << k)
-    for k in range(3):
+    for _ in range(3):
         starts &= starts - 1
     return (bits != 0) & (starts == 0)
 
@@ -201,8 +204,8 @@ cdef bint describe(Move* move, cnp.ndarray array, cnp.ndarray mask) noexcept:
     """Fills in the side of the whole array. False unless its items are contiguous and evenly spaced."""
     cdef int axis
     cdef Py_ssize_t expected = cnp.PyArray_ITEMSIZE(array)
-    if not (0 < mask.ndim <= array.ndim and cnp.PyArray_IS_C_CONTIGUOUS(mask) and cnp.PyArray_ISNUMBER(array)
-            and cnp.PyArray_SIZE(array)):
+    if not (0 < mask.ndim <= array.ndim <= MAX_DIMS and cnp.PyArray_IS_C_CONTIGUOUS(mask)
+            and cnp.PyArray_ISNUMBER(array) and cnp.PyArray_SIZE(array)):
         return False
     for axis in range(array.ndim - 1, -1, -1):
         if axis < mask.ndim and array.shape[axis] != mask.shape[axis]:
@@ -254,7 +257,7 @@ cdef cnp.ndarray indexed_part(array, key, cnp.ndarray mask):
 
 def getitem(array, key):
     """`array[key]`."""
-    cdef cnp.npy_intp shape[64]
+    cdef Py_ssize_t shape[<int>MAX_DIMS]
     cdef Move move
     cdef int axis
     cdef cnp.ndarray result, mask = mask_in(key), part = indexed_part(array, key, mask)
@@ -292,7 +295,7 @@ cdef cnp.ndarray items_for(Move* move, cnp.ndarray part, cnp.ndarray mask, value
     cdef int axis, trailing = part.ndim - mask.ndim
     cdef cnp.ndarray items
     if type(value) in (float, int, bool, complex) or type(value) is part.descr.type:
-        items = empty(trailing, part.shape + mask.ndim, part.descr)
+        items = empty(trailing, <Py_ssize_t*>part.shape + mask.ndim, part.descr)
         try:
             items[...] = value
         except (TypeError, ValueError, OverflowError):
@@ -314,9 +317,12 @@ cdef cnp.ndarray items_for(Move* move, cnp.ndarray part, cnp.ndarray mask, value
     return items if move.room == count_chosen(mask) else None
 
 
-cdef cnp.ndarray empty(int ndim, cnp.npy_intp* shape, cnp.dtype dtype):
-    Py_INCREF(dtype)
-    return PyArray_Empty(ndim, shape, dtype, 0)
+cdef cnp.ndarray empty(int ndim, Py_ssize_t* shape, cnp.dtype dtype):
+    """From the pool, as the results of passes are. NumPy has strides of its own for one with no elements."""
+    if ndim and not shape[0]:
+        Py_INCREF(dtype)
+        return PyArray_Empty(ndim, shape, dtype, 0)
+    return allocate_array(dense_layout(dtype, ndim, shape, NULL))
 
 
 cdef inline bint is_plainly_writeable(cnp.ndarray array) noexcept:

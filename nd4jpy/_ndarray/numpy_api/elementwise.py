@@ -14,8 +14,8 @@ from .. import core
 from ..core import Array
 from .dispatch import Declined, accepted, implements, is_ours, require
 from .loops import formula_opcode, select_opcode
-from .reductions import deliver
 from .masks import SPARSE, is_rare
+from .reductions import deliver
 from .selections import on_selections
 from .shapes import as_operand
 from .ufuncs import assign_where

@@ -30,6 +30,7 @@ from .ufuncs import assign_where
 
 _KINDS: dict[Any, int] = {kind: number for number, kind in enumerate((*DTYPES, int, float, complex))}
 _KINDS[bool] = _KINDS[np.dtype(np.bool_)]
+_OPTIONS = (type, np.dtype, type(None))  # of `astype` and `clip`
 _FUNCTION_COST = 2  # of `where`, `clip`, `round` and `astype`
 
 
@@ -137,7 +138,7 @@ def assign_selected(array: Any, key: Any, value: Any) -> None:
         values = np.array(value, view.dtype)
     elif _is_the_same_for_all(value, () if axis else trailing):
         values = value
-    if selection is None and not axis and _chooses_little(view, mask):
+    if selection is None and not axis and core.is_ready(view) and _chooses_little(view, mask):
         core.run_in_numpy(compaction.setitem, (view, mask, value))
         return
     if selection is None and values is not None and not axis and _is_at_hand(view, values) and is_sparse(mask, [view]):
@@ -179,7 +180,7 @@ def _noted(operands: Sequence[Any], first: Selection) -> list[Any] | None:
     for operand in operands:
         selection = _selection_of(operand)
         if selection is None:
-            if not (_is_the_same_for_all(operand, first.shape[1:]) or isinstance(operand, (type, np.dtype, type(None)))):
+            if not (_is_the_same_for_all(operand, first.shape[1:]) or isinstance(operand, _OPTIONS)):
                 return None
             noted.append(operand.copy() if _is_array(operand) and operand.ndim else operand)
             continue
