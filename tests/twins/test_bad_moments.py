@@ -51,7 +51,7 @@ def start():
 
 
 @pytest.mark.parametrize("source", ["signals", "finalisers"])
-def test_they_see_only_finished_arrays_and_spoil_nothing(source):
+def test_they_see_only_finished_arrays_and_spoil_nothing(source, engine):
     state, seen = start(), []
 
     def look(*_):

@@ -155,8 +155,17 @@ def _is_at_hand(target: Any, value: Any) -> bool:
     return core.is_ready(target, True) and (not isinstance(value, Array) or core.is_ready(value))
 
 
+def _is_little_mask(array: Any, key: Any) -> bool:
+    """The commonest index, recognised without the checks that only queueing needs."""
+    if not (isinstance(key, Array) and key._selection is None is array._selection and key.dtype.kind == "b"):
+        return False
+    return not key._scalar and _chooses_little(array, key)
+
+
 def get_advanced(array: Any, key: Any) -> Any:
     """`select`, or else NumPy's indexing."""
+    if _is_little_mask(array, key):
+        return core.run_in_numpy(compaction.getitem, (array, key), None, None, False)
     try:
         return select(array, key)
     except Declined as declined:
@@ -165,6 +174,9 @@ def get_advanced(array: Any, key: Any) -> Any:
 
 def set_advanced(array: Any, key: Any, value: Any) -> None:
     """`assign_selected`, or else NumPy's assignment."""
+    if _selection_of(value) is None and core.is_ready(array) and _is_little_mask(array, key):
+        core.run_in_numpy(compaction.setitem, (array, key, value))
+        return
     try:
         assign_selected(array, key, value)
     except Declined as declined:
