@@ -76,7 +76,7 @@ cdef class Ufunc(Shortcut):
 cdef dict shortcuts         # by the function or method
 cdef Shortcut matmul
 cdef Ufunc ufunc_for(ufunc)
-cdef bint errors_watched() except -1
+cpdef bint errors_watched() except -1
 cdef object enter_quiet()
 cdef int leave_quiet(object token) except -1
 

@@ -5,9 +5,6 @@ cdef enum Index:
     BASIC       # it gives a view
     OTHER_INDEX
 
-cdef enum:
-    MOST_SELECTIONS = 5
-
 cdef object integer_type = np.integer
 
 
@@ -89,23 +86,16 @@ cdef object array_item(Follower follower, cnp.ndarray array, key):
     return view
 
 
-cdef int limit_selections(Follower follower) except -1:
-    """Each that is alive when the queue runs needs a copy of its whole source. A formula has only a few at a time."""
-    cdef list unsettled = follower.unsettled() if follower.waiting else []
-    if len(unsettled) >= MOST_SELECTIONS and sum([each.nbytes for each in unsettled]) > tune.max_retained_bytes // 8:
-        settle_shapes(follower)
-    return 0
-
-
 cdef object advanced_item(Follower follower, cnp.ndarray array, key):
     cdef Survey survey = survey_of(follower, (array, key), None), of_key = survey_of(follower, (key,), None)
     getter = operator.getitem if is_plain_array(array) else array_getitem
     if of_key.met & ENGINES and is_plain_array(array):
         return call_engine(follower, getter, (array, key), None)
+    if is_masked_at_once(follower, array, key, None, &survey):
+        return run_masked(follower, (array, key), &survey)
     why = obstacle_in(&survey)
     if is_worth_queueing(&survey) and (of_key.largest >= tune.small_size or of_key.met & AWAITED
                                        or survey.met & AWAITED and of_key.largest >= 0):
-        limit_selections(follower)
         result = queue_form(follower, python_form, selections.select, (array, key), None, survey.largest)
         if result is not declined:
             return result
@@ -149,6 +139,9 @@ cdef int set_array_item(Follower follower, cnp.ndarray array, key, value) except
         return 0
     if follower.is_awaited(array, True):
         survey.met |= AWAITED
+    if index == OTHER_INDEX and is_masked_at_once(follower, array, key, value, &survey):
+        run_masked(follower, args, &survey)
+        return 0
     why, result = obstacle_in(&survey), declined
     if is_worth_queueing(&survey) and index == OTHER_INDEX:
         of_key = survey_of(follower, (key,), None)

@@ -15,6 +15,7 @@ from .. import core
 from ..core import Array
 from .dispatch import Declined, accepted, implements, is_ours, require
 from .loops import formula_opcode, select_opcode
+from .masks import SPARSE, is_rare
 from .reductions import deliver
 from .selections import on_selections
 from .shapes import as_operand
@@ -86,9 +87,9 @@ def _round(a: Any, decimals: Any = 0, out: Any = None) -> Any:
     return deliver(np.rint(a * scale) / scale if decimals > 0 else np.rint(a / scale) * scale, out)
 
 
-where = implements(np.where)(on_selections(_where, 3))
-clip = implements(np.clip)(on_selections(_clip, 3))
-round_: Callable[..., Any] = implements(np.round, np.around)(on_selections(_round, 2))
+where = implements(np.where)(on_selections(_where, np.where, 3))
+clip = implements(np.clip)(on_selections(_clip, np.clip, 3))
+round_: Callable[..., Any] = implements(np.round, np.around)(on_selections(_round, np.round, 2))
 
 
 @implements(np.copyto)
@@ -102,6 +103,8 @@ def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) ->
     if where is True:
         accepted(core.assign(dst, src))
     elif getattr(where, "dtype", None) == np.bool_:
+        if is_rare(where):
+            raise Declined(SPARSE)
         assign_where(dst, src, where)
     else:
         raise Declined("`where` is not a mask")
