@@ -7,7 +7,6 @@ from benchmarks.cases import USER_CASES
 
 LEFT_TO_NUMPY = {
     "cross_entropy": {"getitem", "setitem"},
-    "collider_kinematics": {"compacted"},
 }
 
 

@@ -236,9 +236,9 @@ def test_small_ops_on_pending_data_soon_stop_waiting():
 
 def test_middling_ops_share_a_pass():
     def function(x):
-        return ((x * 2 + 1) * x - 3) * x + (x - 1) * (x + 4)
+        return (((((((x * 2 + 1) * 3 - 3) * 4 + 2) * 5 - 1) * 6 + 1) * 7 - 2) * 8 + 1) / 9
 
-    x = np.arange(10_000.0)
+    x = np.arange(12_000.0)
     for _ in range(300):  # past any rest that other tests have earned
         actual = fused(function, x)
     assert_same(actual, function(x), exact=True)

@@ -1,6 +1,6 @@
 """Runs one small op at once, with no descriptor or plan. The caller has checked everything and holds the GIL."""
 cimport numpy as cnp
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memmove
 
 import numpy as np
 
@@ -66,6 +66,43 @@ cdef bint maps_directly(Opcode opcode) except -1:
 cdef int map_directly(Opcode opcode, const Strided* operands, bint own_kernels) except -1:
     """The inputs broadcast to the output, which comes last, is not empty, and overlaps no input but its very self."""
     cdef Loop loop = loop_for(opcode)
+    return 0 if map_vectors(loop, operands, own_kernels) else map_any(loop, operands, own_kernels)
+
+
+cdef inline bint uses_kernel(Loop loop, bint packed, Py_ssize_t size, bint own_kernels) noexcept:
+    return loop.strided == NULL or loop.entry == KERNEL and not loop.widened and (
+        packed if loop.opcode.cost <= CHEAP else own_kernels and size >= OWN_KERNELS_FROM)
+
+
+cdef inline bint map_vectors(Loop loop, const Strided* operands, bint own_kernels) noexcept:
+    """The commonest case, which is a single call of a loop."""
+    cdef char* pointers[<int>MAX_OPERANDS]
+    cdef Py_ssize_t steps[<int>MAX_OPERANDS]
+    cdef int k, out = loop.opcode.arity
+    cdef bint packed = True
+    if operands[out].ndim != 1:
+        return False
+    cdef Py_ssize_t n = operands[out].shape[0]
+    for k in range(out + 1):
+        if operands[k].ndim > 1 or operands[k].code != (loop.opcode.inputs[k] if k < out else loop.opcode.output):
+            return False
+        pointers[k] = operands[k].data
+        steps[k] = operands[k].strides[0] if operands[k].ndim and operands[k].shape[0] == n else 0
+        packed &= steps[k] == itemsizes[operands[k].code]
+    if loop.entry == NO_ENTRY:
+        if packed:
+            memmove(pointers[1], pointers[0], n * steps[1])
+        return packed
+    if not uses_kernel(loop, packed, n, own_kernels):
+        loop.strided(pointers, &n, steps, loop.data)
+        return True
+    if packed:
+        (<Kernel>loop.function)(pointers, n)
+    return packed
+
+
+cdef int map_any(Loop loop, const Strided* operands, bint own_kernels) except -1:
+    cdef Opcode opcode = loop.opcode
     cdef Walk walk
     cdef char* pointers[<int>MAX_OPERANDS]
     cdef Py_ssize_t index[<int>DIRECT_DIMS]
@@ -78,8 +115,7 @@ cdef int map_directly(Opcode opcode, const Strided* operands, bint own_kernels) 
         pointers[k] = operands[k].data
         casts |= k < opcode.arity and operands[k].code != opcode.inputs[k]
         packed &= walk.steps[last][k] == itemsizes[operands[k].code]
-    cdef bint by_kernel = loop.strided == NULL or loop.entry == KERNEL and not loop.widened and (
-        packed if opcode.cost <= CHEAP else own_kernels and walk.size >= OWN_KERNELS_FROM)
+    cdef bint by_kernel = uses_kernel(loop, packed, walk.size, own_kernels)
     cdef bint by_rows = not casts and (packed or not by_kernel) and (
         walk.lengths[last] >= SHORT_ROW or walk.lengths[last - 1] <= 4)
     for axis in range(last - 1):

@@ -4,7 +4,7 @@
 
 cdef enum:
     HOOK_NANOSECONDS = 20
-    CALL_HOOKS = 3              # what a call's tuple and its look-ups cost besides
+    CALL_HOOKS = 2              # what a call's tuple and its look-ups cost besides
     SURVEY_HOOKS = 6            # what it costs besides to find that a call is NumPy's own after all
     TICK = 10_000_000           # nanoseconds: the most by which the coarse clock is behind
     FEW_HOOKS = 2000            # cost less than completing early, however little is pending

@@ -52,6 +52,7 @@ cdef object call_vector(callee, PyObject** args, size_t flagged_count, PyObject*
     cdef Py_ssize_t place, count = PyVectorcall_NARGS(flagged_count)
     cdef tuple keywords = None if names == NULL else <tuple>names or None
     cdef Rule rule = rule_of(callee)
+    note_cost(1)
     if rule is not None:
         # Without the flag they may be the items of somebody's tuple.
         result = quick_call(rule, callee, args, count, keywords, flagged_count & PY_VECTORCALL_ARGUMENTS_OFFSET != 0)
@@ -218,6 +219,13 @@ cdef object on_turn(detail, PyObject** operands):
     return (<LoopEffort>detail).turns_plain()
 
 
+cdef object on_turn_and_step(detail, PyObject** operands):
+    if (<LoopEffort>detail).turns_plain():
+        return True
+    prepare_step(<object>operands[0])
+    return False
+
+
 cdef dict actions = {
     "callee": <size_t>on_callee, "binary": <size_t>on_binary, "unary": <size_t>on_unary,
     "contains": <size_t>on_contains, "truth": <size_t>on_truth, "get_item": <size_t>on_get_item,
@@ -227,13 +235,14 @@ cdef dict actions = {
     "value": <size_t>on_value, "publish": <size_t>on_publish, "complete": <size_t>on_complete,
     "leave": <size_t>on_leave, "turn": <size_t>on_turn, "mapping": <size_t>on_mapping, "relay": <size_t>on_relay,
     "delegate": <size_t>on_delegate, "measured": <size_t>on_measured, "resume": <size_t>on_resume,
+    "turn_and_step": <size_t>on_turn_and_step,
 }
 
 
 def make_hook(str name, detail):
     cdef Hook hook = Hook.__new__(Hook)
     hook.entry, hook.action, hook.detail = <void*>run_hook, <Action><size_t>actions[name], detail
-    if name == "turn":
+    if name.startswith("turn"):
         hook.detail = LoopEffort.__new__(LoopEffort)
         (<LoopEffort>hook.detail).asks_again = detail[1]
     elif name == "binary" or name == "unary":

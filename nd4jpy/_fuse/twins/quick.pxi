@@ -4,9 +4,12 @@
 # is pending they are fragile, since the first use of an op runs Python, and a completion would move their arrays.
 
 cdef enum:  # nanoseconds, with the hook's own
-    ELEMENT_SAVING = 45
-    VIEW_SAVING = 50
-    COPY_SAVING = 150
+    ELEMENT_SAVING = 15
+    INDEX_SAVING = 12       # for each axis of an element
+    VIEW_SAVING = 25
+    COPY_SAVING = 45
+    NUMBER_SAVING = 180     # NumPy makes an array of an operand that is a number
+    AXES_SAVING = 100       # and an iterator for several axes
 
 cdef str TOO_SMALL_TO_WAIT = "ops that are too small to gain from the queue need the values"
 
@@ -78,6 +81,7 @@ cdef inline object quick_call(Rule rule, callee, PyObject** args, Py_ssize_t cou
                             temporaries_among(args, min(count, MOST_INPUTS)) if on_stack else 0, False)
     if total > MOST_INPUTS:
         return None
+    note_cost(1)  # to bind it
     with_receiver[0] = PyCFunction_GET_SELF(callee)
     memcpy(with_receiver + 1, args, total * sizeof(PyObject*))
     return run_shortcut(<Shortcut>rule.detail, callee, with_receiver, count + 1, names, 0, False)
@@ -141,13 +145,14 @@ cdef inline object apply_shortcut(Follower follower, Shortcut shortcut, PyObject
     if not (are_ready(waiting, args, map.count)
             and (map.out == NULL or may_overwrite(waiting, <cnp.ndarray>map.out))):
         return queue_map(follower, &map, args, temporaries) if may_wait_without_gain(follower) else declined
-    note_saving(map.size // 8)
+    note_saving(map.size // 8 + AXES_SAVING * (map.ndim > 1)
+                + NUMBER_SAVING * (map.arrays[0] == NULL or map.arrays[map.count - 1] == NULL))
     return run_map(&map, temporaries) if map.size < MOST_DIRECT else None
 
 
 # ---- subscripts
 
-cdef object float64 = np.dtype(np.float64)
+cdef object float64 = np.dtype(np.float64), getitem = operator.getitem
 
 
 cdef inline bint locate_in(Follower follower, Part* part, Strided* whole, PyObject* key) noexcept:
@@ -166,7 +171,7 @@ cdef inline object quick_item(cnp.ndarray array, PyObject* key):
     cdef double* element = ready_float64(array, key)
     if element == NULL:
         return any_quick_item(array, key)
-    note_direct(ELEMENT_SAVING)
+    note_direct(ELEMENT_SAVING + INDEX_SAVING * array.ndim)
     return new_float64(element[0])
 
 
@@ -174,7 +179,7 @@ cdef inline bint quick_store(cnp.ndarray array, PyObject* key, PyObject* value) 
     cdef double* element = ready_float64(array, key)
     if element == NULL or not (is_writeable(array) and read_real(value, element)):
         return any_quick_store(array, key, value)
-    note_direct(ELEMENT_SAVING)
+    note_direct(ELEMENT_SAVING + INDEX_SAVING * array.ndim)
     return True
 
 
@@ -189,13 +194,13 @@ cdef object any_quick_item(cnp.ndarray array, PyObject* key):
             return None
         result = gather(&whole, key)
         if result is not None:
-            note_direct(COPY_SAVING)
-            report(current_follower(), operator.getitem, None)
+            note_direct(0)
+            report(current_follower(), getitem, None)
         return result
     if part.is_element:
         if follower is not None and follower.is_awaited(array, False):
             return None
-        note_direct(ELEMENT_SAVING)
+        note_direct(ELEMENT_SAVING + INDEX_SAVING * array.ndim)
         return scalar_at(part.array.data, part.array.code)
     if follower is not None and not follower.has_shape(array):
         return None
@@ -217,7 +222,7 @@ cdef bint any_quick_store(cnp.ndarray array, PyObject* key, PyObject* value) exc
         stored = (are_ready(follower, &value, 1) and may_overwrite(follower, array)
                   and store_scalar(part.array.data, part.array.code, value))
         if stored:
-            note_direct(ELEMENT_SAVING)
+            note_direct(ELEMENT_SAVING + INDEX_SAVING * array.ndim)
         return stored
     if follower is not None and not follower.has_shape(array):
         return False

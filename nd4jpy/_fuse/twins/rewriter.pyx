@@ -92,6 +92,7 @@ cdef class Rewriter:
     cdef list starts            # for each original instruction, the first one written for it
     cdef dict loops             # index of a loop's first instruction -> index of its last
     cdef dict turns, changes    # by the same key: where its next turn starts, and the jump to its plain copy
+    cdef dict skips             # and the jump from there past the guard of its FOR_ITER
     cdef dict nulls             # index of a call -> the stack before it, a bit for each NULL, the top lowest
     cdef Instruction model      # the instruction being rewritten
 
@@ -99,7 +100,7 @@ cdef class Rewriter:
         self.make_hook, self.names, self.generator = make_hook, code.co_names, code.co_flags & CO_GENERATOR
         self.original, self.constants = disassemble(code), list(code.co_consts)
         self.written, self.starts, self.hooks, self.turns, self.changes = [], [], {}, {}, {}
-        self.loops = find_loops(self.original)
+        self.loops, self.skips = find_loops(self.original), {}
         self.nulls = find_nulls(self.original) if minor < 13 else None
 
     # ---- writing
@@ -169,6 +170,8 @@ cdef class Rewriter:
                 self.notify("resume")
             self.write_with_hooks(current)
             self.starts.append(self.written[first])
+            if current.index in self.skips:
+                (<Instruction>self.skips[current.index]).target = self.written[len(self.written) - 1]
             if current.target is not None:
                 jumps.append((self.written[len(self.written) - 1], current.index))
             if current.name == "RESUME" and self.generator:
@@ -187,8 +190,13 @@ cdef class Rewriter:
         """A loop's first turn has hooks. Before each later one a hook says whether to change to the plain copy."""
         cdef Instruction entry = self.write("JUMP_FORWARD")
         cdef int first = len(self.written)
-        self.call_hook("turn", (head.index, self.asks_again(head.index)), 0)
+        cdef bint steps = head.name == "FOR_ITER"  # then one hook serves for that too
+        if steps:
+            self.write("COPY", 1)
+        self.call_hook("turn_and_step" if steps else "turn", (head.index, self.asks_again(head.index)), steps)
         self.changes[head.index] = self.write("POP_JUMP_FORWARD_IF_TRUE" if minor == 11 else "POP_JUMP_IF_TRUE")
+        if steps:
+            self.skips[head.index] = self.write("JUMP_FORWARD")
         self.turns[head.index] = entry, self.written[first]
         return 0
 

@@ -1,7 +1,7 @@
 # Part of hooks.pyx: arithmetic on Python's numbers and NumPy's float64. Each function gives None if it cannot.
 
 cdef enum:
-    SCALAR_SAVING = 35      # nanoseconds, with the hook's own
+    SCALAR_SAVING = 28      # nanoseconds, with the hook's own
 
 cdef object numpy_bool = np.bool_, numpy_true = np.True_, numpy_false = np.False_
 

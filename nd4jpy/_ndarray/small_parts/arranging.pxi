@@ -74,7 +74,7 @@ cdef class Like(Shortcut):
         return result
 
 
-define(Concatenate(), 600, (np.concatenate,))
-define(Flip(), 700, (np.flip,)).gives_view = True
-define(Like(True), 1200, (np.zeros_like,))
-define(Like(False), 150, (np.empty_like,))
+define(Concatenate(), 350, (np.concatenate,))
+define(Flip(), 400, (np.flip,)).gives_view = True
+define(Like(True), 700, (np.zeros_like,))
+define(Like(False), 50, (np.empty_like,))

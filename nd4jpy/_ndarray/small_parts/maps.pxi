@@ -9,7 +9,7 @@ cdef class Ufunc(Shortcut):
     """A ufunc with one output, and the opcodes that NumPy would choose for it."""
 
     def __init__(self, ufunc):
-        self.ufunc, self.inputs, self.opcodes, self.is_map, self.saving = ufunc, ufunc.nin, {}, True, 300
+        self.ufunc, self.inputs, self.opcodes, self.is_map, self.saving = ufunc, ufunc.nin, {}, True, 110
 
     cdef Opcode opcode(self, int key, int count, dtype=None):
         """`key` holds the kinds of the operands, the last one lowest. Gives None if there is no loop."""
@@ -256,6 +256,6 @@ cdef class Clip(Shortcut):
                 and map.size < tune.quick_size)
 
 
-define(Copy(), 100, (np.ndarray.copy,)).is_map = True
-define(Where(), 900, (np.where,)).is_map = True
-define(Clip(), 2500, (np.clip, np.ndarray.clip)).is_map = True
+define(Copy(), 0, (np.ndarray.copy,)).is_map = True
+define(Where(), 500, (np.where,)).is_map = True
+define(Clip(), 1500, (np.clip, np.ndarray.clip)).is_map = True

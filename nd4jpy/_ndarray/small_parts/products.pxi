@@ -70,6 +70,6 @@ cdef class Outer(Shortcut):
         return result
 
 
-matmul = define(Product(False), 700, (np.matmul,))
-define(Product(True), 400, (np.dot, np.ndarray.dot))
-define(Outer(), 2000, (np.outer,))
+matmul = define(Product(False), 600, (np.matmul,))
+define(Product(True), 100, (np.dot, np.ndarray.dot))
+define(Outer(), 1300, (np.outer,))

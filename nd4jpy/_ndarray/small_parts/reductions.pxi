@@ -93,9 +93,9 @@ cdef bint as_folding(Folding* folding, const Strided* array, int axes) noexcept:
     return runs_in_c_order(array)
 
 
-define(Reducing("sum", np.add), 1500, (np.sum, np.ndarray.sum))
-define(Reducing("mean", np.add), 3500, (np.mean, np.ndarray.mean))
-define(Reducing("max", np.maximum), 1500, (np.max, np.amax, np.ndarray.max))
-define(Reducing("min", np.minimum), 1500, (np.min, np.amin, np.ndarray.min))
-define(Reducing("any", np.logical_or), 1500, (np.any, np.ndarray.any))
-define(Reducing("all", np.logical_and), 1500, (np.all, np.ndarray.all))
+define(Reducing("sum", np.add), 1000, (np.sum, np.ndarray.sum))
+define(Reducing("mean", np.add), 2500, (np.mean, np.ndarray.mean))
+define(Reducing("max", np.maximum), 1000, (np.max, np.amax, np.ndarray.max))
+define(Reducing("min", np.minimum), 1000, (np.min, np.amin, np.ndarray.min))
+define(Reducing("any", np.logical_or), 1000, (np.any, np.ndarray.any))
+define(Reducing("all", np.logical_and), 1000, (np.all, np.ndarray.all))
