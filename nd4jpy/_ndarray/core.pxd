@@ -36,3 +36,4 @@ cdef object special_power(Array base, exponent, Array out)
 cdef bint clobbers(View target, tuple operands) except -1
 cpdef object assign(target, value)
 cdef Array reduce_plainly(function, tuple args, dict kwargs)
+cdef bint is_plain_reduction(function) except -1

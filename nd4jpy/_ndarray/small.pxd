@@ -32,6 +32,7 @@ cdef enum:
 cdef enum:
     MOST_INPUTS = 3
     MOST_DIRECT = 65536     # elements; the direct path holds the GIL
+    MOST_DIRECT_ALONE = 524288  # if no other thread could use it
     REMEMBERED = 16
 
 cdef struct Map:

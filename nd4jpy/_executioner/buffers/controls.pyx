@@ -11,7 +11,7 @@ cdef class Tuning:
     def __init__(self):
         self.small_size = min_elements(16384)   # smaller ops on ready data skip the queue
         self.quick_size = min_elements(4096)    # from this size twins queue elementwise ops, for as long as that pays
-        self.sure_size = min_elements(65536)    # and from this size whether it pays or not
+        self.sure_size = min_elements(524288)   # and from this size whether it pays or not
         self.tile_bytes = 4096              # of the widest operand; halved for programs with many registers
         self.min_run = 192                  # shorter rows are gathered several to a tile
         self.block_size = 8192              # stages of one pass hand each other this much at a time

@@ -2,7 +2,6 @@ from nd4jpy._executioner.descriptor.opcodes cimport Opcode
 
 cdef enum:
     DIRECT_DIMS = 8
-    CHEAP = 3           # the cost up to which an op is exact, and so the same in any loop
     # With fewer elements the arithmetic is the ufunc's own loop, and so has NumPy's very bits. Ours would gain
     # nothing there, and whether a call is followed should not show in its results.
     OWN_KERNELS_FROM = 256

@@ -7,7 +7,7 @@ import numpy as np
 from nd4jpy._executioner.buffers.layout cimport TYPE_COUNT, dtype_of, itemsize_of, magnitude, type_code
 from nd4jpy._executioner.cpu.kernels cimport KERNEL, NO_ENTRY, Loop, Reducer, UfuncLoop, loop_for, reducer_for
 from nd4jpy._executioner.cpu.tiles cimport Operand, Reduction, divide_results, fold_block, mover_for
-from nd4jpy._executioner.descriptor.opcodes cimport COMPENSATED, MAX_OPERANDS, Opcode, conversion
+from nd4jpy._executioner.descriptor.opcodes cimport CHEAP, COMPENSATED, MAX_OPERANDS, Opcode, conversion
 from nd4jpy._kernels.abi cimport MAX_TILE_BYTES, Kernel, Mover
 
 cdef extern from *:

@@ -3,6 +3,7 @@ from libc.stdint cimport uint64_t
 
 cdef enum:
     MAX_OPERANDS = 7    # the output included
+    CHEAP = 3           # the cost up to which an op is exact, and so the same in any loop
 
 cdef enum Kind:
     MAP                 # each result comes from one element of each input

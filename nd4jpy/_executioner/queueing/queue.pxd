@@ -16,6 +16,7 @@ cdef class Queue(Progress):
     cdef list unwritten                 # the exposed storages that the running flush failed to write
     cdef public int batch_depth, forced_depth, unfused_depth
     cdef Py_ssize_t large_ops, latest_large_size    # how many were worth queueing, and the elements of the last
+    cdef Py_ssize_t work                # elements of the latest ops, times their cost where our kernels are the faster
     cdef object follower                # what followed code on its thread is waiting for
     cdef bint owes_arrays               # ndarrays await its results, and they cannot say later that they were cut short
     cdef bint overdue                   # so the passes that a signal interrupted are kept for the next flush

@@ -55,7 +55,7 @@ cdef inline void note_lost_reuse(Py_ssize_t elements) noexcept:
 
 
 cdef inline void look_for_large_ops(Follower follower) noexcept:
-    if follower.large_ops_seen != follower.queue.large_ops:
+    if follower.large_ops_seen != follower.queue.large_ops and follower.balance > -MOST_DEBT:
         renew_patience(follower)
 
 

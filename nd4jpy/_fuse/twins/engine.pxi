@@ -94,10 +94,10 @@ cdef object queue_form(Follower follower, Form form, detail, tuple args, dict kw
     """Calls a fused form on stand-ins, or gives DECLINED. NumPy is left to say what is wrong with a bad call."""
     if errors_watched():
         return decline("np.errstate acts on floating-point errors")
-    if not follower.may_queue() or follower.waiting and elements < tune.small_size and not (
-            gains_from_queue(follower, elements) or may_wait_without_gain(follower)):
+    if not follower.may_queue() or not (
+            gains_from_queue(follower, elements) or follower.waiting and may_wait_without_gain(follower)):
         return decline(None)
-    keep_balance(follower, elements, FORM)
+    cdef Py_ssize_t issued = follower.queue.issued
     cdef bint collecting = follower.begin_fragile()
     try:
         args = follower.admit(args)
@@ -112,12 +112,19 @@ cdef object queue_form(Follower follower, Form form, detail, tuple args, dict kw
         if result is declined:
             return result
         note_queued(elements)
+        enter_in_account(follower, elements, 8, cost_of_form(form, detail, follower.queue.issued - issued))
         args = kwargs = None
         result = follower.present(result)
     finally:
         follower.end_fragile(collecting)
     after_engine(follower)
     return result
+
+
+cdef Py_ssize_t cost_of_form(Form form, detail, Py_ssize_t ops) except -1:
+    if form == python_form or form == function_form and not is_plain_reduction(detail[0]):
+        return PYTHON_FORM * max(ops, 1)
+    return COMPILED_FORM * ops
 
 
 cdef int after_engine(Follower follower) except -1:

@@ -35,26 +35,27 @@ from nd4jpy._executioner.buffers.controls cimport count, tune
 from nd4jpy._executioner.buffers.layout cimport FOREIGN as NO_KERNELS
 from nd4jpy._executioner.buffers.layout cimport MAX_DIMS, Layout, dense_layout, itemsize_of, type_code
 from nd4jpy._executioner.buffers.storage cimport View, lazy_view
-from nd4jpy._executioner.cpu.direct cimport CHEAP, Strided
+from nd4jpy._executioner.cpu.direct cimport Strided
 from nd4jpy._executioner.descriptor.nodes cimport Constant, make_node
-from nd4jpy._executioner.descriptor.opcodes cimport Opcode
+from nd4jpy._executioner.descriptor.opcodes cimport CHEAP, Opcode
 from nd4jpy._executioner.queueing.queue cimport insist_on
 from nd4jpy._fuse.twins cimport pending
 from nd4jpy._fuse.twins.entry cimport enter_action, enter_call, enter_method, enter_vector
 from nd4jpy._fuse.twins.interpreter cimport (
     PyCFunction_Check, PyCFunction_GET_SELF, PyEval_GetFrame, PyFunction_Check, PyFunction_GET_CLOSURE,
     PyFunction_GET_CODE, PyGen_CheckExact, PyModule_Check, _PyType_Lookup, copy_function, enable_vectorcall,
-    excuse_calls, has_other_threads, identity_of, is_temporary, nanoseconds,
+    excuse_calls, has_other_threads, identity_of, is_temporary, nanoseconds, place_of,
 )
 from nd4jpy._fuse.twins.pending cimport Follower, current_follower, is_debugged, promise_of
 from nd4jpy._fuse.twins.records cimport ENGINE, STANDARD, TWIN, VERDICTS, Record, Verdict, record_of
 from nd4jpy._fuse.twins.rewriter cimport rewrite
 from nd4jpy._fuse.twins.stack cimport TO_FOLLOW, stack_is_below
 from nd4jpy._ndarray.core cimport (
-    Array, assign, call_ufunc, clobbers, decline, is_symbol, note_write, reduce_plainly, special_power,
+    Array, assign, call_ufunc, clobbers, decline, is_plain_reduction, is_symbol, note_write, reduce_plainly,
+    special_power,
 )
 from nd4jpy._ndarray.small cimport (
-    MOST_DIRECT, MOST_INPUTS, Map, Part, Shortcut, Ufunc, assign_part, describe_array, element_at, errors_watched, float64_of,
+    MOST_DIRECT, MOST_DIRECT_ALONE, MOST_INPUTS, Map, Part, Shortcut, Ufunc, assign_part, describe_array, element_at, errors_watched, float64_of,
     gather, is_float64, is_ndarray, is_same_view, is_short_int, is_writeable, locate, new_float64, parse_assignment, parse_power,
     run_map, scalar_at, short_int_of, shortcuts, size_of, store_scalar, ufunc_for, view_at,
 )

@@ -72,6 +72,13 @@ static inline void nd_discard_frame(nd_evaluator evaluator, PyThreadState *threa
 #define nd_is_temporary(value) (Py_REFCNT(value) == 1 && PyUnstable_Object_IsUniqueReferencedTemporary(value))
 #endif
 
+/* A number for the instruction that a frame is running. */
+static inline size_t nd_place_of(PyObject *frame) {
+    PyCodeObject *code = PyFrame_GetCode((PyFrameObject *)frame);
+    Py_DECREF(code);
+    return (size_t)code + PyFrame_GetLasti((PyFrameObject *)frame);
+}
+
 #define nd_is_traced() (PyThreadState_Get()->c_tracefunc != NULL)
 #define nd_is_profiled() (PyThreadState_Get()->c_profilefunc != NULL)
 #define nd_is_in_hook() (PyThreadState_Get()->tracing > 0) /* of tracing, profiling or auditing */

@@ -18,6 +18,7 @@ cdef extern from "nd4jpy/_fuse/twins/interpreter.h":
     void set_evaluator "nd_set_evaluator"(Evaluator evaluator)
     void excuse_calls "nd_excuse_calls"(int sign)
     bint is_temporary "nd_is_temporary"(PyObject* value)
+    size_t place_of "nd_place_of"(PyObject* frame)
     bint is_traced "nd_is_traced"()
     bint is_profiled "nd_is_profiled"()
     bint is_in_hook "nd_is_in_hook"()

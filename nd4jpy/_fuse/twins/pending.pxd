@@ -43,8 +43,9 @@ cdef class Follower:
     cdef int depth                  # of followed calls
     cdef long long large_ops_seen, hooks_at_large_op
     cdef Py_ssize_t small_ops       # queued since then
-    cdef Py_ssize_t balance         # nanoseconds that queueing middling ops has gained lately
-    cdef int rest, resting          # such ops that run at once after a loss, and those still to do so
+    cdef Py_ssize_t balance         # nanoseconds that queueing has gained in the latest batch
+    cdef Py_ssize_t latest_bytes    # in the result of its last call
+    cdef int site                   # the one that began it, counting from 1; or 0
     cdef int frames                 # that are being evaluated through the tripwire
     cdef list driven                # the frames of the generators that followed code has resumed
     cdef object owed                # an error that could not be raised where it arose

@@ -145,9 +145,11 @@ cdef inline object apply_shortcut(Follower follower, Shortcut shortcut, PyObject
     if not (are_ready(waiting, args, map.count)
             and (map.out == NULL or may_overwrite(waiting, <cnp.ndarray>map.out))):
         return queue_map(follower, &map, args, temporaries) if may_wait_without_gain(follower) else declined
-    note_saving(map.size // 8 + AXES_SAVING * (map.ndim > 1)
+    note_saving(map.size // 8 * (temporaries != 0 or (<Opcode>map.opcode).cost > CHEAP) + AXES_SAVING * (map.ndim > 1)
                 + NUMBER_SAVING * (map.arrays[0] == NULL or map.arrays[map.count - 1] == NULL))
-    return run_map(&map, temporaries) if map.size < MOST_DIRECT else None
+    if map.size >= MOST_DIRECT and (has_other_threads() or map.size >= MOST_DIRECT_ALONE):
+        return None
+    return run_map(&map, temporaries)
 
 
 # ---- subscripts

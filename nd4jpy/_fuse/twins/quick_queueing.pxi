@@ -2,7 +2,7 @@
 
 cdef object queue_map(Follower follower, Map* map, PyObject** args, int temporaries):
     """Gives the pending result, or None."""
-    cdef int i, cost = NODE + PASS * (map.out != NULL or not follower.waiting)
+    cdef int i, cost = NODE + PASS * (map.out != NULL)
     if map.ndim == 0 and map.out == NULL or map.is_power or not follower.may_queue():
         return None
     for i in range(map.count):
@@ -21,7 +21,9 @@ cdef object queue_map(Follower follower, Map* map, PyObject** args, int temporar
         follower.end_fragile(collecting)
     if result is not None:
         note_queued(map.size)
-        keep_balance(follower, map.size, cost)
+        if map.size < tune.small_size:  # the direct path has the same kernels
+            follower.queue.work = 0
+        enter_in_account(follower, map.size, itemsize_of((<Opcode>map.opcode).output), cost)
     return result
 
 

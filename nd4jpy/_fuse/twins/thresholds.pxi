@@ -1,49 +1,82 @@
-# Part of hooks.pyx: whether an op that is not large should wait in the queue.
+# Part of hooks.pyx: whether an op that is not large should wait in the queue. A wrong guess costs only time.
 #
-# A small op gains nothing there, but running it on pending data cuts a pass. A middling op gains only if several share
-# a pass, so a balance is kept against the direct path, and after a loss such ops rest from the queue for a while.
+# A small op gains nothing there, but running it on pending data cuts a pass. A middling op gains only if others share
+# its pass, which is not known when it comes. So an account is kept of each batch, against running its ops at once, and
+# the instruction that began a losing batch rests: for its next visits it begins none. No clock is read, so a program
+# makes the same choices in every run.
 
 cdef enum:  # nanoseconds, roughly
-    NODE = 600              # to queue an elementwise op on pending results, and to describe and free it
-    ADOPTION = 500          # more, for each other array
-    FORM = 2500             # to queue an op through stand-ins
+    NODE = 1100             # to queue an elementwise op on pending results, and to describe and free it
+    ADOPTION = 700          # more, for each other array
+    COMPILED_FORM = 2500    # to queue an op through stand-ins
+    PYTHON_FORM = 10_000    # and for each op that Python code queues
     PASS = 3500             # to find, start and deliver a pass
-    MOST_DEBT = 8000
-    MOST_CREDIT = 50_000
+    MOST_DEBT = 40_000      # of a batch, before it takes no more ops
+    MOST_CREDIT = 200_000
 
-cdef enum:  # ops
+cdef enum:
+    BYTES_A_NANOSECOND = 56     # that an op need not store and the next need not load
+    WORK_A_NANOSECOND = 7       # elements times cost, that our kernels or threads save
     FEW_SMALL_OPS = 8
-    LONGEST_REST = 2048
+    LONGEST_REST = 1000         # visits
+    SITES = 1024
+
+cdef struct Site:           # an instruction, at one order of size
+    size_t key
+    int rest, resting
+
+cdef Site sites[<int>SITES]
 
 
-cdef inline bint is_middling(Py_ssize_t elements) noexcept:
-    return queued_from() <= elements < tune.sure_size and tune.small_size > 0
-
-
-cdef inline bint gains_from_queue(Follower follower, Py_ssize_t elements) noexcept:
-    if not is_middling(elements) or follower.queue.trace is not None and elements >= tune.small_size:
+cdef inline bint gains_from_queue(Follower follower, Py_ssize_t elements) except -1:
+    if elements < queued_from() or elements >= tune.sure_size or tune.small_size == 0:
         return elements >= queued_from()
-    if follower.balance < -MOST_DEBT:
-        follower.rest = min(4 * follower.rest + 32, LONGEST_REST)
-        follower.balance, follower.resting = 0, follower.rest
-    follower.resting -= follower.resting > 0
-    if follower.resting == 0:
+    if follower.queue.trace is not None and elements >= tune.small_size:  # a report should not depend on earlier calls
+        return True
+    if follower.waiting:
+        return follower.balance > -MOST_DEBT
+    close_account(follower)
+    cdef int site = running_site(elements)
+    if sites[site].resting:
+        sites[site].resting -= 1
+        return False
+    follower.site = site + 1
+    return True
+
+
+cdef int running_site(Py_ssize_t elements) except -1:
+    cdef PyObject* frame = PyEval_GetFrame()
+    cdef size_t key = 0 if frame == NULL else place_of(frame)
+    while elements:
+        key, elements = key + (1ULL << 58), elements >> 1
+    cdef int site = (key * 0x9E3779B97F4A7C15ULL >> 40) % SITES
+    if sites[site].key != key:
+        sites[site] = Site(key, 0, 0)
+    return site
+
+
+cdef void close_account(Follower follower) noexcept:
+    cdef Site* site = &sites[follower.site - 1] if follower.site else NULL
+    if site != NULL and follower.latest_bytes:  # else nothing came of it
+        site.rest = 0 if follower.balance > PASS else min(4 * site.rest + 1, LONGEST_REST)
+        site.resting = site.rest
+    follower.site = follower.balance = follower.latest_bytes = follower.queue.work = 0
+
+
+cdef inline void enter_in_account(Follower follower, Py_ssize_t elements, int itemsize, Py_ssize_t cost) noexcept:
+    """For a call that has been queued. It is taken to spare the call before it a store."""
+    cdef Py_ssize_t more_work = max(follower.queue.work - elements, 0)  # than one plain op's
+    cdef Py_ssize_t gain = MOST_CREDIT + MOST_DEBT if elements >= tune.sure_size else (
+        follower.latest_bytes // BYTES_A_NANOSECOND + more_work // WORK_A_NANOSECOND - cost)
+    follower.balance, follower.queue.work = min(follower.balance + gain, MOST_CREDIT), 0
+    follower.latest_bytes = max(min(elements, tune.sure_size), 1) * itemsize
+    if gain > 0:
         renew_patience(follower)
-    return follower.resting == 0
 
 
 cdef inline bint may_wait_without_gain(Follower follower) noexcept:
     """On pending data: for as long as such ops have cost less than storing the last large result would."""
-    if not follower.resting:
-        look_for_large_ops(follower)
+    look_for_large_ops(follower)
     follower.small_ops += 1
-    return follower.small_ops <= FEW_SMALL_OPS + saving_of(follower.queue.latest_large_size) / PASS
-
-
-cdef inline void keep_balance(Follower follower, Py_ssize_t elements, int cost) noexcept:
-    if elements < tune.sure_size:
-        follower.balance += elements // 8 - cost
-    else:
-        follower.balance, follower.resting = MOST_CREDIT, 0
-    if follower.balance >= MOST_CREDIT:
-        follower.balance, follower.rest = MOST_CREDIT, 0
+    return follower.balance > -MOST_DEBT and (
+        follower.small_ops <= FEW_SMALL_OPS + saving_of(follower.queue.latest_large_size) / PASS)

@@ -53,6 +53,7 @@ cpdef object call_ufunc(ufunc, tuple values, out=None, dtype=None):
             return decline(None)
         result = hooks.simplify_power(values[0], values[1], opcode.dtype, out)
         if result is not None:
+            current_queue().work += min(operands.size, tune.sure_size) * opcode.cost  # as NumPy's would be
             return decline("the exponent is a negative integer") if result is declined else result
     return run_or_queue(opcode, operands, out, True, None)
 

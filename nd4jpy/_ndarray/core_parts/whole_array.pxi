@@ -112,6 +112,10 @@ cdef dict plain_reductions = {
 }
 
 
+cdef bint is_plain_reduction(function) except -1:
+    return function in plain_reductions
+
+
 cdef Array reduce_plainly(function, tuple args, dict kwargs):
     cdef PlainReduction reduction = plain_reductions.get(function)
     if reduction is None or not args or not isinstance(args[0], Array):
