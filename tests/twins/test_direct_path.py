@@ -147,7 +147,8 @@ def on_ndarrays(source, seed):
         return value._value() if isinstance(value, nd.NDArray) else value
 
     def function(values):
-        return unwrapped(function_for(source)([nd.asarray(each) if type(each) is np.ndarray else each for each in values]))
+        wrapped = [nd.asarray(each) if type(each) is np.ndarray else each for each in values]
+        return unwrapped(function_for(source)(wrapped))
 
     return outcome(function, operands(seed))
 
@@ -167,7 +168,8 @@ def test_agrees_with_numpy(source, way):
             expected, actual = expected[0], actual[0]
         assert_same(actual, expected, exact=f" {source}\n" in EXACT, path=f"seed {seed}")
         if way is in_a_twin and type(expected[0]) is np.ndarray and expected[0].size:
-            assert (actual[0].strides, actual[0].flags.owndata) == (expected[0].strides, expected[0].flags.owndata), seed
+            assert actual[0].strides == expected[0].strides, seed
+            assert actual[0].flags.owndata == expected[0].flags.owndata, seed
     assert way is not in_a_twin or counters.direct_ops > 0
 
 

@@ -218,7 +218,8 @@ cdef bint any_quick_store(cnp.ndarray array, PyObject* key, PyObject* value) exc
     cdef Strided whole
     cdef Part part
     cdef bint collecting, stored
-    if not (describe_array(&whole, <PyObject*>array) and is_writeable(array) and locate_in(follower, &part, &whole, key)):
+    if not (describe_array(&whole, <PyObject*>array) and is_writeable(array)
+            and locate_in(follower, &part, &whole, key)):
         return False
     if part.is_element:
         stored = (are_ready(follower, &value, 1) and may_overwrite(follower, array)

@@ -49,11 +49,12 @@ cpdef object call_ufunc(ufunc, tuple values, out=None, dtype=None):
         if code != FOREIGN and not same_kind[opcode.output][<int>code]:
             return decline("the result cannot be cast to the output")
     if ufunc is power:
-        if too_small(current_queue(), operands.size) and operands.all_ready(current_queue()):
+        queue = current_queue()
+        if too_small(queue, operands.size) and operands.all_ready(queue):
             return decline(None)
         result = hooks.simplify_power(values[0], values[1], opcode.dtype, out)
         if result is not None:
-            current_queue().work += min(operands.size, tune.sure_size) * opcode.cost  # as NumPy's would be
+            queue.work += min(operands.size, tune.sure_size) * opcode.cost  # as NumPy's would be
             return decline("the exponent is a negative integer") if result is declined else result
     return run_or_queue(opcode, operands, out, True, None)
 
