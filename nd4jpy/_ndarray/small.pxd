@@ -60,7 +60,8 @@ cdef class Shortcut:
     cdef bint gives_view
     cdef int saving         # nanoseconds, roughly, against NumPy's own call
     cdef bint parse(self, Map* map, PyObject** args, Py_ssize_t count) except -1    # if it is a map
-    cdef object run(self, PyObject** args, Py_ssize_t count, tuple names)           # otherwise; None if it cannot
+    # Otherwise. Gives None if it cannot, or if an array has `limit` elements or more.
+    cdef object run(self, PyObject** args, Py_ssize_t count, tuple names, Py_ssize_t limit)
 
 
 @cython.final
@@ -91,7 +92,7 @@ cdef object scalar_at(char* data, int code)
 cdef bint store_scalar(char* data, int code, PyObject* value) noexcept
 cdef bint is_same_view(const Strided* a, const Strided* b) noexcept
 cdef bint assign_part(const Strided* part, PyObject* value) except -1
-cdef object gather(const Strided* array, PyObject* key)
+cdef object gather(const Strided* array, PyObject* key, Py_ssize_t limit)
 
 
 cdef inline Py_ssize_t direct_limit() noexcept:

@@ -11,6 +11,7 @@ from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport Py_TYPE, PyObject, PyTypeObject
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from cpython.slice cimport PySlice_AdjustIndices
+from libc.math cimport sqrt, sqrtf
 from libc.stdint cimport INT64_MAX, INT64_MIN, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
@@ -20,7 +21,7 @@ from nd4jpy._executioner.descriptor.opcodes import named
 
 from nd4jpy._executioner.buffers.layout cimport (
     BOOL, COMPLEX64, COMPLEX128, FLOAT16, FLOAT32, FLOAT64, FOREIGN, INT8, INT16, INT32, INT64, TYPE_COUNT, UINT8,
-    UINT16, UINT32, UINT64, dtype_of, itemsize_of, magnitude,
+    UINT16, UINT32, UINT64, dtype_of, itemsize_of, magnitude, type_code,
 )
 from nd4jpy._executioner.buffers.memory cimport allocate_dense
 from nd4jpy._executioner.cpu.direct cimport (
@@ -58,7 +59,7 @@ cdef class Shortcut:
     cdef bint parse(self, Map* map, PyObject** args, Py_ssize_t count) except -1:
         return False
 
-    cdef object run(self, PyObject** args, Py_ssize_t count, tuple names):
+    cdef object run(self, PyObject** args, Py_ssize_t count, tuple names, Py_ssize_t limit):
         return None
 
 

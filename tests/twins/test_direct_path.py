@@ -69,6 +69,10 @@ EXACT = """
     a[a > 2]
     a[np.array([[0, -1], [1, 1]])]
     a.copy()
+    a.astype(float)
+    a.astype('i2')
+    a.astype(np.float32)
+    a.astype(np.asarray(b).dtype)
     np.where(a > 2, b, c)
     np.where(a, b, c)
     np.clip(a, b, c)
@@ -101,6 +105,7 @@ ROUNDED = """
     a.T @ a
     np.dot(a, b)
     a.dot(a)
+    np.linalg.norm(a)
 """
 
 
@@ -241,18 +246,28 @@ def test_middling_ops_share_a_pass():
         return (((((((x * 2 + 1) * 3 - 3) * 4 + 2) * 5 - 1) * 6 + 1) * 7 - 2) * 8 + 1) / 9
 
     x = np.arange(12_000.0)
-    for _ in range(300):  # past any rest that other tests have earned
-        actual = fused(function, x)
+    with tuned(sure_size=1 << 19):
+        for _ in range(1001):  # past any rest that another function at this address has earned
+            actual = fused(function, x)
     assert_same(actual, function(x), exact=True)
     assert (counters.passes, counters.buffers_allocated) == (1, 1)
 
 
-def test_middling_ops_that_share_none_rest_from_the_queue():
-    def function(x):
-        return [(x * i)[3] for i in range(500)]
-
-    x = np.arange(5000.0)
-    assert_same(fused(function, x), function(x), exact=True)
-    assert counters.passes < 100
+@pytest.mark.parametrize("size", [5000, 30_000])
+@each_line("""
+    (x * 2)[3]
+    float(x.sum())
+    x.astype(int)[3]
+    np.zeros_like(x)[3]
+    x[picks][3]
+    np.diff(x)[3]
+    bool((x > 3).any())
+""")
+def test_middling_ops_that_share_none_rest_from_the_queue(source, size):
+    x = np.arange(float(size))
+    function = function_of(f"[{source} for _ in range(200)]", {"np": np, "picks": np.arange(size)[::-1].copy()})
+    with tuned(sure_size=1 << 19):
+        assert_same(fused(function, x), function(x), exact=True)
+    assert counters.passes < 30
 
 

@@ -4,7 +4,7 @@ from libc.string cimport memcpy, memmove
 
 import numpy as np
 
-from nd4jpy._executioner.buffers.layout cimport TYPE_COUNT, dtype_of, itemsize_of, magnitude, type_code
+from nd4jpy._executioner.buffers.layout cimport BOOL, TYPE_COUNT, dtype_of, itemsize_of, magnitude, type_code
 from nd4jpy._executioner.cpu.kernels cimport KERNEL, NO_ENTRY, Loop, Reducer, UfuncLoop, loop_for, reducer_for
 from nd4jpy._executioner.cpu.tiles cimport Operand, Reduction, divide_results, fold_block, mover_for
 from nd4jpy._executioner.descriptor.opcodes cimport CHEAP, COMPENSATED, MAX_OPERANDS, Opcode, conversion
@@ -19,12 +19,13 @@ cdef extern from *:
     int loop_type "nd_loop_type"(cnp.ufunc ufunc, int loop)
 
 ctypedef void (*Dot)(char* a, Py_ssize_t a_step, char* b, Py_ssize_t b_step, char* result, Py_ssize_t n,
-                     void* unused) noexcept
+                     void* unused) noexcept nogil
 
 cnp.import_array()
 
 cdef enum:
     TILE = 256          # elements
+    LONG_DOT = 65536    # from here other threads may run meanwhile
     SHORT_ROW = 16      # a call for each such row would cost more than gathering several
 
 cdef struct Walk:       # the axes of a loop, the innermost last, with adjacent ones merged
@@ -271,7 +272,9 @@ cdef int fold_directly(Opcode opcode, Opcode step, const Folding* source, double
     reduction.compensated, reduction.indexed = opcode.traits & COMPENSATED, False
     memcpy(reduction.identity, opcode.identity, sizeof(opcode.identity))
     cdef bint packed = source.strides[1] == width * size and (width == 1 or source.strides[2] == size)
-    if step is not None and not (packed and groups * length * width >= OWN_KERNELS_FROM and 8 * width <= TILE):
+    cdef bint stops_early = opcode.output == BOOL and length > TILE  # as NumPy's `any` and `all` do
+    if step is not None and (stops_early or not packed or groups * length * width < OWN_KERNELS_FROM
+                             or 8 * width > TILE):
         movers[opcode.output](results, 0, size, opcode.identity, 0, 0, 1, groups * width)
         fold_by_steps(loop_for(step), source, size, results)
     elif (width == 1 and groups > 1 and source.strides[0] == length * size <= MAX_TILE_BYTES
@@ -303,7 +306,12 @@ cdef void fold_by_steps(Loop step, const Folding* source, Py_ssize_t size, char*
 
 cdef void dot_directly(int code, const Strided* a, const Strided* b, char* result) noexcept:
     """Of two vectors, by NumPy's BLAS."""
-    dots[code](a.data, a.strides[0], b.data, b.strides[0], result, a.shape[0], NULL)
+    if a.shape[0] < LONG_DOT:
+        dots[code](a.data, a.strides[0], b.data, b.strides[0], result, a.shape[0], NULL)
+        return
+    cdef Py_ssize_t a_step = a.strides[0], b_step = b.strides[0], n = a.shape[0]
+    with nogil:
+        dots[code](a.data, a_step, b.data, b_step, result, n, NULL)
 
 
 cdef void multiply_directly(int code, const Strided* a, const Strided* b, char* results) noexcept:

@@ -55,10 +55,10 @@ from nd4jpy._ndarray.core cimport (
     special_power,
 )
 from nd4jpy._ndarray.small cimport (
-    MOST_DIRECT, MOST_DIRECT_ALONE, MOST_INPUTS, Map, Part, Shortcut, Ufunc, assign_part, describe_array, element_at,
-    errors_watched, float64_of, gather, is_float64, is_ndarray, is_same_view, is_short_int, is_writeable, locate,
-    new_float64, parse_assignment, parse_power, run_map, scalar_at, short_int_of, shortcuts, size_of, store_scalar,
-    ufunc_for, view_at,
+    MOST_DIRECT, MOST_DIRECT_ALONE, MOST_INPUTS, Map, Part, Shortcut, Ufunc, assign_part, describe_array, direct_limit,
+    element_at, errors_watched, float64_of, gather, is_float64, is_ndarray, is_same_view, is_short_int, is_writeable,
+    locate, new_float64, parse_assignment, parse_power, run_map, scalar_at, short_int_of, shortcuts, size_of,
+    store_scalar, ufunc_for, view_at,
 )
 from nd4jpy._ndarray.small cimport matmul as small_product
 

@@ -159,7 +159,9 @@ cdef object call_numpy_function(Follower follower, function, tuple args, dict kw
             return result
         why = core.last_refusal()
     implementation = function._implementation
-    if PyFunction_Check(implementation) and implementation is not numpy_names.get(function.__name__) \
+    cdef bint is_too_small = form is not None and why is None and function not in dispatch.FACTORIES  # so are its parts
+    if PyFunction_Check(implementation) and not is_too_small \
+            and implementation is not numpy_names.get(function.__name__) \
             and not survey.met & (UNKNOWN | MIXED) and not (
                 survey.met & SUBCLASS and any_overrides_functions(args + tuple(kwargs.values()) if kwargs else args)):
         return call_function(follower, implementation, args, kwargs)

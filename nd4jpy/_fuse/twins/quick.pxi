@@ -128,7 +128,10 @@ cdef inline object apply_shortcut(Follower follower, Shortcut shortcut, PyObject
     if not shortcut.is_map:
         if not are_ready(waiting, args, count) or tune.small_size == 0:
             return None
-        return shortcut.run(args, count, names)
+        result = shortcut.run(args, count, names, direct_limit())
+        if result is None and count and is_ndarray(args[0]) and skips_queue(follower, <cnp.ndarray>args[0]):
+            return shortcut.run(args, count, names, most_direct())
+        return result
     if names is not None:  # `out=` is as if it came last
         if not (type(shortcut) is Ufunc and len(names) == 1 and <str>names[0] == "out"
                 and count == (<Ufunc>shortcut).inputs):
@@ -147,9 +150,17 @@ cdef inline object apply_shortcut(Follower follower, Shortcut shortcut, PyObject
         return queue_map(follower, &map, args, temporaries) if may_wait_without_gain(follower) else declined
     note_saving(map.size // 8 * (temporaries != 0 or (<Opcode>map.opcode).cost > CHEAP) + AXES_SAVING * (map.ndim > 1)
                 + NUMBER_SAVING * (map.arrays[0] == NULL or map.arrays[map.count - 1] == NULL))
-    if map.size >= MOST_DIRECT and (has_other_threads() or map.size >= MOST_DIRECT_ALONE):
-        return None
-    return run_map(&map, temporaries)
+    return run_map(&map, temporaries) if map.size < MOST_DIRECT or map.size < most_direct() else None
+
+
+cdef inline Py_ssize_t most_direct() noexcept:
+    return MOST_DIRECT if has_other_threads() else MOST_DIRECT_ALONE
+
+
+cdef inline bint skips_queue(Follower follower, cnp.ndarray array) except -1:
+    """Whether a call that is no elementwise op should run at once on a ready array that is not small."""
+    cdef Py_ssize_t size = cnp.PyArray_SIZE(array)
+    return 0 < direct_limit() <= size < most_direct() and not gains_from_queue(follower, size)
 
 
 # ---- subscripts
@@ -194,7 +205,10 @@ cdef object any_quick_item(cnp.ndarray array, PyObject* key):
     if not locate_in(follower, &part, &whole, key):
         if follower is not None and (follower.is_awaited(array, False) or not are_ready(follower, &key, 1)):
             return None
-        result = gather(&whole, key)
+        result = gather(&whole, key, direct_limit())
+        if result is None and is_ndarray(key) and cnp.PyArray_ISINTEGER(<cnp.ndarray>key) \
+                and skips_queue(current_follower(), <cnp.ndarray>key):
+            result = gather(&whole, key, most_direct())
         if result is not None:
             note_direct(0)
             report(current_follower(), getitem, None)

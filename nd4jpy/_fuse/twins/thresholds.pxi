@@ -11,6 +11,7 @@ cdef enum:  # nanoseconds, roughly
     COMPILED_FORM = 2500    # to queue an op through stand-ins
     PYTHON_FORM = 10_000    # and for each op that Python code queues
     PASS = 3500             # to find, start and deliver a pass
+    COLD_PASS = 10_000      # more, if the arrays are large enough to push that code out of the cache
     MOST_DEBT = 40_000      # of a batch, before it takes no more ops
     MOST_CREDIT = 200_000
 
@@ -58,7 +59,8 @@ cdef int running_site(Py_ssize_t elements) except -1:
 cdef void close_account(Follower follower) noexcept:
     cdef Site* site = &sites[follower.site - 1] if follower.site else NULL
     if site != NULL and follower.latest_bytes:  # else nothing came of it
-        site.rest = 0 if follower.balance > PASS else min(4 * site.rest + 1, LONGEST_REST)
+        follower.balance -= PASS + min(follower.latest_bytes // BYTES_A_NANOSECOND, COLD_PASS)
+        site.rest = 0 if follower.balance > 0 else min(4 * site.rest + 1, LONGEST_REST)
         site.resting = site.rest
     follower.site = follower.balance = follower.latest_bytes = follower.queue.work = 0
 

@@ -52,7 +52,7 @@ cdef object item_at_once(Array array, key):
     cdef View view = array.view
     if not locate_in(&part, array, key):
         whole, key = strided_of(view), glance_at(key, 1)
-        result = None if whole.ndim > DIRECT_DIMS else gather(&whole, <PyObject*>key)
+        result = None if whole.ndim > DIRECT_DIMS else gather(&whole, <PyObject*>key, direct_limit())
         return None if result is None else wrap(<cnp.ndarray>result, array.public, True)
     if part.is_element:
         return scalar_at(part.array.data, part.array.code)
@@ -97,7 +97,8 @@ cdef Array call_at_once(Shortcut shortcut, Array like, tuple args, dict kwargs):
     if kwargs:
         values.extend(kwargs.values())
     if not shortcut.is_map:
-        result = shortcut.run(PySequence_Fast_ITEMS(values), len(args), tuple(kwargs) if kwargs else None)
+        result = shortcut.run(PySequence_Fast_ITEMS(values), len(args), tuple(kwargs) if kwargs else None,
+                              direct_limit())
     elif shortcut.parse(&map, PySequence_Fast_ITEMS(values), len(args)) and map.size < direct_limit():
         result = run_map(&map, 0)
     else:

@@ -6,7 +6,7 @@ cdef enum:
 
 @cython.final
 cdef class Concatenate(Shortcut):
-    cdef object run(self, PyObject** args, Py_ssize_t count, tuple names):
+    cdef object run(self, PyObject** args, Py_ssize_t count, tuple names, Py_ssize_t limit):
         """Along the first axis, and of one dtype."""
         cdef Strided parts[<int>MOST_PARTS]
         cdef Strided operands[2]
@@ -30,7 +30,7 @@ cdef class Concatenate(Shortcut):
                     return None
             shape[0] += parts[place].shape[0]
             size += size_of(&parts[place])
-        if not 0 < size < direct_limit():
+        if not 0 < size < limit:
             return None
         cdef Opcode copy = conversion(parts[0].code, parts[0].code)
         maps_directly(copy)  # its first use can run Python, which must not come between the parts
@@ -47,7 +47,7 @@ cdef class Concatenate(Shortcut):
 
 @cython.final
 cdef class Flip(Shortcut):
-    cdef object run(self, PyObject** args, Py_ssize_t count, tuple names):
+    cdef object run(self, PyObject** args, Py_ssize_t count, tuple names, Py_ssize_t limit):
         cdef Strided array
         if not (count == 1 and names is None and describe_array(&array, args[0]) and array.ndim == 1
                 and array.shape[0]):
@@ -63,10 +63,10 @@ cdef class Like(Shortcut):
     def __init__(self, bint zeroed):
         self.zeroed = zeroed
 
-    cdef object run(self, PyObject** args, Py_ssize_t count, tuple names):
+    cdef object run(self, PyObject** args, Py_ssize_t count, tuple names, Py_ssize_t limit):
         cdef Strided array, out
         if not (count == 1 and names is None and describe_array(&array, args[0]) and is_c_contiguous(&array)
-                and 0 < size_of(&array) < direct_limit()):
+                and 0 < size_of(&array) < limit):
             return None
         result = new_result(&out, array.code, array.ndim, array.shape)
         if self.zeroed:

@@ -92,7 +92,7 @@ cdef bint take_rows(char* out, const Strided* array, Py_ssize_t row_bytes, const
     return True
 
 
-cdef object gather(const Strided* array, PyObject* key):
+cdef object gather(const Strided* array, PyObject* key, Py_ssize_t limit):
     """`array[key]` for an ndarray of integers, or for a mask of the whole of a contiguous array; or None."""
     cdef Strided index, out
     cdef Py_ssize_t shape[2 * <int>DIRECT_DIMS]
@@ -106,7 +106,7 @@ cdef object gather(const Strided* array, PyObject* key):
     memcpy(shape, index.shape, index.ndim * sizeof(Py_ssize_t))
     for axis in range(1, array.ndim):
         shape[index.ndim + axis - 1], width = array.shape[axis], width * array.shape[axis]
-    if not (0 < <double>count * width < direct_limit() and is_c_contiguous(array, 1)
+    if not (0 < <double>count * width < limit and is_c_contiguous(array, 1)
             and (index.code == INT64 or index.code == INT32 or index.code == UINT32)):
         return None
     result = new_result(&out, array.code, index.ndim + array.ndim - 1, shape)

@@ -223,6 +223,29 @@ cdef class Copy(Shortcut):
 
 
 @cython.final
+cdef class AsType(Shortcut):
+    cdef dict codes     # by the plain names of a dtype
+
+    def __init__(self):
+        self.codes = {kind: type_code(np.dtype(kind)) for kind in (bool, int, float, complex)}
+        for code in range(TYPE_COUNT):
+            dtype = <object>dtype_of(code)
+            self.codes.update(dict.fromkeys((dtype.type, dtype.name, dtype.char, dtype.str[1:]), code))
+
+    cdef bint parse(self, Map* map, PyObject** args, Py_ssize_t count) except -1:
+        if not (count == 2 and describe_array(map.operands, args[0]) and map.operands[0].ndim > 0):
+            return False
+        cdef int code = FOREIGN, each
+        if type(<object>args[1]) is type or type(<object>args[1]) is str:
+            code = self.codes.get(<object>args[1], FOREIGN)
+        for each in range(TYPE_COUNT):
+            code = each if args[1] == descrs[each] else code
+        # A broadcast axis comes last in NumPy's result.
+        return (code != FOREIGN and is_distinct(map.operands) and parse_value(map, code, args[0])
+                and take_output(map, NULL))
+
+
+@cython.final
 cdef class Where(Shortcut):
     cdef list opcodes
 
@@ -257,5 +280,6 @@ cdef class Clip(Shortcut):
 
 
 define(Copy(), 0, (np.ndarray.copy,)).is_map = True
+define(AsType(), 100, (np.ndarray.astype,)).is_map = True
 define(Where(), 500, (np.where,)).is_map = True
 define(Clip(), 1500, (np.clip, np.ndarray.clip)).is_map = True

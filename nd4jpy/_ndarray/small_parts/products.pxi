@@ -1,4 +1,4 @@
-# Part of small.pyx: `@`, `dot` and `outer`.
+# Part of small.pyx: `@`, `dot`, `outer`, and the length of a vector.
 
 cdef enum:
     MOST_PRODUCTS = 1 << 18     # multiplications, beside which NumPy's dispatch is nothing
@@ -11,14 +11,15 @@ cdef class Product(Shortcut):
     def __init__(self, bint is_dot):
         self.is_dot = is_dot
 
-    cdef object run(self, PyObject** args, Py_ssize_t count, tuple names):
+    cdef object run(self, PyObject** args, Py_ssize_t count, tuple names, Py_ssize_t limit):
         cdef Strided a, b, out
         cdef Py_ssize_t shape[2]
         cdef unsigned long long number[2]
         if not (count == 2 and names is None and describe_array(&a, args[0]) and describe_array(&b, args[1])
                 and a.code == b.code >= FLOAT32 and 1 <= a.ndim <= 2 and 1 <= b.ndim <= 2
-                and a.shape[a.ndim - 1] == b.shape[0] and size_of(&a) < direct_limit() > size_of(&b)
-                and not errors_watched()):
+                and a.shape[a.ndim - 1] == b.shape[0] and not errors_watched()):
+            return None
+        if max(size_of(&a), size_of(&b)) >= (MOST_DIRECT if a.ndim == b.ndim == 1 else limit):  # BLAS's in any case
             return None
         if self.is_dot and not (a.ndim == b.ndim == 1 and a.shape[0] > 1):  # it has ways of its own
             result = cnp.PyArray_MatrixProduct(<object>args[0], <object>args[1])
@@ -50,14 +51,14 @@ cdef object pack(Strided* vector):
 
 @cython.final
 cdef class Outer(Shortcut):
-    cdef object run(self, PyObject** args, Py_ssize_t count, tuple names):
+    cdef object run(self, PyObject** args, Py_ssize_t count, tuple names, Py_ssize_t limit):
         cdef Strided operands[3]
         cdef Py_ssize_t shape[2]
         cdef Py_ssize_t column_shape[2]
         cdef Py_ssize_t column_strides[2]
         if not (count == 2 and names is None and describe_array(&operands[0], args[0])
                 and describe_array(&operands[1], args[1]) and operands[0].ndim == operands[1].ndim == 1
-                and 0 < <double>operands[0].shape[0] * operands[1].shape[0] < direct_limit()):
+                and 0 < <double>operands[0].shape[0] * operands[1].shape[0] < limit):
             return None
         cdef Opcode opcode = multiply.opcode(operands[0].code << KIND_BITS | operands[1].code, 2)
         if opcode is None or not maps_directly(opcode) or errors_watched():
@@ -70,6 +71,29 @@ cdef class Outer(Shortcut):
         return result
 
 
+@cython.final
+cdef class Norm(Shortcut):
+    cdef object run(self, PyObject** args, Py_ssize_t count, tuple names, Py_ssize_t limit):
+        """As in NumPy, the root of BLAS's dot product, which no pass could beat on ready data of any size."""
+        cdef Strided array
+        cdef double square
+        if not (count == 1 and names is None and describe_array(&array, args[0]) and is_c_contiguous(&array)
+                and FLOAT32 <= array.code <= FLOAT64 and not errors_watched()):
+            return None
+        cdef Py_ssize_t size = size_of(&array)
+        if size < 2:
+            return None
+        array.ndim, array.shape, array.strides = 1, &size, &itemsizes[array.code]
+        dot_directly(array.code, &array, &array, <char*>&square)
+        if array.code == FLOAT64:
+            return new_float64(sqrt(square))
+        cdef float single
+        memcpy(&single, &square, sizeof(single))
+        single = sqrtf(single)
+        return scalar_at(<char*>&single, FLOAT32)
+
+
+define(Norm(), 1500, (np.linalg.norm,))
 matmul = define(Product(False), 600, (np.matmul,))
 define(Product(True), 100, (np.dot, np.ndarray.dot))
 define(Outer(), 1300, (np.outer,))

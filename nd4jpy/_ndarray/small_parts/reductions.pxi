@@ -11,7 +11,7 @@ cdef class Reducing(Shortcut):
         self.row, self.step, self.divides = named[handle], numpys(ufunc), handle == "mean"
         self.opcodes = [unknown] * TYPE_COUNT
 
-    cdef object run(self, PyObject** args, Py_ssize_t count, tuple names):
+    cdef object run(self, PyObject** args, Py_ssize_t count, tuple names, Py_ssize_t limit):
         cdef Strided array, out
         cdef Folding folding
         cdef Py_ssize_t shape[<int>DIRECT_DIMS]
@@ -19,7 +19,7 @@ cdef class Reducing(Shortcut):
         cdef int axis, axes, ndim = 0
         cdef bint keepdims = False
         if not (1 <= count <= 2 and describe_array(&array, args[0]) and array.ndim
-                and 0 < size_of(&array) < direct_limit()):
+                and 0 < size_of(&array) < limit):
             return None
         axes = read_axes(array.ndim, args, count, names, &keepdims)
         cdef Opcode opcode = self.opcode(array.code)
