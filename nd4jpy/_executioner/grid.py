@@ -98,7 +98,8 @@ class _Reading:
         assert z is not None
         slots = [each.slot for each in op.inputs if isinstance(each, ConstantOperand)]
         constants = tuple(self.bindings.constant(slot).item() for slot in slots)
-        lengths = enumerate(zip(op.space.shape_tuple, z.shape, strict=True))
+        kept = z.shape if len(z.shape) == len(op.space.shape_tuple) else (0,) * len(op.space.shape_tuple)  # a scatter
+        lengths = enumerate(zip(op.space.shape_tuple, kept, strict=True))
         dimensions = tuple(axis for axis, (before, after) in lengths if before != after)
         family, row = _family(op, x, y), op.opcode.row
         return GridPointers(family, row.numbers[family], row.name, z.dtype, x, y, z, dimensions or None, constants)

@@ -19,9 +19,13 @@ ctypedef void (*Lookup)(const char* x, Py_ssize_t step, char* out, Py_ssize_t n,
                         const char* table, Py_ssize_t length) noexcept nogil
 
 # Reduces `x`, a rows x width block, into `totals` totals. `extra` holds a sum's compensation or an index
-# reduction's positions, which count from `first`.
+# reduction's positions, which count from `first`. For a scatter, `x` names the totals and `extra` holds the weights.
 ctypedef void (*Fold)(char* x, char* total, char* extra, Py_ssize_t totals,
                       Py_ssize_t rows, Py_ssize_t width, Py_ssize_t first) noexcept nogil
+
+# Sets each of `rows` results to the sum of the products of two rows x width blocks along that row.
+ctypedef void (*RowProducts)(const char* x, const char* y, char* results,
+                             Py_ssize_t rows, Py_ssize_t width) noexcept nogil
 
 # A chain keeps one running value in vector registers. Each step may load it, then computes, then may store it.
 cdef enum Ending:

@@ -16,6 +16,17 @@ def interpolate(table, x):
     return np.interp(x, knots, heights, *table[-2:])
 
 
+def bin_of(edges, x):
+    places = np.where(x == edges[-1], len(edges) - 1, np.searchsorted(edges, x, "right")) - 1
+    return np.where(places < len(edges) - 1, places, -1)
+
+
+def scattered(length, places, weights=1):
+    inside, totals = (places >= 0) & (places < length), np.zeros(length, np.result_type(weights))
+    np.add.at(totals, places[inside], np.broadcast_to(weights, places.shape)[inside])
+    return totals
+
+
 def from_parts(real, imaginary):
     return np.stack(np.broadcast_arrays(real, imaginary), -1).view(np.result_type(real, 1j))[..., 0]
 
@@ -24,7 +35,8 @@ def from_parts(real, imaginary):
 MAPS = {("pairwise", 1): np.array, ("transform", 1032): np.array, ("transform", 1033): np.where,
         ("engine", 0): np.array, ("engine", 1): np.real, ("engine", 2): np.imag, ("engine", 3): from_parts}
 LOOKUPS = {("engine", 4): np.take, ("engine", 5): np.searchsorted, ("engine", 7): interpolate,
-           ("engine", 6): lambda table, x: np.searchsorted(table, x, "right")}
+           ("engine", 6): lambda table, x: np.searchsorted(table, x, "right"), ("engine", 8): bin_of}
+SCATTERS = {("engine", 9), ("engine", 10)}
 FOLDS = {("reduce", 0): np.sum, ("reduce", 1): np.sum, ("reduce", 3): np.max, ("reduce", 4): np.min,
          ("reduce", 8): np.prod, ("reduce", 20): np.any, ("reduce", 21): np.all,
          ("index_reduce", 0): np.argmax, ("index_reduce", 1): np.argmin}
@@ -51,9 +63,12 @@ def load(buffers, bindings):
 def result_of(op, inputs, aside):
     row = op.opcode.row
     key, shape = (row.family, row.op_num), op.space.shape_tuple
+    table = inputs.pop() if key in LOOKUPS else None
     inputs = [np.broadcast_to(x, shape).astype(letter) for x, letter in zip(inputs, op.opcode.signature, strict=False)]
     if key in LOOKUPS:
-        return LOOKUPS[key](aside, *inputs)
+        return LOOKUPS[key](table, *inputs)
+    if key in SCATTERS:
+        return scattered(op.out.layout.size, *inputs)
     if key not in FOLDS and key not in SCANS:
         return (MAPS.get(key) or getattr(np._core.umath, row.ufunc))(*inputs)
     kept = op.out.layout.shape_tuple if aside is None else aside.shape

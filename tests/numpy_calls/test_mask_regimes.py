@@ -77,7 +77,8 @@ def test_a_modest_array_is_indexed_without_a_pass():
     x = uniform(20_000)
     expected = np.where(x < 0.5, x * 2, x)
     counters.reset()
-    nd.fuse(double)(x, x < 0.5)
+    with tuned(quick_size=x.size):  # so that the product is not queued either
+        nd.fuse(double)(x, x < 0.5)
     assert (counters.passes, counters.fallbacks) == (0, 0)
     np.testing.assert_array_equal(x, expected)
 

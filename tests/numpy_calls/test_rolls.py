@@ -44,6 +44,16 @@ def test_rolls_agree(function, stats):
     assert not borders._halos
 
 
+def test_lone_rolls_soon_take_no_halo(stats):
+    a, roll = np.arange(66.0), nd.fuse(np.roll)
+    for _ in range(4):
+        stats.reset()
+        np.testing.assert_array_equal(roll(a, 1), np.roll(a, 1))
+    assert stats.buffers_allocated == 1
+
+
 def test_rolls_of_one_array_cost_one_copy(stats):
+    nd.fuse(neighbours)(np.ones((66, 33)))
+    stats.reset()
     nd.fuse(neighbours)(np.ones((66, 33)))
     assert stats.buffers_allocated == 2

@@ -6,7 +6,7 @@ import nd4jpy as nd
 from benchmarks.cases import USER_CASES
 
 LEFT_TO_NUMPY = {
-    "cross_entropy": {"getitem", "setitem"},
+    "cross_entropy": {"setitem"},
 }
 
 

@@ -28,7 +28,7 @@ cdef class Layout:
     cdef Py_ssize_t low, high       # the bytes touched are [low, high) from the first element
     cdef readonly bint c_contiguous, f_contiguous
     cdef bint dense                 # contiguous in some order of the axes
-    cdef bint distinct              # no two indices share an address
+    cdef readonly bint distinct     # no two indices share an address
     cdef Layout own_walk            # caches walk(self, self)
     cdef int number                 # in the latest descriptor
     cdef Py_ssize_t inline_dims[2 * INLINE_DIMS]

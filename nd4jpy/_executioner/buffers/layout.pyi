@@ -10,6 +10,7 @@ class Layout:
     code: int
     size: int
     itemsize: int
+    distinct: bool
     c_contiguous: bool
     f_contiguous: bool
     shape_tuple: tuple[int, ...]

@@ -232,9 +232,12 @@ cdef class Emitter:
         cdef Value argument = <Value>value.arguments[0]
         cdef Reducer folder = reducer_for(opcode if argument.code == opcode.inputs[0] else counting(opcode))
         cdef int slot = self.tile_of(argument)
+        cdef int other = self.tile_of(<Value>value.arguments[1]) if len(value.arguments) == 2 else 0
         cdef Instruction* instruction = self.new_instruction(FOLD, 2)
         self.program.reduction_count += 1
-        instruction.slots[0], instruction.data = slot, reduction
+        instruction.slots[0], instruction.slots[1], instruction.data = slot, other, reduction
+        reduction.scatters = task.totals.anywhere
+        reduction.products = folder.products if other and not reduction.scatters else NULL
         if opcode.kind == SCAN:
             instruction.slots[1] = self.take_register(value)
         reduction.out, reduction.count = self.new_operand(task.totals), result_count(task.totals.layout)

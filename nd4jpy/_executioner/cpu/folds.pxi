@@ -24,8 +24,10 @@ cdef void start_totals(Reduction* reduction, char* totals) noexcept nogil:
 
 
 cdef void fold(Reduction* reduction, Frame* frame, Py_ssize_t position, Py_ssize_t n, char* tile,
-               char* running) noexcept nogil:
-    """Folds a tile into the totals. A scan also writes each running total to `running`, which is otherwise NULL."""
+               char* other) noexcept nogil:
+    """Folds a tile into the totals. `other` is a product's second factor, a scatter's weights, where a scan writes its
+    running totals, or NULL.
+    """
     cdef Operand* out = reduction.out
     cdef int last = out.ndim - 1
     cdef Py_ssize_t length = out.shape[last]
@@ -33,9 +35,16 @@ cdef void fold(Reduction* reduction, Frame* frame, Py_ssize_t position, Py_ssize
     cdef Py_ssize_t rows, width, index, first_result = 0, done = 0
     cdef char* extra
     cdef char* totals
+    cdef double sums[<int>MAX_TILE_BYTES >> 3]
+    if reduction.scatters:
+        reduction.rows(tile, partial_totals(reduction, frame.chunk), other, reduction.count, 1, n, 0)
+        return
     if reduction.sharing == WHOLE_ROWS:
         totals, rows = address_of(out, frame, position), n // length
-        reduction.whole_rows(tile, totals, totals, rows, rows, length, 0)
+        if reduction.products == NULL:
+            reduction.whole_rows(tile, totals, totals, rows, rows, length, 0)
+        else:
+            reduction.products(tile, other, totals, rows, length)
         divide_results(reduction, totals, rows)
         return
     if reduction.sharing == OWNED:
@@ -46,8 +55,11 @@ cdef void fold(Reduction* reduction, Frame* frame, Py_ssize_t position, Py_ssize
     while n:
         rows = next_block(out, position, n, &width)
         index = (offset_of(out, position) - first_result) // out.itemsize
-        extra = extras + index * extra_size if running == NULL else running + done
-        if out.strides[last] == 0:
+        extra = extras + index * extra_size if other == NULL or reduction.products != NULL else other + done
+        if reduction.products != NULL:
+            reduction.products(tile + done, other + done, <char*>sums, rows, width)
+            reduction.rows(<char*>sums, totals + index * reduction.itemsize, extra, rows, rows, 1, 0)
+        elif out.strides[last] == 0:
             reduction.rows(tile + done, totals + index * reduction.itemsize, extra,
                            rows, rows, width, position % length)
         else:

@@ -1,7 +1,7 @@
 cimport cython
 
 from nd4jpy._executioner.descriptor.opcodes cimport Opcode
-from nd4jpy._kernels.abi cimport Fold
+from nd4jpy._kernels.abi cimport Fold, RowProducts
 
 ctypedef void (*UfuncLoop)(char** operands, Py_ssize_t* n, Py_ssize_t* steps, void* data) noexcept nogil
 
@@ -37,9 +37,10 @@ cdef class Loop:
 @cython.final
 @cython.no_gc
 cdef class Reducer:
-    # How it runs a reduction or a scan; see the kernels' reduce.pxi.
+    # How it runs a reduction, a scatter or a scan; see the kernels' reduce.pxi.
     cdef Opcode opcode
     cdef Fold whole_rows, rows, columns
+    cdef RowProducts products           # for a sum of floats
 
 
 cdef list known     # a Loop, a Reducer or None, by the opcode's index

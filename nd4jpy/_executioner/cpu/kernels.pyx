@@ -14,7 +14,7 @@ from nd4jpy._kernels.tables import Kernels
 
 from nd4jpy._executioner.buffers.layout cimport BOOL, COMPLEX64, FLOAT32, FLOAT64, type_code
 from nd4jpy._executioner.descriptor.opcodes cimport BORROWED, COPIES, LOOKUP, Opcode, Row, conversion
-from nd4jpy._kernels.abi cimport Fold
+from nd4jpy._kernels.abi cimport Fold, RowProducts
 
 cdef extern from *:
     """
@@ -59,6 +59,7 @@ cdef Reducer reducer_for(Opcode opcode):
     whole_rows, rows, columns = tile_loops.folds[opcode.row.family, opcode.row.op_num, opcode.signature]
     reducer.opcode, reducer.whole_rows = opcode, <Fold><size_t>whole_rows
     reducer.rows, reducer.columns = <Fold><size_t>rows, <Fold><size_t>columns
+    reducer.products = <RowProducts><size_t>tile_loops.row_products.get(opcode.dtype.name, 0)
     return <Reducer>remember(opcode, reducer)
 
 

@@ -108,8 +108,6 @@ cdef class Plan:
             for task in stage.tasks:
                 self.ops.append(task.index)
                 self.work += stage.size * task.opcode.cost
-                if task.table is not None:
-                    self.reads.append(task.table.usage.number)
         if not self.split_columns(limits):
             self.split_rows(group, limits)
             self.choose_feeds(limits)
@@ -136,7 +134,7 @@ cdef class Plan:
             return False
         for i in range(program.reduction_count):
             out = program.reductions[i].out
-            if not 2 <= out.ndim <= 3 or out.strides[out.ndim - 1] == 0:
+            if program.reductions[i].scatters or not 2 <= out.ndim <= 3 or out.strides[out.ndim - 1] == 0:
                 return False
             if i and (out.shape[out.ndim - 2] != schedule.depth or out.shape[out.ndim - 1] != schedule.width):
                 return False

@@ -7,7 +7,7 @@
 # The Plan object owns every struct here. Each thread has a scratch area of its own; fields named `*_at` are
 # offsets into it.
 from nd4jpy._executioner.descriptor.opcodes cimport MAX_OPERANDS
-from nd4jpy._kernels.abi cimport Fold, Mover
+from nd4jpy._kernels.abi cimport Fold, Mover, RowProducts
 
 cdef enum:
     CACHE_LINE = 64
@@ -47,6 +47,7 @@ cdef struct Reduction:
     Sharing sharing
     Fold whole_rows, rows, columns
     Fold merge                  # folds sets of totals, as columns
+    RowProducts products        # if it sums the products of two tiles, else NULL
     Py_ssize_t input_size       # bytes an element
     Py_ssize_t itemsize         # of the totals
     Py_ssize_t count            # totals in one set: a block's if OWNED, all if PARTIAL
@@ -54,7 +55,7 @@ cdef struct Reduction:
     char* partials              # one set of totals per chunk
     char identity[8]
     double divisor
-    bint compensated, indexed, ordered
+    bint compensated, indexed, ordered, scatters
 
 cdef enum Action:
     RUN_KERNEL

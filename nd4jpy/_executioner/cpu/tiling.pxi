@@ -31,7 +31,7 @@ cdef int choose_tiles(Program* program, Stage stage, list values, const Limits* 
         tile_bytes //= 2
     cdef Py_ssize_t tile = max(1, tile_bytes // widest)
 
-    cdef list accesses = stage.loads + stage.stores
+    cdef list accesses = [access for access in stage.loads + stage.stores if not access.anywhere]
     program.period = stage.size
     for access in accesses:
         run = 1

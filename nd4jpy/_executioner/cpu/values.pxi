@@ -44,6 +44,7 @@ cdef class Numbering:
     cdef list values
     cdef dict known
     cdef Stage stage
+    cdef Py_ssize_t long_row     # from which a sum of products is quicker than a product and a sum
 
     cdef Value add(self, Source source, object origin, tuple arguments, int code):
         cdef Value value = Value.__new__(Value)
@@ -119,10 +120,26 @@ cdef class Numbering:
 
     cdef Value fold(self, Task task):
         cdef Value value = self.read(task.inputs[0], task.opcode.inputs[0])
+        cdef Layout out = task.totals.layout
+        if task.opcode.arity == 2:
+            return self.add(FOLDED, task, (value, self.read(task.inputs[1], task.opcode.inputs[1])), task.opcode.output)
+        if (task.opcode.traits & COMPENSATED and out.strides[out.ndim - 1] == 0
+                and out.shape[out.ndim - 1] >= self.long_row and factors_of(value) is not None):
+            return self.add(FOLDED, task, factors_of(value), task.opcode.output)
         if (value.source == COMPUTED and (<Loop>value.origin).opcode is conversion(BOOL, value.code)
                 and counting(task.opcode) is not None):
             value = <Value>value.arguments[0]
         return self.add(FOLDED, task, (value,), totals_type(task.opcode))
+
+
+cdef tuple factors_of(Value value):
+    """The two arrays whose product it is, or None."""
+    if value.chained and (<Loop>value.origin).steps[0] == SQUARE:
+        return value.arguments * 2
+    if is_product(value) and CONSTANT != (<Value>value.arguments[0]).source \
+            and CONSTANT != (<Value>value.arguments[1]).source:
+        return value.arguments
+    return None
 
 
 cdef Opcode counting(Opcode reduction):
@@ -142,7 +159,7 @@ cdef list number_values(Stage stage, const Limits* limits):
     cdef Task task
     cdef Access access
     cdef Value value
-    numbering.values, numbering.known, numbering.stage = [], {}, stage
+    numbering.values, numbering.known, numbering.stage, numbering.long_row = [], {}, stage, limits.min_run // 8
     for access in stage.loads:
         access.value = None
     for task in stage.tasks:

@@ -37,7 +37,7 @@ class ConstantOperand(NamedTuple):
 
 
 class DecodedOp(NamedTuple):
-    """An `OpWords` of words.pxd, with its operands. `aside` is a scan's totals or a look-up's table."""
+    """An `OpWords` of words.pxd, with its operands. `aside` is a scan's totals."""
 
     opcode: Opcode
     space: Layout

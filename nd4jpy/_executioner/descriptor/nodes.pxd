@@ -19,9 +19,9 @@ cdef class Constant:
 cdef class Node:
     # One queued op. Its output never overlaps an input, unless the two are the very same view.
     cdef Opcode opcode
-    cdef tuple inputs                   # Views, which broadcast to `space`, and Constants
+    cdef tuple inputs                   # Views, which but for a table broadcast to `space`, and Constants
     cdef View out                       # a reduction's is dense in the order of `space`, with its reduced axes kept
-    cdef View aside                     # a scan's totals, laid out likewise; a look-up's table; else None
+    cdef View aside                     # a scan's totals, laid out likewise; else None
     cdef Layout space                   # its shape is the loop's, and its strides give the order of the axes
     cdef double divisor                 # turns a sum into a mean
     cdef object function                # a whole-array call's, of (out, *inputs)

@@ -7,8 +7,9 @@ cdef enum:
 
 cdef enum Kind:
     MAP                 # each result comes from one element of each input
-    LOOKUP              # likewise, and from a table that has memory and that no queued op writes
+    LOOKUP              # likewise, and from a table: one more input, a contiguous vector that is read whole
     REDUCE
+    SCATTER             # adds its last input, or one, to the total that its first input names, if there is such a total
     SCAN                # a reduction in strict order that also gives every running total
     CALL                # a function of whole arrays, which the bindings hold
 
@@ -19,6 +20,7 @@ cdef enum Trait:
     COMPENSATED = 8     # rounding errors are carried along, and added at the end
     ORDERED = 16        # regrouping would change the result
     INDEXED = 32        # it gives the position of the winning element
+    MOVES = 64          # it only moves data, which NumPy does as fast
 
 
 @cython.final

@@ -18,9 +18,9 @@ cdef enum:
     UNKNOWN_COST = 30
 
 cdef str LETTERS = "?bhiqBHIQefdFD"     # in the order of the type codes
-cdef dict KINDS = {"map": MAP, "lookup": LOOKUP, "reduce": REDUCE, "scan": SCAN, "call": CALL}
+cdef dict KINDS = {"map": MAP, "lookup": LOOKUP, "reduce": REDUCE, "scatter": SCATTER, "scan": SCAN, "call": CALL}
 cdef dict TRAITS = {"copies": COPIES, "arithmetic": ARITHMETIC, "compensated": COMPENSATED, "ordered": ORDERED,
-                    "indexed": INDEXED}
+                    "indexed": INDEXED, "moves": MOVES}
 cdef dict families = {}, by_word = {}
 
 
@@ -84,7 +84,7 @@ cdef Opcode new_opcode(Row row, str signature, const int* types, int count, bint
         opcode.cost = ARITHMETIC_FACTOR * row.cost if row.traits & ARITHMETIC else UNKNOWN_COST
     if row.kind == SCAN:
         opcode.traits |= ORDERED
-    if row.kind == REDUCE or row.kind == SCAN:
+    if REDUCE <= row.kind <= SCAN:
         set_identity(opcode)
     opcode.index = len(by_word)
     return by_word.setdefault(opcode.word, opcode)  # another thread may have made it meanwhile

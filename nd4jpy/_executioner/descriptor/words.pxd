@@ -14,7 +14,7 @@ cdef struct OpWords:
     uint64_t opcode
     double divisor          # of a reduction's results
     int32_t space           # the layout whose shape is the loop's, and whose strides order its axes
-    int32_t out             # among the operands. A scan's totals or a look-up's table come next, then the inputs
+    int32_t out             # among the operands. A scan's totals come next, then the inputs
     int32_t inputs, input_count
 
 cdef struct OperandWords:   # a view, or a constant if `buffer` is negative

@@ -128,7 +128,7 @@ cdef inline Py_ssize_t end_of_first_row(Access access, Py_ssize_t rows) noexcept
 
 cdef bint keep_to_rows(Access a, Access b, Py_ssize_t rows) noexcept:
     """Whether row i of one access can only meet row i of the other. `rows` divides both outer axes."""
-    if a.usage is not b.usage or span(a.layout) != span(b.layout) or span(a.layout) <= 0:
+    if a.anywhere or b.anywhere or a.usage is not b.usage or span(a.layout) != span(b.layout) or span(a.layout) <= 0:
         return False
     cdef Py_ssize_t start = min(a.offset + a.layout.low, b.offset + b.layout.low)
     return max(end_of_first_row(a, rows), end_of_first_row(b, rows)) - start <= span(a.layout) // rows
@@ -137,5 +137,5 @@ cdef bint keep_to_rows(Access a, Access b, Py_ssize_t rows) noexcept:
 cdef bint fits_in_rows(Access access, Py_ssize_t rows) noexcept:
     """Whether row i of the access lies in the i-th of `rows` equal parts of its storage."""
     cdef Py_ssize_t size = bytes_of(access.usage)
-    return (access.layout.shape[0] % rows == 0 and span(access.layout) == size
+    return (not access.anywhere and access.layout.shape[0] % rows == 0 and span(access.layout) == size
             and end_of_first_row(access, rows) <= size // rows)

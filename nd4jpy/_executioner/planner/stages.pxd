@@ -46,6 +46,7 @@ cdef class Access:
     cdef Py_ssize_t offset
     cdef Layout layout
     cdef bint reduced           # the totals of a reduction or scan, which equal no other access
+    cdef bint anywhere          # a table or a scatter's totals: any step may touch any element
     cdef Stage written_in, read_in              # the latest so far
     cdef int written_in_pass, read_in_pass      # likewise; 0 for none
     cdef list floating_readers  # tasks that a write to it would come too late for, or None
@@ -65,7 +66,7 @@ cdef class Task:
     cdef Opcode opcode
     cdef Py_ssize_t size        # of its loop
     cdef double divisor
-    cdef Access table           # a look-up's
+    cdef Access table           # a look-up's, which is also its last input
     cdef Access out
     cdef Access totals          # a reduction's output again, or a scan's running totals
     cdef list inputs            # Accesses and Scalars
@@ -103,6 +104,8 @@ cdef class Batch:
     cdef int plan(self, Descriptor descriptor, const Limits* limits) except -1
     cdef int close(self) except -1
     cdef Access access_of(self, const OperandWords* view, Layout space, bint reduced=*)
+    cdef Access table_of(self, const OperandWords* view)
+    cdef Access bins_of(self, const OperandWords* view)
     cdef int collect(self, Descriptor descriptor) except -1
     cdef int link_aliases(self) except -1
     cdef int find_floating(self) except -1

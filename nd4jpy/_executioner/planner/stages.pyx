@@ -6,8 +6,8 @@ and again in another if that is cheaper than storing it. Every other op goes to 
 """
 cimport cython
 
-from nd4jpy._executioner.buffers.layout cimport Layout, layouts_meet, same_layout, walk
-from nd4jpy._executioner.descriptor.opcodes cimport CALL, LOOKUP, REDUCE, SCAN, is_elementwise, opcode_of
+from nd4jpy._executioner.buffers.layout cimport Layout, layouts_meet, make_layout, same_layout, walk
+from nd4jpy._executioner.descriptor.opcodes cimport CALL, LOOKUP, REDUCE, SCAN, SCATTER, is_elementwise, opcode_of
 from nd4jpy._executioner.descriptor.words cimport COUNTS, HAS_MEMORY, KEPT, Descriptor, OperandWords, OpWords
 from nd4jpy._executioner.planner.limits cimport Limits
 
@@ -78,6 +78,19 @@ cdef int note_floating_reads(Task task) except -1:
     return 0
 
 
+cdef inline Access find_access(Usage usage, Py_ssize_t offset, Layout layout, bint reduced, bint anywhere):
+    cdef Access access
+    for access in usage.accesses:
+        if (not reduced and access.offset == offset and access.anywhere == anywhere
+                and same_layout(access.layout, layout)):
+            return access
+    access = Access.__new__(Access)
+    access.usage, access.offset, access.layout = usage, offset, layout
+    access.reduced, access.anywhere = reduced, anywhere
+    usage.accesses.append(access)
+    return access
+
+
 cdef Usage new_usage(Descriptor descriptor, int number):
     cdef Usage usage = Usage.__new__(Usage)
     usage.buffer, usage.number = &descriptor.buffers[number], number
@@ -137,15 +150,19 @@ cdef class Batch:
         """With no `space`, the view is read whole and in its own order."""
         cdef Usage usage = <Usage>self.usages[view.buffer]
         cdef Layout layout = <Layout>self.layouts[view.layout]
-        cdef Access access
         layout = walk(layout, layout if space is None or same_layout(layout, space) else space)
-        for access in usage.accesses:
-            if not reduced and access.offset == view.offset and same_layout(access.layout, layout):
-                return access
-        access = Access.__new__(Access)
-        access.usage, access.offset, access.layout, access.reduced = usage, view.offset, layout, reduced
-        usage.accesses.append(access)
-        return access
+        return find_access(usage, view.offset, layout, reduced, False)
+
+    cdef Access table_of(self, const OperandWords* view):
+        return find_access(<Usage>self.usages[view.buffer], view.offset, <Layout>self.layouts[view.layout], False, True)
+
+    cdef Access bins_of(self, const OperandWords* view):
+        """They are shared out and merged as the totals of a reduction down columns are."""
+        cdef Layout bins = <Layout>self.layouts[view.layout]
+        cdef Py_ssize_t[2] shape = [2, bins.size]
+        cdef Py_ssize_t[2] strides = [0, bins.itemsize]
+        return find_access(<Usage>self.usages[view.buffer], view.offset,
+                           make_layout(bins.dtype, bins.code, 2, shape, strides), True, True)
 
     cdef int collect(self, Descriptor descriptor) except -1:
         """Makes a task of each op whose result matters."""
@@ -168,21 +185,23 @@ cdef class Batch:
             task = Task.__new__(Task)
             task.opcode, task.size, task.divisor = opcode_of(op.opcode), space.size, op.divisor
             task.index, task.inputs = index, []
-            task.out = self.access_of(out, space, task.opcode.kind == REDUCE)
-            if task.opcode.kind == REDUCE:
+            task.out = (self.bins_of(out) if task.opcode.kind == SCATTER
+                        else self.access_of(out, space, task.opcode.kind == REDUCE))
+            if task.out.reduced:
                 task.totals = task.out
             elif task.opcode.kind == SCAN:
                 task.totals = self.access_of(out + 1, space, True)
-            elif task.opcode.kind == LOOKUP:
-                task.table = self.access_of(out + 1, None)
             for place in range(op.inputs, op.inputs + op.input_count):
                 operand = &descriptor.operands[place]
                 if operand.buffer < 0:
                     task.inputs.append(new_scalar(operand))
+                    continue
+                if task.opcode.kind == LOOKUP and place == op.inputs + task.opcode.arity:
+                    access = task.table = self.table_of(operand)
                 else:
                     access = self.access_of(operand, None if task.opcode.kind == CALL else space)
-                    access.usage.needed = True
-                    task.inputs.append(access)
+                access.usage.needed = True
+                task.inputs.append(access)
             self.tasks.append(task)
         self.tasks.reverse()
         return 0

@@ -17,7 +17,7 @@ from nd4jpy._executioner.buffers.storage cimport (
 from nd4jpy._executioner.cpu.passes cimport Pass, current_limits, foreign_pass, new_pass
 from nd4jpy._executioner.cpu.plans cimport Plan
 from nd4jpy._executioner.descriptor.nodes cimport Bindings, Node, describe
-from nd4jpy._executioner.descriptor.opcodes cimport BORROWED, CHEAP, SCAN
+from nd4jpy._executioner.descriptor.opcodes cimport BORROWED, CHEAP, MOVES, SCAN
 from nd4jpy._executioner.planner.limits cimport Limits
 from nd4jpy._executioner.queueing.plan_cache cimport find_plans
 from nd4jpy._executioner.queueing.slicing cimport compute_slices_directly
@@ -81,7 +81,8 @@ cdef class Queue(Progress):
                     waited |= self.claim((<View>operand).storage, False)
         self.nodes.append(node)
         self.issued += 1
-        is_costly = (node.opcode.cost > CHEAP or node.opcode.kind == SCAN) and not node.opcode.traits & BORROWED
+        is_costly = node.opcode.cost > CHEAP or node.opcode.kind == SCAN
+        is_costly &= not node.opcode.traits & (BORROWED | MOVES)
         self.work += min(node.space.size, tune.sure_size) * (max(node.opcode.cost, 2 * CHEAP) if is_costly else 1)
         if node.space.size >= tune.small_size:
             self.large_ops, self.latest_large_size = self.large_ops + 1, node.space.size

@@ -10,7 +10,7 @@ from nd4jpy._executioner.buffers.layout cimport (
 )
 from nd4jpy._executioner.buffers.storage cimport Storage, View, bytes_of, exposed, lazy_view, make_view
 from nd4jpy._executioner.descriptor.nodes cimport Node, make_node
-from nd4jpy._executioner.descriptor.opcodes cimport CALL, is_elementwise
+from nd4jpy._executioner.descriptor.opcodes cimport CALL, LOOKUP, is_elementwise
 
 cdef enum:
     STORING_COST = 20       # of a trip to memory and back, in additions
@@ -60,7 +60,7 @@ cdef dict survey(list nodes):
         if not temporary.movable:
             continue
         temporary.cost = node.opcode.cost
-        for operand in node.inputs:
+        for operand in node.inputs[:node.opcode.arity]:
             if type(operand) is View:
                 temporary.movable &= walk((<View>operand).layout, node.space).ndim == 1
                 source = temporaries.get((<View>operand).storage)
@@ -102,7 +102,7 @@ cdef list copies_of(Node node, Temporary temporary):
         return [copy]
     for reader, position in temporary.readers:
         view = <View>reader.inputs[position]
-        if reader.opcode.kind == CALL:
+        if reader.opcode.kind == CALL or reader.opcode.kind == LOOKUP and position == reader.opcode.arity:
             return [copy]
         if is_shifted(view, reader):
             key = view.offset, view.layout.shape_tuple, view.layout.strides_tuple
@@ -146,8 +146,8 @@ cdef Node sliced(Node node, View part):
     memory_order(layout, order)
     cdef View out = lazy_view(dense_layout(layout.dtype, layout.ndim, layout.shape, order))
     inputs = [same_part(<View>operand, node.space, part) if type(operand) is View else operand
-              for operand in node.inputs]
-    return with_operands(node, tuple(inputs), out, out.layout)
+              for operand in node.inputs[:node.opcode.arity]]
+    return with_operands(node, (*inputs, *node.inputs[node.opcode.arity:]), out, out.layout)
 
 
 cdef View same_part(View operand, Layout space, View part):

@@ -7,7 +7,7 @@ cdef object default_ufunc_override = ndarray.__array_ufunc__, default_function_o
 cdef object default_finalizer = ndarray.__array_finalize__
 cdef frozenset EXPANDING = frozenset({np.outer, np.meshgrid, np.where, np.einsum})  # small arrays give large ones
 cdef frozenset WRITERS = dispatch.WRITERS
-cdef Py_ssize_t SHORT_VECTOR = ufuncs.SHORT_VECTOR
+cdef Py_ssize_t SHORT_VECTOR = ufuncs.SHORT_VECTOR, THIN = ufuncs.THIN
 cdef object prototype = None    # makes the factories' forms give stand-ins
 
 
@@ -49,11 +49,13 @@ cdef object numpy_dot = np.dot, array_dot = ndarray.dot
 
 
 cdef bint is_for_blas(Survey* survey, tuple operands) except -1:
-    """A product of ready matrices or vectors cuts no pass short. One with a short vector is quicker in a pass."""
+    """A product of ready matrices or vectors cuts no pass short. A thin one is quicker in a pass."""
     if survey.met or tune.small_size == 0 or len(operands) != 2 or not (
             is_plain_array(operands[0]) and is_plain_array(operands[1])):
         return False
     cdef cnp.ndarray a = <cnp.ndarray>operands[0], b = <cnp.ndarray>operands[1]
+    if a.ndim == b.ndim == 2:
+        return a.shape[1] > THIN or min(a.shape[0], b.shape[1]) > THIN
     return a.ndim <= 2 and (b.ndim == 2 or b.ndim == 1 and b.shape[0] > SHORT_VECTOR)
 
 
@@ -110,8 +112,8 @@ cdef object call_numpy_ufunc(Follower follower, callee, ufunc, str method, tuple
 
 cdef object queue_general_ufunc(Follower follower, ufunc, str method, tuple args, dict kwargs, Py_ssize_t elements):
     """Puts the arguments as NumPy does for `__array_ufunc__`."""
-    cdef int inputs = (<cnp.ufunc>ufunc).nin if method in ("__call__", "outer") else 1
-    cdef tuple names = ("out",) if method == "__call__" else () if method == "outer" else (
+    cdef int inputs = (<cnp.ufunc>ufunc).nin if method in ("__call__", "outer") else 3 if method == "at" else 1
+    cdef tuple names = ("out",) if method == "__call__" else () if method in ("outer", "at") else (
         "axis", "dtype", "out", "keepdims")
     cdef dict named = dict(zip(names, args[inputs:]))
     if not inputs <= len(args) <= inputs + len(names) or kwargs and not named.keys().isdisjoint(kwargs):
@@ -159,8 +161,10 @@ cdef object call_numpy_function(Follower follower, function, tuple args, dict kw
             return result
         why = core.last_refusal()
     implementation = function._implementation
-    cdef bint is_too_small = form is not None and why is None and function not in dispatch.FACTORIES  # so are its parts
-    if PyFunction_Check(implementation) and not is_too_small \
+    # The parts of a call that is too small are so too, and a plain reduction has no other part.
+    cdef bint has_hope = form is None or function in dispatch.FACTORIES or why is not None and not (
+        is_plain_reduction(function) and not survey.met & OBSTACLES)
+    if PyFunction_Check(implementation) and has_hope \
             and implementation is not numpy_names.get(function.__name__) \
             and not survey.met & (UNKNOWN | MIXED) and not (
                 survey.met & SUBCLASS and any_overrides_functions(args + tuple(kwargs.values()) if kwargs else args)):

@@ -95,7 +95,7 @@ def _hand_written(classes: OpClasses) -> list[Row]:
     casts = [(a, b) for a in CAST_DTYPES for b in CAST_DTYPES if a != b and (a.kind != "c" or b.kind == "c")]
     parts = list(COMPLEX_PARTS.items())
     counts = [(BOOL, dtype) for dtype in _SUMMED]
-    takes = [(index, dtype) for index in (UNSIGNED[8], _INT64) for dtype in CAST_DTYPES]
+    takes = [(index, dtype) for index in (UNSIGNED[8], SIGNED[32], _INT64) for dtype in CAST_DTYPES]
     searches, positions = [(FLOAT64, _INT64), (_INT64, _INT64)], [(dtype, _INT64) for dtype in _ORDERED]
     return [
         Row(key("CopyOp"), "copy", "map", _same(CAST_DTYPES), 0, ["copies"]),
@@ -105,10 +105,13 @@ def _hand_written(classes: OpClasses) -> list[Row]:
         Row(("engine", 1), "real", "map", parts),
         Row(("engine", 2), "imag", "map", parts),
         Row(("engine", 3), "complex", "map", [(part, part, whole) for whole, part in parts]),
-        Row(("engine", 4), "take", "lookup", takes, _LOOKUP_COST),
+        Row(("engine", 4), "take", "lookup", takes, _LOOKUP_COST, ["moves"]),
         Row(("engine", 5), "searchsorted", "lookup", searches, _LOOKUP_COST, handle="search_left"),
         Row(("engine", 6), "searchsorted", "lookup", searches, _LOOKUP_COST, handle="search_right"),
         Row(("engine", 7), "interp", "lookup", _same([FLOAT64]), _LOOKUP_COST),
+        Row(("engine", 8), "bin", "lookup", [(FLOAT64, _INT64)], _LOOKUP_COST),
+        Row(("engine", 9), "bincount", "scatter", [(_INT64, _INT64)], _DIVISION_COST),
+        Row(("engine", 10), "add_at", "scatter", [(_INT64, each, each) for each in (_INT64, FLOAT64)], _DIVISION_COST),
         Row(key("Sum"), "sum", "reduce", _same(_SUMMED) + counts, traits=["compensated"]),
         Row(key("Mean"), "mean", "reduce", _same(_FLOATS) + counts[:2], traits=["compensated"]),
         Row(key("Prod"), "prod", "reduce", _same(_SUMMED), traits=["ordered"], identity=1),

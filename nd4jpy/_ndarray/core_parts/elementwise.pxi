@@ -59,15 +59,14 @@ cpdef object call_ufunc(ufunc, tuple values, out=None, dtype=None):
     return run_or_queue(opcode, operands, out, True, None)
 
 
-def apply_opcode(Opcode opcode not None, tuple values, out=None, bint skip_if_small=True, cnp.ndarray table=None):
-    """Applies an op to arrays and scalars, casting them as it needs, or gives DECLINED. A look-up keeps its table."""
+def apply_opcode(Opcode opcode not None, tuple values, out=None, bint skip_if_small=True, Array table=None):
+    """Applies an op to arrays and scalars, casting them as it needs, or gives DECLINED. A look-up takes no `out`."""
     cdef Operands operands = collect(values)
     if len(values) != opcode.arity:
         raise TypeError(f"{opcode.row.name} takes {opcode.arity} operands, not {len(values)}")
     if operands.obstacle is not None:
         return decline(operands.obstacle)
-    cdef View table_view = None if table is None else view_of_ndarray(table, False)
-    return run_or_queue(opcode, operands, out, skip_if_small, table_view)
+    return run_or_queue(opcode, operands, out, skip_if_small, None if table is None else view_of(table))
 
 
 cdef object run_or_queue(Opcode opcode, Operands operands, out, bint skip_if_small, View table):
@@ -112,10 +111,7 @@ cdef object run_or_queue(Opcode opcode, Operands operands, out, bint skip_if_sma
         for i in range(opcode.arity):
             if type(operands.items[i]) is View and not (<View>operands.items[i]).storage.handles:
                 operands.put(i, steady(queue, <View>operands.items[i], size))
-        node = make_node(opcode, operands.items, target, target.layout)
-        if table is not None:
-            node.aside = table
-            queue.retained_bytes += bytes_of(table.storage)
+        node = make_node(opcode, operands.items if table is None else (*operands.items, table), target, target.layout)
         if is_new or not clobbers(target, node.inputs):
             queue.push(node)
         else:

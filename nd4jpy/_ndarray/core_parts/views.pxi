@@ -78,6 +78,15 @@ def reshaped(Array array not None, tuple lengths):
     return new_view(array, array.view.offset, make_layout(old.dtype, old.code, ndim, shape, strides))
 
 
+def span_of(Array array not None):
+    """A vector over all the memory that a non-empty array reaches, and the place of its first element in that."""
+    cdef View view = view_of(array)
+    cdef Layout layout = view.layout
+    cdef Py_ssize_t length = (layout.high - layout.low) // layout.itemsize
+    return (new_view(array, view.offset + layout.low, dense_layout(layout.dtype, 1, &length, NULL)),
+            -layout.low // layout.itemsize)
+
+
 # Pages that are never touched, and give arrays with no memory an address. The second lot cannot even be read.
 cdef list blanks = [np.zeros(64, np.uint8), np.zeros(0, np.uint8)]
 

@@ -11,6 +11,7 @@ import operator
 import weakref
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from .. import core, small
 from ..core import Array
 from . import compaction
 from .dispatch import Declined, require
-from .lookups import take_rows
+from .lookups import gather, is_index
 from .loops import resolve_opcode
 from .masks import COUNT_NEEDED, SPARSE, is_sparse, pays_to_note, pays_to_wait, widened
 from .recipes import LENGTH_NEEDED, Pick, Selection, compute_mask, waiting_picks
@@ -106,9 +107,11 @@ def _chooses_little(view: Any, mask: Any) -> bool:
 
 def select(array: Any, key: Any) -> Any:
     """The fused form of `array[key]`, for a key that is not a basic index."""
-    if isinstance(key, Array) and key.dtype.kind in "iu" and key.ndim and not array._scalar:
-        require(key)
-        return take_rows(array, key)
+    items = key if type(key) is tuple else (key,)
+    indices = list(takewhile(is_index, items))
+    rest = items[len(indices) :]
+    if indices and not array._scalar and all(type(item) in (slice, int) or item is Ellipsis for item in rest):
+        return gather(array[(*[slice(None)] * len(indices), *rest)] if rest else array, indices)
     view, mask, axis = _split_key(array, key)
     if axis or (view.ndim > mask.ndim + 1 and not view.flags.c_contiguous):
         raise Declined(LENGTH_NEEDED)

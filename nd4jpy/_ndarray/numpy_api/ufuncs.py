@@ -14,6 +14,7 @@ from .dispatch import Declined, accepted, attempt, can_wait, implementation_of, 
 from .loops import row_of, select_opcode
 from .masks import COUNT_NEEDED, SPARSE, is_rare, pays_to_count
 from .recipes import compute_mask
+from .scatters import add_at
 
 _REDUCTIONS: dict[np.ufunc, Any] = {
     np.add: np.sum, np.multiply: np.prod, np.maximum: np.max, np.minimum: np.min, np.fmax: np.nanmax,
@@ -21,6 +22,7 @@ _REDUCTIONS: dict[np.ufunc, Any] = {
 }  # fmt: skip
 _ORDER_FREE = (np.maximum, np.minimum, np.fmax, np.fmin, np.logical_or, np.logical_and)
 SHORT_VECTOR = 8  # a product with one no longer is quicker in the pass than in BLAS
+THIN = 4  # as is one of matrices, if two of its three lengths are no greater
 _SCANS = {np.add: "cumsum", np.multiply: "cumprod", np.maximum: "cummax", np.minimum: "cummin"}
 
 
@@ -102,15 +104,40 @@ def _outer(ufunc: np.ufunc, a: Any, b: Any) -> Any:
     return accepted(core.call_ufunc(ufunc, (a[(..., *[None] * b.ndim)], b)))
 
 
-_METHODS: dict[str, Any] = {"__call__": _call, "reduce": _reduce, "accumulate": _accumulate, "outer": _outer}
+def _at(ufunc: np.ufunc, a: Any, indices: Any, b: Any) -> None:
+    if ufunc is not np.add:
+        raise Declined("it has no fused form")
+    add_at(a, indices, b)
+
+
+_METHODS: dict[str, Any] = {
+    "__call__": _call, "reduce": _reduce, "accumulate": _accumulate, "outer": _outer, "at": _at,
+}  # fmt: skip
 
 
 def _listed(operand: Any) -> Any:
     return np.array(operand) if type(operand) in (list, tuple) else operand
 
 
+def _is_queued(matrix: Any) -> bool:
+    return isinstance(matrix, Array) and matrix.ndim == 2 and not core.is_ready(matrix)
+
+
+def _product_in_pass(a: Any, b: Any) -> Any:
+    """A product that is bound by memory, as elementwise ops and sums; or None."""
+    if b.ndim == 1:
+        return np.sum(a * b, axis=-1) if a.ndim == 1 or len(b) <= SHORT_VECTOR or _is_queued(a) else None
+    if a.ndim == 1:
+        return np.sum(a[:, None] * b, axis=0) if _is_queued(b) else None
+    if a.shape[-1] <= THIN and min(a.shape[-2], b.shape[-1]) <= THIN:
+        return sum(a[..., k, None] * b[..., k, None, :] for k in range(a.shape[-1]))
+    if b.shape[1:] == (1,) and _is_queued(a):
+        return np.sum(a * b[:, 0], axis=-1, keepdims=True)
+    return None
+
+
 def matmul(a: Any, b: Any) -> Any:
-    """Queued, so that it does not cut short what is around it, and computed by NumPy's BLAS."""
+    """Queued, so that it does not cut short what is around it. A large one is computed by NumPy's BLAS."""
     a, b = _listed(a), _listed(b)
     require(a, b)
     if not (a.ndim and b.ndim) or a.shape[-1] != b.shape[-2 if b.ndim > 1 else 0]:
@@ -119,14 +146,14 @@ def matmul(a: Any, b: Any) -> Any:
         spans = [abs(stride) for stride in batch_strides if stride]
         if spans != sorted(spans, reverse=True):
             raise Declined("the result would not be in C order")
-    short = b.ndim == 1 and (a.ndim == 1 or len(b) <= SHORT_VECTOR)
-    if short and np.promote_types(a.dtype, b.dtype).char in "fd" and can_wait(a, b):
-        result = np.sum(a * b, axis=-1)
-        return result if result.ndim < 2 or result.flags.c_contiguous else result.copy()
     try:
         batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2]) if max(a.ndim, b.ndim) > 2 else ()
     except ValueError:
         raise Declined("the shapes do not match") from None
+    if np.promote_types(a.dtype, b.dtype).char in "fd" and can_wait(a, b):
+        result = _product_in_pass(a, b)
+        if result is not None:
+            return result if result.ndim < 2 or result.flags.c_contiguous else result.copy()
     shape = (*batch, *a.shape[-2:-1], *(b.shape[-1:] if b.ndim > 1 else ()))
     return core.defer("matmul", _multiply_into, (a, b), shape, np.promote_types(a.dtype, b.dtype), scalar=not shape)
 

@@ -1,7 +1,8 @@
 """`pad` and `roll`.
 
 Stencils roll one array by a step in each direction. All such rolls are views of one copy with a wrapped border,
-the *halo*, so they cost one pass between them and fuse into whatever reads them.
+the *halo*, so they cost one pass between them and fuse into whatever reads them. Where arrays of some shape keep being
+rolled only once, a halo would be one copy too many, and the next such array gets none.
 """
 
 from __future__ import annotations
@@ -20,6 +21,7 @@ from .arguments import along, axis_of, is_integer, operand, with_axes
 
 _LONG_AXIS = 32  # times the width of a halo, which then adds little to the array
 _MOST_HALOS = 16
+_LONE_ROLLS = 2  # in a row, that are given a halo all the same
 
 
 def _mirrored(axis: int, first: int, count: int) -> tuple[slice, ...]:
@@ -80,12 +82,13 @@ class _Halo(NamedTuple):
 
     source: weakref.ref[Any]
     shape: tuple[int, ...]
-    padded: Any
+    padded: Any  # None if it has none yet
     corner: list[int]
     write_count: int  # the window is stale once this has moved on
 
 
 _halos: dict[int, _Halo] = {}  # by id of the source, and only for as long as that lives
+_lone_rolls: dict[tuple[int, ...], int] = {}  # by shape: how many arrays in a row have been rolled only once
 
 
 def _remember(source: Any, padded: Any, corner: list[int]) -> None:
@@ -119,12 +122,25 @@ def _window(a: Any, padded: Any, corner: list[int], shifts: list[int]) -> list[i
     return moved if fits else None
 
 
+def _count_lone_roll(shape: tuple[int, ...]) -> int:
+    if len(_lone_rolls) >= _MOST_HALOS:
+        _lone_rolls.clear()
+    count = _lone_rolls[shape] = _lone_rolls.get(shape, 0) + 1
+    return count
+
+
 def _roll_in_halo(a: Any, shifts: list[int], order: list[int] | None) -> Any:
     halo = _halos.get(id(a))
     corner = None
     if halo is not None and (halo.shape, halo.write_count) == (a.shape, core.write_count()) and halo.source() is a:
         padded: Any = halo.padded
-        corner = _window(a, padded, halo.corner, shifts)
+        corner = None if padded is None else _window(a, padded, halo.corner, shifts)
+        _lone_rolls.pop(a.shape, None)
+    elif _count_lone_roll(a.shape) > _LONE_ROLLS:
+        result = _rolled_copy(a, shifts, order)
+        for each in (a, result):
+            _remember(each, None, [])
+        return result
     if corner is None:
         padded, centre = _new_halo(a, shifts, order)
         corner = [start - shift for start, shift in zip(centre, shifts, strict=True)]
@@ -145,6 +161,12 @@ def _roll_by_copying(target: Any, source: Any, shifts: list[int], axis: int = 0)
         _roll_by_copying(target[along(axis, None, cut)], source[along(axis, -cut, None)], shifts, axis + 1)
 
 
+def _rolled_copy(a: Any, shifts: list[int], order: list[int] | None) -> Any:
+    result = core.new_like(a, a.shape, a.dtype, order)
+    _roll_by_copying(result, a, shifts)
+    return result
+
+
 @implements(np.roll)
 def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     if with_axes(a).ndim > 1 and axis is None:
@@ -162,6 +184,4 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     short = all(length >= _LONG_AXIS * width for each, length in zip(shifts, a.shape, strict=True) if each)
     if width and short and isinstance(a, core.Array) and not a._public and not a._volatile:
         return _roll_in_halo(a, shifts, order)
-    result = core.new_like(a, a.shape, a.dtype, order)
-    _roll_by_copying(result, a, shifts)
-    return result
+    return _rolled_copy(a, shifts, order)

@@ -1,4 +1,4 @@
-"""Functions that look each element up in a short table."""
+"""Functions that look each element up in a table."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..dispatch import Declined, implements
-from ..lookups import look_up, table_values, take_rows
+from ..lookups import gather, is_index, look_up, table_values, take_along
 from .arguments import axis_of, in_order, operand, with_axes
 
 _INT64, _DOUBLE = np.dtype(np.int64), np.dtype(np.float64)
@@ -60,4 +60,15 @@ def take(a: Any, indices: Any, axis: Any = None) -> Any:
     table = operand(a)
     if (table.ndim != 1) if axis is None else axis_of(axis, table.ndim):
         raise Declined("only the first axis has a fused form")
-    return in_order(take_rows(table, with_axes(indices)))
+    if not is_index(indices):
+        raise Declined("the index is not an array of integers")
+    return in_order(gather(table, [indices]))
+
+
+@implements(np.take_along_axis)
+def take_along_axis(arr: Any, indices: Any, axis: Any) -> Any:
+    table, axis = operand(arr), axis_of(axis, with_axes(indices).ndim)
+    others = [(*each.shape[:axis], *each.shape[axis + 1 :]) for each in (table, indices)]
+    if not is_index(indices) or table.ndim != indices.ndim or others[0] != others[1] or not indices.flags.c_contiguous:
+        raise Declined("the indices are not integers in C order, or their other axes differ from the array's")
+    return in_order(take_along(table, indices, axis))
