@@ -10,7 +10,7 @@ from nd4jpy._fuse.twins.hooks cimport call, load_rules
 from nd4jpy._fuse.twins.interpreter cimport Py_REFCNT
 from nd4jpy._fuse.twins.pending cimport Follower, current_follower, is_profiling
 from nd4jpy._fuse.twins.stack cimport TO_ENTER, stack_is_below
-from nd4jpy._ndarray.core cimport Array, new_array, public_arrays_alive, view_of
+from nd4jpy._ndarray.core cimport Array, new_array, public_arrays_alive, public_arrays_made, view_of
 from nd4jpy._ndarray.small cimport enter_quiet, leave_quiet
 
 cnp.import_array()
@@ -117,9 +117,9 @@ cpdef object plain_result(result, bint thorough=True):
 
 
 cdef object fused_call(callee, tuple args, dict kwargs):
-    cdef Py_ssize_t alive = public_arrays_alive()
+    cdef Py_ssize_t made = public_arrays_made()
     result = whole_call(callee, args, kwargs)
-    return plain_result(result, public_arrays_alive() > alive)
+    return plain_result(result, public_arrays_made() > made)
 
 
 def fused_stretch(resume, message):

@@ -99,4 +99,37 @@
 ND_VECTOR(float32, float, int32_t, ps, f32)
 ND_VECTOR(float64, double, int64_t, pd, f64)
 
+/* Stores eight masks as booleans. */
+#define ND_PACK(T) \
+    ND_INLINE void nd_pack_##T(char *out, nd_vector_##T a, nd_vector_##T b, nd_vector_##T c, nd_vector_##T d, \
+                               nd_vector_##T e, nd_vector_##T f, nd_vector_##T g, nd_vector_##T h)
+#if defined(ND_X86) && ND_VECTOR_BYTES == 32  /* the compiler's own narrowing takes three times the instructions */
+ND_INLINE __m256i nd_narrowed(__m256 a, __m256 b, __m256 c, __m256 d) {
+    return _mm256_abs_epi8(_mm256_packs_epi16(_mm256_packs_epi32((__m256i)a, (__m256i)b),
+                                              _mm256_packs_epi32((__m256i)c, (__m256i)d)));
+}
+ND_PACK(float32) {
+    __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+    _mm256_storeu_si256((__m256i *)out, _mm256_permutevar8x32_epi32(nd_narrowed(a, b, c, d), order));
+    _mm256_storeu_si256((__m256i *)out + 1, _mm256_permutevar8x32_epi32(nd_narrowed(e, f, g, h), order));
+}
+#  define ND_HALVED(a, b) _mm256_shuffle_ps((__m256)a, (__m256)b, 0x88)
+ND_PACK(float64) {
+    __m256i pairs = nd_narrowed(ND_HALVED(a, b), ND_HALVED(c, d), ND_HALVED(e, f), ND_HALVED(g, h));
+    __m128i low = _mm256_castsi256_si128(pairs), high = _mm256_extracti128_si256(pairs, 1);
+    _mm_storeu_si128((__m128i *)out, _mm_unpacklo_epi16(low, high));
+    _mm_storeu_si128((__m128i *)out + 1, _mm_unpackhi_epi16(low, high));
+}
+#else
+#  define ND_PACK_ONE(T, v) { \
+    typedef signed char bytes __attribute__((vector_size(sizeof v / sizeof v[0]))); \
+    bytes packed = -__builtin_convertvector((nd_mask_##T)v, bytes); \
+    memcpy(out, &packed, sizeof packed); \
+    out += sizeof packed; }
+#  define ND_PACK_EACH(T) ND_PACK(T) { ND_PACK_ONE(T, a) ND_PACK_ONE(T, b) ND_PACK_ONE(T, c) ND_PACK_ONE(T, d) \
+                                       ND_PACK_ONE(T, e) ND_PACK_ONE(T, f) ND_PACK_ONE(T, g) ND_PACK_ONE(T, h) }
+ND_PACK_EACH(float32)
+ND_PACK_EACH(float64)
+#endif
+
 #endif

@@ -26,6 +26,7 @@ cpdef object release(Array array)
 cdef object element_of(View view, object reason)
 cdef void note_write() noexcept
 cdef Py_ssize_t public_arrays_alive() noexcept
+cdef Py_ssize_t public_arrays_made() noexcept
 cdef cnp.ndarray zero_pages(Py_ssize_t size, bint trapping=*)
 
 cdef bint is_symbol(object value) noexcept

@@ -31,7 +31,7 @@ from nd4jpy._executioner.buffers.layout cimport (
 from nd4jpy._executioner.buffers.memory cimport array_at
 from nd4jpy._executioner.buffers.storage cimport (
     Lease, Storage, View, bytes_of, check_intact, counting_view, layout_of_ndarray, lazy_view, lend, make_view,
-    materialise, may_overlap, storages_overlap, use_pending, view_of_ndarray,
+    materialise, may_overlap, storages_overlap, use_pending, view_of_ndarray, write_pending,
 )
 from nd4jpy._executioner.cpu.direct cimport DIRECT_DIMS, Strided, map_directly, maps_directly
 from nd4jpy._executioner.descriptor.nodes cimport Constant, Node, make_node

@@ -175,3 +175,13 @@ def test_ndarrays_come_out_of_long_containers_that_the_call_built_or_filled():
     built = nd.fuse(lambda: [old] * 5000)(), nd.fuse(lambda: {"rows": (old,) * 5000})()["rows"]
     for each in (rows, next(nd.fuse(batches)()), *built):
         assert type(each[-1]) is np.ndarray
+
+
+def test_ndarrays_that_replace_others_in_a_long_list_come_out_as_plain_arrays():
+    def double(arrays):
+        for place in range(len(arrays)):
+            arrays[place] = arrays[place] * 2
+        return arrays
+
+    arrays = [nd.ones(2) for _ in range(1500)]
+    assert {type(each) for each in nd.fuse(double)(arrays)} == {np.ndarray}

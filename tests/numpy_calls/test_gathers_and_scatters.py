@@ -114,6 +114,9 @@ def test_histograms_leave_out_what_is_beyond_them(function, stats):
     lambda a: np.histogram(a, 3, (1, 0)),
     lambda a: np.histogram(a, 3, (0, 1, 2)),
     lambda a: np.histogram(a, [1, 0]),
+    lambda a: np.histogram(np.full_like(a, 0.2), 2, (np.float64(0), 0.2)),
+    lambda a: a[0][np.broadcast_to(ours(BYTES, a), (3, 200)), 0],
+    lambda a: a[ours(ROWS, a), np.full(50, 256, ">i2")],
     lambda a: np.histogram(np.ones_like(a), 4),
     lambda a: np.histogram(np.nan_to_num(a), 4),
     lambda a: np.add.at(a[0, 0], ours(BYTES, a), 1),
@@ -135,6 +138,18 @@ def test_values_beside_an_edge_fall_as_in_numpy(dtype, limits, stats):
         for arguments in ((x, bins, limits), (x, bins)):
             assert_same(nd.fuse(np.histogram)(*arguments), np.histogram(*arguments), exact=True)
     assert stats.fallbacks == 0
+
+
+@cases(
+    lambda table, index: [table[index], table[index, 0], table[:, 0][index]],
+    lambda table, index: [np.take_along_axis(table[:, 0], index, 0), np.bincount(index[:100], table[:, 0])],
+    lambda table, index: [*np.histogram(table), *np.histogram(index[:100], 4, weights=table[:, 0])],
+)
+def test_what_is_made_of_an_ndarray_is_one(function, engine):
+    def kinds(table, index):
+        return {type(each) for each in function(table, index)}
+
+    assert nd.fuse(kinds)(nd.array(picks((100, 3), 9) / 2), picks(500, 100)) == {nd.NDArray}
 
 
 def test_gathers_and_scatters_share_a_pass():

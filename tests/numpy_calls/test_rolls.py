@@ -31,17 +31,31 @@ def write_through_numpy_between_rolls(a):
     return first, second, np.roll(a, 1, 0)
 
 
+def second_difference(a):
+    first = np.roll(a, 1, 0) - a
+    return np.roll(first, -1, 0) - first
+
+
 @cases(
     neighbours,
+    second_difference,
+    lambda a: np.roll(np.roll(a, 1, 0) * 2, 1, 1),
     write_between_rolls,
     write_through_numpy_between_rolls,
     lambda a: [np.roll(a, shift, 0) for shift in (1, -2, 2, 1, 65, 30)],
     lambda a: np.roll(np.roll(np.roll(a * 2, 1, 0), 1, 0), (1, -1), (0, 1)),
     lambda a: (np.roll(a, 1), np.roll(a[0], -1), np.roll(a[:, :3], 1, 0), np.roll(a[:, :3], 1, 1)),
 )
-def test_rolls_agree(function, stats):
+def test_rolls_agree(function, stats, monkeypatch):
+    monkeypatch.setattr(borders, "_LONE_ROLLS", np.inf)
     check(function, (66, 33), stats)
     assert not borders._halos
+
+
+@cases(neighbours, second_difference, write_between_rolls)
+def test_rolls_agree_after_lone_ones(function, stats, monkeypatch):
+    monkeypatch.setattr(borders, "_LONE_ROLLS", 0)
+    check(function, (66, 33), stats)
 
 
 def test_lone_rolls_soon_take_no_halo(stats):

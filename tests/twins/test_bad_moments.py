@@ -42,12 +42,13 @@ def evolve(state):
         state.wide = np.broadcast_to(state.field, (2, len(X)))
         state.picked = state.field[state.field > 0] * 2
         state.picked *= 2
+        state.litter = state.litter, [[] for _ in range(20)]  # so that the collector runs on every version
         state.product = state.field.reshape(500, 100) @ np.ones((100, 20))
     return state.picked
 
 
 def start():
-    return SimpleNamespace(field=X, total=X.sum(), wide=X[None], picked=X, product=X)
+    return SimpleNamespace(field=X, total=X.sum(), wide=X[None], picked=X, product=X, litter=None)
 
 
 @pytest.mark.parametrize("source", ["signals", "finalisers"])

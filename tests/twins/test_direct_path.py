@@ -121,7 +121,7 @@ def operands(seed):
         return choice(LAYOUTS)(made) if made.ndim else np.asarray(made)
 
     def number():
-        return choice([choice(NUMBERS), np.dtype(choice(DTYPES)).type(3)])
+        return choice([choice(NUMBERS), np.array(choice([3, -3])).astype(choice(DTYPES))[()]])
 
     return [choice([array] * odds + [number])() for odds in (9, 3, 3)]
 
@@ -176,6 +176,29 @@ def test_agrees_with_numpy(source, way):
             assert actual[0].strides == expected[0].strides, seed
             assert actual[0].flags.owndata == expected[0].flags.owndata, seed
     assert way is not in_a_twin or counters.direct_ops > 0
+
+
+@pytest.mark.parametrize("kind", [np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64])
+@each_line("""
+    a * k
+    a[k]
+    len(a[:k])
+    a[0] = k; a
+    np.where(a > 2, k, a)
+""")
+def test_integer_scalars_keep_their_sign(source, kind):
+    function = function_of(f"a, k = x; {source}", {"np": np})
+    for k in (np.array(-3).astype(kind)[()], kind(np.iinfo(kind).min), kind(3)):
+        expected = outcome(function, [np.arange(300.0), k])[0]
+        assert_same(outcome(nd.fuse(function), [np.arange(300.0), k])[0], expected, exact=True)
+        if not isinstance(expected, type):
+            np.testing.assert_array_equal(function([nd.array(np.arange(300.0)), k]), expected)
+
+
+def test_scipys_errors_are_raised_on_small_ndarrays():
+    special = pytest.importorskip("scipy.special")
+    with special.errstate(all="raise"), pytest.raises(special.SpecialFunctionError):
+        special.gamma(nd.array([0.0, -1, 2]))
 
 
 SCALARS = [0, 1, -7, 2**31, 2**62, 0.0, -0.0, 0.1, 1e308, 5e-324, float("inf"), float("nan")]

@@ -14,7 +14,8 @@ from nd4jpy._executioner.buffers.layout cimport (
     BOOL, FLOAT16, FLOAT32, FLOAT64, Layout, itemsize_of, magnitude,
 )
 from nd4jpy._executioner.cpu.kernels cimport (
-    COMPARISON, KERNEL, LOGIC, NO_ENTRY, NUMERIC, SELECTION, TABLE, Loop, Reducer, chained_copy, loop_for, reducer_for,
+    COMPARISON, KERNEL, LOGIC, NO_ENTRY, NUMERIC, SELECTION, TABLE, Loop, Reducer, chained_copy, loop_for, packing,
+    reducer_for,
 )
 from nd4jpy._executioner.cpu.tiles cimport (
     CACHE_LINE, DIRECT, FILL, FOLD, GATHER, PERIODIC, REPEATED, RUN_CHAIN, RUN_KERNEL, RUN_LOOKUP, RUN_UFUNC, SCATTER,

@@ -32,7 +32,8 @@ cdef inline bint is_square(Value value) noexcept:
 
 cdef bint only_runs_into(Value value, Value following) except -1:
     """Whether the next op is its last reader, and can take it as the running value alone."""
-    if following is None or not following.chained or following.code != value.code or value.last_use != following.index:
+    if (following is None or not following.chained or following.chain_code != value.code
+            or value.last_use != following.index):
         return False
     if len(following.arguments) == 3:
         return value not in following.arguments[1:]

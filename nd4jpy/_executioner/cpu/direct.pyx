@@ -5,7 +5,9 @@ from libc.string cimport memcpy, memmove
 import numpy as np
 
 from nd4jpy._executioner.buffers.layout cimport BOOL, TYPE_COUNT, dtype_of, itemsize_of, magnitude, type_code
-from nd4jpy._executioner.cpu.kernels cimport KERNEL, NO_ENTRY, Loop, Reducer, UfuncLoop, loop_for, reducer_for
+from nd4jpy._executioner.cpu.kernels cimport (
+    COMPARISON, KERNEL, NO_ENTRY, Loop, Reducer, UfuncLoop, loop_for, reducer_for,
+)
 from nd4jpy._executioner.cpu.tiles cimport Operand, Reduction, divide_results, fold_block, mover_for
 from nd4jpy._executioner.descriptor.opcodes cimport CHEAP, COMPENSATED, MAX_OPERANDS, Opcode, conversion
 from nd4jpy._kernels.abi cimport MAX_TILE_BYTES, Kernel, Mover
@@ -61,7 +63,8 @@ fill_tables(np.matmul)
 
 cdef bint maps_directly(Opcode opcode) except -1:
     cdef Loop loop = loop_for(opcode)
-    return loop.strided != NULL or loop.entry == NO_ENTRY or loop.entry == KERNEL and not loop.widened
+    return loop.strided != NULL and not loop.may_raise or loop.entry == NO_ENTRY or (
+        loop.entry == KERNEL and not loop.widened)
 
 
 cdef int map_directly(Opcode opcode, const Strided* operands, bint own_kernels) except -1:
@@ -72,7 +75,7 @@ cdef int map_directly(Opcode opcode, const Strided* operands, bint own_kernels) 
 
 cdef inline bint uses_kernel(Loop loop, bint packed, Py_ssize_t size, bint own_kernels) noexcept:
     return loop.strided == NULL or loop.entry == KERNEL and not loop.widened and (
-        packed if loop.opcode.cost <= CHEAP else own_kernels and size >= OWN_KERNELS_FROM)
+        packed and loop.role != COMPARISON if loop.opcode.cost <= CHEAP else own_kernels and size >= OWN_KERNELS_FROM)
 
 
 cdef inline bint map_vectors(Loop loop, const Strided* operands, bint own_kernels) noexcept:

@@ -21,7 +21,7 @@ cdef class Emitter:
         cdef Access access
         cdef list work = [value for value in values if value.source == COMPUTED or value.source == FOLDED]
         cdef Py_ssize_t i, count = len(values), stores = len(stage.stores), tables = 0
-        for value in work:
+        for value in work:  # look-ups that share a table each have an operand for it
             tables += value.table is not None
         self.program, self.workspace, self.free_slots, self.late_stores = program, workspace, [], []
         program.instructions = <Instruction*>workspace.allocate((count + stores) * sizeof(Instruction))
@@ -41,9 +41,12 @@ cdef class Emitter:
             value = <Value>work[i]
             following = <Value>work[i + 1] if i + 1 < len(work) else None
             if value.chained:
-                if self.running is None or self.running.code != value.code:
+                if self.running is None or self.running.code != value.chain_code:
                     self.start_chain(work, i)
-                self.emit_steps(value, following)
+                if value.origin is packing:
+                    self.emit_packing(value)
+                else:
+                    self.emit_steps(value, following)
             elif value.source == COMPUTED:
                 self.emit_loop(value)
             else:
@@ -172,7 +175,8 @@ cdef class Emitter:
         """Leaves in `value.stores` the one array, if any, that the value can be computed straight into."""
         cdef Access access, direct = None
         cdef Value old
-        cdef bint possible = value.chained or value.source == COMPUTED and value.last_use < 0 and len(value.stores) == 1
+        cdef bint possible = value.origin is not packing and (
+            value.chained or value.source == COMPUTED and value.last_use < 0 and len(value.stores) == 1)
         for access in value.stores:
             old = <Value>access.value
             if (possible and direct is None and reach_of(access, self.program) == DIRECT
@@ -272,11 +276,11 @@ cdef class Emitter:
     cdef int start_chain(self, list work, Py_ssize_t start) except -1:
         """Gathers all that the coming run of ops reads, so that nothing has to interrupt it."""
         cdef Value value, argument
-        cdef int cost = 0, code = (<Value>work[start]).code
+        cdef int cost = 0, code = (<Value>work[start]).chain_code
         cdef Py_ssize_t i
         for i in range(start, len(work)):
             value = <Value>work[i]
-            if not value.chained or value.code != code:
+            if not value.chained or value.chain_code != code:
                 break
             cost += (<Loop>value.origin).opcode.cost
             for argument in value.arguments:
@@ -286,6 +290,13 @@ cdef class Emitter:
         self.chain.function = chain_float32 if code == FLOAT32 else chain_float64
         self.chain.data, self.chain.cost = self.next_step, max(cost, 1)
         return 0
+
+    cdef int emit_packing(self, Value value) except -1:
+        """Its register may be one that the chain has just freed, since booleans advance more slowly than floats."""
+        cdef Value mask = <Value>value.arguments[0]
+        self.add_step(0 if mask is self.running else mask.slot, packing.steps[0], self.take_register(value), 0)
+        self.running = mask
+        return self.release_arguments(value)
 
     cdef int emit_steps(self, Value value, Value following) except -1:
         cdef tuple arguments = value.arguments

@@ -29,6 +29,7 @@ cdef class Loop:
     cdef void* function
     cdef UfuncLoop strided              # the ufunc's own loop, if it has one, which takes any strides
     cdef void* data                     # for that
+    cdef bint may_raise                 # that loop is SciPy's, which reports errors if its caller holds the GIL
     cdef Role role
     cdef unsigned char steps[4]         # its codes in a chain, by the form of its operands
     cdef bint widened                   # float16, computed in float32
@@ -46,7 +47,7 @@ cdef class Reducer:
 cdef list known     # a Loop, a Reducer or None, by the opcode's index
 cdef Loop first_loop_for(Opcode opcode)
 cdef Reducer reducer_for(Opcode opcode)
-cdef Loop chained_copy
+cdef Loop chained_copy, packing     # the second turns a chain's mask into booleans
 
 
 cdef inline Loop loop_for(Opcode opcode):

@@ -110,12 +110,17 @@ cdef int borrow(Loop loop) except -1:
     for index in range(0 if ufunc is None else ufunc.ntypes):
         types = [type_code(cnp.PyArray_DescrFromType(nd_loop_types(ufunc)[index * count + k])) for k in range(count)]
         if ufunc.functions[index] != NULL and types == wanted:
-            loop.strided = <UfuncLoop><void*>ufunc.functions[index]
+            loop.strided, loop.may_raise = <UfuncLoop><void*>ufunc.functions[index], bool(library)
             loop.data = NULL if ufunc.data == NULL else ufunc.data[index]
             break
     return 0
 
 
-chained_copy = Loop.__new__(Loop)
-chained_copy.opcode, chained_copy.role = conversion(FLOAT64, FLOAT64), NUMERIC
-memset(chained_copy.steps, tile_loops.copy_step, sizeof(chained_copy.steps))
+cdef Loop lone_step(int step, Role role):
+    cdef Loop loop = Loop.__new__(Loop)
+    loop.opcode, loop.role = conversion(FLOAT64, FLOAT64), role
+    memset(loop.steps, step, sizeof(loop.steps))
+    return loop
+
+
+chained_copy, packing = lone_step(tile_loops.copy_step, NUMERIC), lone_step(tile_loops.pack_step, UNCHAINED)

@@ -17,6 +17,7 @@ cdef class Value:
     cdef Access table           # a look-up's
     cdef int code
     cdef bint chained           # computed in a chain; a boolean op then gives a mask, and `code` is a float's
+    cdef int chain_code         # that of its chain's floats, which is its own unless it is packed from a mask
     cdef int product_step       # the chain step, if it has taken over a product as its last two arguments
     cdef int index
     cdef int uses
@@ -29,13 +30,17 @@ cdef class Value:
 
 cdef enum:
     AT_END = 1 << 30
-    MASK_DEPTH = 4              # deeper logic would keep the floats of too many old comparisons alive
 
 cdef Loop chained_and = loop_for((<Row>by_ufunc["logical_and"]).opcode([BOOL, BOOL, BOOL], 3))
 
 
 cdef inline bint is_float(int code) noexcept:
     return code == FLOAT32 or code == FLOAT64
+
+
+cdef inline Value mask_of(Value value, int code):
+    """Booleans as a mask for floats of one type, or None unless they come from comparing such floats."""
+    return <Value>value.arguments[0] if value.origin is packing and value.chain_code == code else None
 
 
 @cython.final
@@ -49,7 +54,7 @@ cdef class Numbering:
     cdef Value add(self, Source source, object origin, tuple arguments, int code):
         cdef Value value = Value.__new__(Value)
         value.source, value.origin, value.arguments, value.code = source, origin, arguments, code
-        value.last_use = -1
+        value.last_use, value.chain_code = -1, code
         self.values.append(value)
         return value
 
@@ -67,22 +72,22 @@ cdef class Numbering:
             value.chained, value.table = chained, table
         return value
 
-    cdef Value mask(self, Value value, int code, int depth):
-        """A boolean as a mask for floats of one type, or None unless it comes from comparing such floats."""
-        if value.source != COMPUTED or depth > MASK_DEPTH or not is_float(code):
-            return None
-        cdef Loop loop = <Loop>value.origin
-        if loop.role == COMPARISON and (<Value>value.arguments[0]).code == code:
-            return self.compute(loop, value.arguments, code, True)
-        if loop.role != LOGIC:
-            return None
-        masks = tuple([self.mask(<Value>argument, code, depth + 1) for argument in value.arguments])
-        return None if None in masks else self.compute(loop, masks, code, True)
+    cdef Value packed(self, Loop loop, tuple arguments):
+        """The booleans of an op that a chain can compute as a mask; or None. Those that only chains read are dropped."""
+        cdef Value first = <Value>arguments[0], value
+        cdef int code = first.code if loop.role == COMPARISON else first.chain_code
+        if loop.role == LOGIC:
+            arguments = tuple([mask_of(<Value>argument, code) for argument in arguments])
+            if None in arguments:
+                return None
+        value = self.compute(packing, (self.compute(loop, arguments, code, True),), BOOL, True)
+        value.chain_code = code
+        return value
 
     cdef Value convert(self, Value value, int code):
         if value.code == code:
             return value
-        cdef Value mask = self.mask(value, code, 0) if value.code == BOOL else None
+        cdef Value mask = mask_of(value, code)
         if mask is not None:
             return self.compute(chained_and, (mask, self.constant(one(code))), code, True)
         return self.compute(loop_for(conversion(value.code, code)), (value,), code)
@@ -110,9 +115,12 @@ cdef class Numbering:
             value = self.read(task.inputs[i], opcode.inputs[i])
             arguments.append(self.convert(value, FLOAT32) if loop.widened else value)
         if loop.role == SELECTION:
-            mask = self.mask(<Value>arguments[0], opcode.output, 0)
+            mask = mask_of(<Value>arguments[0], opcode.output)
             if mask is not None:
                 return self.compute(loop, (mask, arguments[1], arguments[2]), opcode.output, True)
+        value = self.packed(loop, tuple(arguments)) if loop.role == COMPARISON or loop.role == LOGIC else None
+        if value is not None:
+            return value
         value = self.compute(loop, tuple(arguments),
                              FLOAT32 if loop.widened and opcode.output == FLOAT16 else opcode.output,
                              loop.role == NUMERIC, task.table)

@@ -52,3 +52,6 @@ static inline void nd_reshape_in_place(PyArrayObject *array, const Py_ssize_t *s
 
 /* Every numeric scalar that has kernels keeps its value at the same place. */
 #define nd_value_of_scalar(scalar) ((char *)&PyArrayScalar_VAL(scalar, Double))
+
+/* For an instance of a compiled type that declares `__weakref__`, or of its subclass. */
+#define nd_is_weakly_held(value) (*(PyObject **)((char *)(value) + Py_TYPE(value)->tp_weaklistoffset) != NULL)

@@ -48,6 +48,7 @@ cdef extern from "ownership.h":
     void move_memory "nd_move_memory"(cnp.ndarray source, cnp.ndarray target)
     void give_up "nd_give_up"(cnp.ndarray array)
     void reshape_in_place "nd_reshape_in_place"(cnp.ndarray array, Py_ssize_t* shape, Py_ssize_t* strides)
+    bint is_weakly_held "nd_is_weakly_held"(PyObject* value)
     char* value_of_scalar "nd_value_of_scalar"(object scalar)
     object PyArray_Scalar(void* data, cnp.dtype dtype, PyObject* base)
 

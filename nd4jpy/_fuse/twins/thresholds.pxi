@@ -2,8 +2,7 @@
 #
 # A small op gains nothing there, but running it on pending data cuts a pass. A middling op gains only if others share
 # its pass, which is not known when it comes. So an account is kept of each batch, against running its ops at once, and
-# the instruction that began a losing batch rests: for its next visits it begins none. No clock is read, so a program
-# makes the same choices in every run.
+# the instruction that began a losing batch rests: for its next visits it begins none.
 
 cdef enum:  # nanoseconds, roughly
     NODE = 1100             # to queue an elementwise op on pending results, and to describe and free it

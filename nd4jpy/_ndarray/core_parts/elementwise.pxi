@@ -66,6 +66,7 @@ def apply_opcode(Opcode opcode not None, tuple values, out=None, bint skip_if_sm
         raise TypeError(f"{opcode.row.name} takes {opcode.arity} operands, not {len(values)}")
     if operands.obstacle is not None:
         return decline(operands.obstacle)
+    operands.public |= table is not None and table.public
     return run_or_queue(opcode, operands, out, skip_if_small, None if table is None else view_of(table))
 
 

@@ -113,6 +113,12 @@ def is_ready(Array array not None, bint writing=False):
     return ready(current_queue(), view_of(array), writing)
 
 
+def is_fresh(Array array not None):
+    """Whether the latest op to use it is a queued one that writes it, so that a reader could share that pass."""
+    cdef Storage storage = view_of(array).storage
+    return write_pending(storage) and storage.last_use == storage.last_write
+
+
 def is_same_view(Array a not None, Array b not None):
     return same_view(view_of(a), view_of(b))
 

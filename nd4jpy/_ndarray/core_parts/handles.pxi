@@ -1,12 +1,16 @@
 # Part of core.pyx: making arrays, and the ways in which NumPy's memory enters and leaves them.
 
 cdef Py_ssize_t writes_so_far = 0       # to existing arrays; while it stands still, every array keeps its values
-cdef Py_ssize_t public_arrays = 0
+cdef Py_ssize_t public_arrays = 0, public_arrays_ever = 0
 cdef tuple no_arguments = ()
 
 
 cdef Py_ssize_t public_arrays_alive() noexcept:
     return public_arrays
+
+
+cdef Py_ssize_t public_arrays_made() noexcept:
+    return public_arrays_ever
 
 
 cdef void note_write() noexcept:
@@ -19,11 +23,12 @@ def write_count():
 
 
 cdef Array new_handle(bint public, bint scalar):
-    global public_arrays
+    global public_arrays, public_arrays_ever
     cdef type cls = ndarray_class if public else scalar_stand_in_class if scalar else stand_in_class
     cdef Array array = <Array>instantiate(<PyTypeObject*>cls, <PyTypeObject*>Array, no_arguments)
     array.public, array._scalar = public, scalar
     public_arrays += public
+    public_arrays_ever += public
     return array
 
 
@@ -102,9 +107,9 @@ def share(cnp.ndarray source not None):
     return wrap(source, True, False)
 
 
-def adopt(source):
-    """An NDArray that takes over a fresh ndarray, which nothing else may touch afterwards."""
-    return wrap(np.asarray(source), True, True)
+def adopt(source, bint public=True):
+    """An NDArray, or a stand-in, that takes over a fresh ndarray, which nothing else may touch afterwards."""
+    return wrap(np.asarray(source), public, True)
 
 
 def as_public(Array array not None):

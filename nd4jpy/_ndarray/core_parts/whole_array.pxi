@@ -37,7 +37,7 @@ cpdef Array fold(Opcode opcode, Array source, tuple axes, bint keepdims, double 
 def scatter(Opcode opcode not None, Array places not None, Array weights, Py_ssize_t length):
     """Queues `length` totals, of the weights or of ones, by place. The weights broadcast to the places."""
     cdef Operands operands = collect((places,) if weights is None else (places, weights))
-    cdef Array result = new_like(places, (length,), opcode.dtype)
+    cdef Array result = new_like(places if places.public or weights is None else weights, (length,), opcode.dtype)
     current_queue().push(make_node(opcode, operands.items, result.view, operands.result_layout(opcode.dtype)))
     return result
 

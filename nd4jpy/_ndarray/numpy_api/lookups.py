@@ -11,7 +11,7 @@ from nd4jpy._executioner import current_queue, tuning
 
 from .. import core
 from ..core import Array
-from .dispatch import Declined, accepted, require
+from .dispatch import Declined, accepted, require, require_waiting
 from .loops import opcode_named
 
 _BYTE, _INT32, _INT64 = np.dtype(np.uint8), np.dtype(np.int32), np.dtype(np.int64)
@@ -29,7 +29,7 @@ def table_values(table: Any, index: Any) -> Any:
 
 def look_up(handle: str, x: Any, given: Any, result: Any, table: Any) -> Any:
     """Queue a look-up of `x`, cast to `given`, in a contiguous vector. The op takes a plain one over."""
-    table = table if isinstance(table, Array) else core.adopt(table)
+    table = table if isinstance(table, Array) else core.adopt(table, False)
     return accepted(core.apply_opcode(opcode_named(handle, given, result), (x,), None, False, table))
 
 
@@ -52,10 +52,9 @@ def has_negatives(index: Any, length: int) -> bool:
     """Declines unless every element is a right index for an axis."""
     if index.dtype.kind == "u" and 256**index.dtype.itemsize <= length:
         return False
-    if index.dtype.kind == "i" and 128 * 256 ** (index.dtype.itemsize - 1) >= length:  # one look does, as a rule
-        unsigned = f"u{index.dtype.itemsize}"
-        is_ours = isinstance(index, Array)
-        if (not is_ours or core.is_ready(index)) and (index._value() if is_ours else index).view(unsigned).max() < length:
+    if not isinstance(index, Array) or core.is_ready(index):  # as a rule one look does, since -1 is huge without a sign
+        values = index._value() if isinstance(index, Array) else index
+        if values.dtype.isnative and values.view(f"u{values.itemsize}").max() < min(length, 256**values.itemsize // 2):
             return False
     lowest, highest = extremes(index, _INDEX_NEEDED)
     if not -length <= int(lowest) <= int(highest) < length:
@@ -65,6 +64,7 @@ def has_negatives(index: Any, length: int) -> bool:
 
 def from_start(index: Any, length: int) -> Any:
     """A checked index as int64, with no negative element."""
+    require_waiting(index)
     wraps = has_negatives(index, length)
     index = index.astype(_INT64, copy=False)
     return np.where(index < 0, index + length, index) if wraps else index
@@ -76,7 +76,7 @@ def _table(array: Any, index: Any) -> Any:
         if core.refusal(array) or array.size == 0 or any(stride % array.dtype.itemsize for stride in array.strides):
             raise Declined("the table is empty, or has no kernels for its dtype or strides")
         return array
-    return core.adopt(table_values(array, index))
+    return core.adopt(table_values(array, index), isinstance(array, Array) and array._public)
 
 
 def at_offsets(table: Any, terms: Sequence[tuple[Any, int]]) -> Any:
@@ -92,6 +92,8 @@ def at_offsets(table: Any, terms: Sequence[tuple[Any, int]]) -> Any:
 
 def _take_items(table: Any, index: Any) -> Any:
     if not table.flags.c_contiguous:
+        if index.ndim > 1 and not index.flags.c_contiguous:
+            raise Declined("the result would not be in C order")
         return at_offsets(table, [(from_start(index, len(table)), 0)])
     has_negatives(index, len(table))
     given = _BYTE if index.dtype == _BYTE and len(table) > 255 else _INT32 if index.dtype == _INT32 else _INT64
@@ -118,8 +120,9 @@ def gather(array: Any, indices: Sequence[Any]) -> Any:
         raise Declined("the indices do not broadcast") from None
     wider = (..., *[None] * len(trailing))
     terms = [(from_start(index, table.shape[axis])[wider], axis) for axis, index in enumerate(indices)]
-    return at_offsets(table, [*terms, *zip(np.indices(trailing, sparse=True), range(len(indices), table.ndim),
-                                           strict=True)])  # fmt: skip
+    terms += [(places, axis) for axis, places in enumerate(np.indices(trailing, sparse=True), len(indices))]
+    result = at_offsets(table, terms)
+    return result if result.flags.c_contiguous else result.copy()
 
 
 def take_along(array: Any, index: Any, axis: int) -> Any:

@@ -46,7 +46,7 @@ def add_at(target: Any, index: Any, values: Any) -> None:
         raise Declined("only a vector and one array of integers have a fused form")
     require(index)
     if type(values) in (int, float) or isinstance(values, np.number):
-        values = core.adopt(np.array(values))
+        values = core.adopt(np.array(values), False)
     if not isinstance(values, Array) or values.shape not in ((), index.shape) or core.refusal(target, values):
         raise Declined("the values are not a number, or an array like the index")
     exact = target.dtype.kind == "i" and values.dtype.kind in "bi"
@@ -89,6 +89,8 @@ def _even_edges(a: Any, count: int, limits: Any) -> Any:
         edges = np.histogram_bin_edges(sample, count, limits)
     except ValueError:
         raise Declined("the range needs NumPy's own checks") from None
+    if a.dtype.kind == "f" and edges.dtype != a.dtype:
+        raise Declined("NumPy may compare with the range in one dtype and with the edges in another")
     with np.errstate(all="ignore"):
         width, step = (edges[-1] - edges[0]) / count, np.spacing(abs(edges).max())
     if not _LEAST_WIDTH * max(step, np.finfo(edges.dtype).tiny) < width < np.inf:
@@ -125,4 +127,4 @@ def histogram(a: Any, bins: Any = 10, range: Any = None, density: Any = None, we
     counts = counts if weights is None else counts.astype(weights.dtype, copy=False)
     if density:
         counts = counts / np.diff(edges).astype(_DOUBLE) / counts.sum()
-    return counts, bins if isinstance(bins, (Array, np.ndarray)) else edges
+    return counts, bins if isinstance(bins, (Array, np.ndarray)) else core.adopt(edges) if counts._public else edges

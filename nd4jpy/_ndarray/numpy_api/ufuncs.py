@@ -119,19 +119,19 @@ def _listed(operand: Any) -> Any:
     return np.array(operand) if type(operand) in (list, tuple) else operand
 
 
-def _is_queued(matrix: Any) -> bool:
-    return isinstance(matrix, Array) and matrix.ndim == 2 and not core.is_ready(matrix)
+def _is_fresh(matrix: Any) -> bool:
+    return isinstance(matrix, Array) and matrix.ndim == 2 and core.is_fresh(matrix)
 
 
 def _product_in_pass(a: Any, b: Any) -> Any:
     """A product that is bound by memory, as elementwise ops and sums; or None."""
     if b.ndim == 1:
-        return np.sum(a * b, axis=-1) if a.ndim == 1 or len(b) <= SHORT_VECTOR or _is_queued(a) else None
+        return np.sum(a * b, axis=-1) if a.ndim == 1 or len(b) <= SHORT_VECTOR or _is_fresh(a) else None
     if a.ndim == 1:
-        return np.sum(a[:, None] * b, axis=0) if _is_queued(b) else None
+        return np.sum(a[:, None] * b, axis=0) if _is_fresh(b) else None
     if a.shape[-1] <= THIN and min(a.shape[-2], b.shape[-1]) <= THIN:
         return sum(a[..., k, None] * b[..., k, None, :] for k in range(a.shape[-1]))
-    if b.shape[1:] == (1,) and _is_queued(a):
+    if b.shape[1:] == (1,) and _is_fresh(a):
         return np.sum(a * b[:, 0], axis=-1, keepdims=True)
     return None
 

@@ -83,12 +83,14 @@ cdef inline void copy_item(char* target, const char* source, Py_ssize_t size) no
 cdef bint take_rows(char* out, const Strided* array, Py_ssize_t row_bytes, const integer* places,
                     Py_ssize_t count) noexcept:
     cdef Py_ssize_t i, place, length = array.shape[0], stride = array.strides[0]
+    cdef const char* data = array.data
     for i in range(count):
         place = places[i]
-        place += length * (place < 0)
         if <size_t>place >= <size_t>length:
-            return False
-        copy_item(out + i * row_bytes, array.data + place * stride, row_bytes)
+            if not -length <= place < 0:
+                return False
+            place += length
+        copy_item(out + i * row_bytes, data + place * stride, row_bytes)
     return True
 
 

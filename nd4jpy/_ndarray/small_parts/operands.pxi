@@ -66,10 +66,14 @@ cdef inline bint read_integer(PyObject* value, int kind, long long* number) noex
     if kind == WEAK_INT or type(<object>value) is bool:
         number[0] = PyLong_AsLongLongAndOverflow(<object>value, &overflow)
         return not overflow
-    number[0] = ((<int64_t*>data)[0] if kind == INT64 or kind == UINT64 else (<int32_t*>data)[0] if kind == INT32
-                 else (<uint32_t*>data)[0] if kind == UINT32 else (<int16_t*>data)[0] if kind == INT16
-                 else (<uint16_t*>data)[0] if kind == UINT16 else (<int8_t*>data)[0] if kind == INT8
-                 else (<uint8_t*>data)[0])
+    if kind == INT64 or kind == UINT64:
+        number[0] = (<int64_t*>data)[0]
+    elif INT8 <= kind <= INT32:  # apart from the others, which would make C's common type an unsigned one
+        number[0] = ((<int32_t*>data)[0] if kind == INT32 else (<int16_t*>data)[0] if kind == INT16
+                     else (<int8_t*>data)[0])
+    else:
+        number[0] = ((<uint32_t*>data)[0] if kind == UINT32 else (<uint16_t*>data)[0] if kind == UINT16
+                     else (<uint8_t*>data)[0])
     return kind != UINT64 or number[0] >= 0
 
 
