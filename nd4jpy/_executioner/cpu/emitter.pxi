@@ -175,7 +175,7 @@ cdef class Emitter:
         """Leaves in `value.stores` the one array, if any, that the value can be computed straight into."""
         cdef Access access, direct = None
         cdef Value old
-        cdef bint possible = value.origin is not packing and (
+        cdef bint possible = value.origin is not packing and not self.program.pitch and (
             value.chained or value.source == COMPUTED and value.last_use < 0 and len(value.stores) == 1)
         for access in value.stores:
             old = <Value>access.value

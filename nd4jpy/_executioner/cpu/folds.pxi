@@ -40,7 +40,7 @@ cdef void fold(Reduction* reduction, Frame* frame, Py_ssize_t position, Py_ssize
         reduction.rows(tile, partial_totals(reduction, frame.chunk), other, reduction.count, 1, n, 0)
         return
     if reduction.sharing == WHOLE_ROWS:
-        totals, rows = address_of(out, frame, position), n // length
+        totals, rows = address_of(out, frame, position), quotient(n, length)
         if reduction.products == NULL:
             reduction.whole_rows(tile, totals, totals, rows, rows, length, 0)
         else:
@@ -54,17 +54,17 @@ cdef void fold(Reduction* reduction, Frame* frame, Py_ssize_t position, Py_ssize
     cdef char* extras = extras_of(reduction, totals)
     while n:
         rows = next_block(out, position, n, &width)
-        index = (offset_of(out, position) - first_result) // out.itemsize
+        index = quotient(offset_of(out, position) - first_result, out.itemsize)
         extra = extras + index * extra_size if other == NULL or reduction.products != NULL else other + done
         if reduction.products != NULL:
             reduction.products(tile + done, other + done, <char*>sums, rows, width)
             reduction.rows(<char*>sums, totals + index * reduction.itemsize, extra, rows, rows, 1, 0)
         elif out.strides[last] == 0:
             reduction.rows(tile + done, totals + index * reduction.itemsize, extra,
-                           rows, rows, width, position % length)
+                           rows, rows, width, position % length if reduction.indexed else 0)
         else:
-            reduction.columns(tile + done, totals + index * reduction.itemsize, extra,
-                              width, rows, width, position // length % out.shape[last - 1] if last else 0)
+            reduction.columns(tile + done, totals + index * reduction.itemsize, extra, width, rows, width,
+                              position // length % out.shape[last - 1] if last and reduction.indexed else 0)
         done += rows * width * reduction.input_size
         position += rows * width
         n -= rows * width

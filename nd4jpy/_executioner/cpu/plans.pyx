@@ -252,10 +252,10 @@ cdef class Plan:
             program = &schedule.programs[stage]
             for i in range(program.instruction_count):
                 instruction = &program.instructions[i]
-                instruction.progress, instruction.piece = instruction.cost / row_cost, program.tile
+                instruction.progress, instruction.piece = instruction.cost / row_cost, program.span
                 if instruction.action <= RUN_CHAIN:
                     instruction.piece = round_up(
-                        1 + <Py_ssize_t>min(limits.prefetch_burst / (instruction.progress * row_bytes), program.tile),
+                        1 + <Py_ssize_t>min(limits.prefetch_burst / (instruction.progress * row_bytes), program.span),
                         chain_block)
 
 

@@ -1,6 +1,6 @@
 """Runs a compiled pass. The planner has verified everything, so nothing here checks or fails."""
 from libc.math cimport isfinite
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from nd4jpy import _kernels
@@ -38,12 +38,20 @@ cdef Mover mover_for(Py_ssize_t itemsize) noexcept nogil:
     return movers[itemsize]
 
 
+cdef inline Py_ssize_t quotient(Py_ssize_t a, Py_ssize_t b) noexcept nogil:
+    """Of numbers that are not negative. Many processors divide 32 bits several times as fast as 64."""
+    if a < b:
+        return 0
+    return a // b if a >> 32 else <Py_ssize_t>(<uint32_t>a // <uint32_t>b)
+
+
 cdef inline Py_ssize_t offset_of(Operand* operand, Py_ssize_t position) noexcept nogil:
-    cdef Py_ssize_t offset = 0
+    cdef Py_ssize_t outer, offset = 0
     cdef int axis
     for axis in range(operand.ndim - 1, 0, -1):
-        offset += position % operand.shape[axis] * operand.strides[axis]
-        position //= operand.shape[axis]
+        outer = quotient(position, operand.shape[axis])
+        offset += (position - outer * operand.shape[axis]) * operand.strides[axis]
+        position = outer
     return offset + position * operand.strides[0]
 
 
@@ -59,28 +67,29 @@ cdef inline Py_ssize_t next_block(Operand* operand, Py_ssize_t position, Py_ssiz
     """The largest block of the two innermost axes within `n` elements: gives its rows and sets its width."""
     cdef int last = operand.ndim - 1
     cdef Py_ssize_t length = operand.shape[last]
-    width[0] = n if last == 0 else min(n, length - position % length)
-    if last == 0 or width[0] < length or n < 2 * length:
+    cdef Py_ssize_t row = quotient(position, length)
+    width[0] = min(n, (row + 1) * length - position)
+    if width[0] < length or n < 2 * length:
         return 1
-    if last == 1:
-        return n // length
-    return min(n // length, operand.shape[last - 1] - position // length % operand.shape[last - 1])
+    return min(quotient(n, length), (quotient(row, operand.shape[last - 1]) + 1) * operand.shape[last - 1] - row)
 
 
-cdef void transfer(Operand* operand, Frame* frame, Py_ssize_t position, Py_ssize_t n, char* tile,
+cdef void transfer(Program* program, Operand* operand, Frame* frame, Py_ssize_t position, Py_ssize_t n, char* tile,
                    bint gathering) noexcept nogil:
-    cdef Py_ssize_t rows, width, size = operand.itemsize
+    cdef Py_ssize_t rows, width, pitch, size = operand.itemsize
     cdef Py_ssize_t column_stride = operand.strides[operand.ndim - 1]
     cdef Py_ssize_t row_stride = operand.strides[max(operand.ndim - 2, 0)]
     cdef char* array
     while n:
         rows = next_block(operand, position, n, &width)
-        array = address_of(operand, frame, position)
+        if program.pitch and width > program.width:  # it has no gaps of its own
+            rows, width, row_stride = quotient(width, program.width), program.width, program.width * column_stride
+        array, pitch = address_of(operand, frame, position), (program.pitch or width) * size
         if gathering:
-            operand.move(tile, width * size, size, array, row_stride, column_stride, rows, width)
+            operand.move(tile, pitch, size, array, row_stride, column_stride, rows, width)
         else:
-            operand.move(array, row_stride, column_stride, tile, width * size, size, rows, width)
-        tile += rows * width * size
+            operand.move(array, row_stride, column_stride, tile, pitch, size, rows, width)
+        tile += rows * pitch
         position += rows * width
         n -= rows * width
 
@@ -112,7 +121,7 @@ cdef void gather(Program* program, Operand* operand, Frame* frame, Py_ssize_t po
         if kept.position == position and kept.length >= n:
             return
         kept.position, kept.length = position, n
-    transfer(operand, frame, position, n, tile, True)
+    transfer(program, operand, frame, position, n, tile, True)
 
 
 include "folds.pxi"
@@ -179,7 +188,7 @@ cdef inline void compute(Instruction* instruction, char** pointers, Py_ssize_t s
 
 
 cdef inline void move_or_fold(Program* program, Instruction* instruction, Frame* frame, char** pointers,
-                              Py_ssize_t position, Py_ssize_t n) noexcept nogil:
+                              Py_ssize_t position, Py_ssize_t n, Py_ssize_t span) noexcept nogil:
     cdef char* tile = pointers[instruction.slots[0]]
     cdef char* other = pointers[instruction.slots[1]]
     if instruction.action == FOLD:
@@ -187,33 +196,43 @@ cdef inline void move_or_fold(Program* program, Instruction* instruction, Frame*
     elif instruction.action == GATHER:
         gather(program, <Operand*>instruction.data, frame, position, n, tile)
     elif instruction.action == SCATTER:
-        transfer(<Operand*>instruction.data, frame, position, n, tile, False)
+        transfer(program, <Operand*>instruction.data, frame, position, n, tile, False)
     else:
-        (<Mover>instruction.function)(other, 0, instruction.steps[1], tile, 0, 0, 1, n)
+        (<Mover>instruction.function)(other, 0, instruction.steps[1], tile, 0, 0, 1, span)
+
+
+cdef inline Py_ssize_t keep_to_rows(Program* program, Py_ssize_t position, Py_ssize_t* n) noexcept nogil:
+    """Cuts a tile with gaps down to whole rows, or to a part of one, and gives its span."""
+    cdef Py_ssize_t column = position - quotient(position, program.width) * program.width
+    cdef Py_ssize_t rows = 1 if column else max(quotient(n[0], program.width), 1)
+    n[0] = min(n[0], rows * program.width - column)
+    return n[0] + (rows - 1) * (program.pitch - program.width)
 
 
 cdef void run_range(Program* program, Frame* frame, Py_ssize_t position, Py_ssize_t end) noexcept nogil:
     cdef char** pointers = <char**>(frame.scratch + program.pointers_at)
     cdef Instruction* instruction
-    cdef Py_ssize_t n, done, stop, boundary = round_up(position + 1, program.period)
+    cdef Py_ssize_t n, span, done, stop, boundary = round_up(position + 1, program.period)
     cdef int i
     while position < end:
         if position == boundary:
             boundary += program.period
-        n = min(program.tile, end - position, boundary - position)
-        point_at_tile(program, frame, pointers, position, n)
+        span = n = min(program.tile, end - position, boundary - position)
+        if program.pitch:
+            span = keep_to_rows(program, position, &n)
+        point_at_tile(program, frame, pointers, position, span)
         for i in range(program.instruction_count):
             instruction = &program.instructions[i]
             done = 0
-            while done < n:
-                stop = n
+            while done < span:
+                stop = span
                 if instruction.piece:
-                    stop = min(n, done + instruction.piece)
+                    stop = min(span, done + instruction.piece)
                     fetch_ahead(frame, (stop - done) * instruction.progress)
                 if instruction.action <= RUN_CHAIN:
                     compute(instruction, pointers, done, stop)
                 else:
-                    move_or_fold(program, instruction, frame, pointers, position, n)
+                    move_or_fold(program, instruction, frame, pointers, position, n, span)
                 done = stop
         position += n
 
@@ -279,7 +298,7 @@ cdef void prepare_scratch(Program* program, char* scratch) noexcept nogil:
         slot = &program.slots[i]
         pointers[i] = scratch + slot.register_at if slot.register_at >= 0 else <char*>slot.constant if i else NULL
         if slot.register_at >= 0 and slot.itemsize:
-            slot.move(pointers[i], 0, slot.itemsize, <char*>slot.constant, 0, 0, 1, program.tile)
+            slot.move(pointers[i], 0, slot.itemsize, <char*>slot.constant, 0, 0, 1, program.span)
     for i in range(program.operand_count):
         if program.operands[i].reach > STRIDED or program.operands[i].limit != NULL:
             memset(scratch + program.operands[i].spare_at, 0, sizeof(Gathered))

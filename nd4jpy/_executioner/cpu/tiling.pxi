@@ -50,7 +50,46 @@ cdef int choose_tiles(Program* program, Stage stage, list values, const Limits* 
     cdef Py_ssize_t unit = short_row // gcd(short_row, block) * block
     if unit > tile:
         unit = short_row
-    program.tile = min(tile // unit * unit, program.period)
+    program.span = program.tile = min(tile // unit * unit, program.period)
+    if short_row > 1 and tolerates_gaps(values):
+        leave_gaps(program, stage, accesses, tile)
+    return 0
+
+
+cdef bint tolerates_gaps(list values) except -1:
+    """Whether meaningless elements would do no harm: they reach no total, and no loop that could report them."""
+    cdef Value value
+    for value in values:
+        if value.source == FOLDED or value.source == COMPUTED and (<Loop>value.origin).entry > KERNEL:
+            return False
+    return True
+
+
+cdef inline bint has_gaps(Layout layout, Py_ssize_t width, Py_ssize_t pitch, Py_ssize_t period) noexcept:
+    cdef int last = layout.ndim - 1
+    return (last > 0 and layout.shape[last] == width and layout.strides[last] == layout.itemsize
+            and layout.strides[last - 1] == pitch * layout.itemsize and layout.shape[last - 1] * width % period == 0)
+
+
+cdef int leave_gaps(Program* program, Stage stage, list accesses, Py_ssize_t most) except -1:
+    """If most of the operands are short rows with the same narrow gaps, tiles get those gaps too."""
+    cdef Access access
+    cdef Py_ssize_t length, width = 0, pitch = 0, gain = 0
+    for access in stage.loads:
+        if access.layout.ndim > 1 and not pitch:
+            width = access.layout.shape[access.layout.ndim - 1]
+            pitch = access.layout.strides[access.layout.ndim - 2] // access.layout.itemsize
+            pitch *= width < pitch <= min(width + width // 3, most // 2)
+        gain += pitch and has_gaps(access.layout, width, pitch, program.period)
+    for access in accesses if pitch else ():
+        length = access.layout.shape[access.layout.ndim - 1]
+        if length != width and length % program.period:
+            return 0
+        gain -= reach_of(access, program) != STRIDED and reach_of(access, program) != UNIFORM
+    if gain > 0 and program.period % width == 0:
+        program.width, program.pitch = width, pitch
+        program.tile = min(most // pitch * width, program.period)
+        program.span = program.tile // width * pitch
     return 0
 
 
@@ -59,6 +98,9 @@ cdef Reach reach_of(Access access, Program* program) noexcept:
     cdef int last = layout.ndim - 1
     if has_flag(access.usage, COUNTS):
         return STRIDED
+    if program.pitch:
+        return (DIRECT if has_gaps(layout, program.width, program.pitch, program.period)
+                else UNIFORM if layout.shape[last] % program.period == 0 == layout.strides[last] else STRIDED)
     if layout.shape[last] % program.period == 0:
         if layout.strides[last] == layout.itemsize:
             return DIRECT

@@ -22,7 +22,7 @@ _REDUCTIONS: dict[np.ufunc, Any] = {
 }  # fmt: skip
 _ORDER_FREE = (np.maximum, np.minimum, np.fmax, np.fmin, np.logical_or, np.logical_and)
 SHORT_VECTOR = 8  # a product with one no longer is quicker in the pass than in BLAS
-THIN = 4  # as is one of matrices, if two of its three lengths are no greater
+_THIN = 4  # as is one of matrices, if two of its three lengths are no greater
 _SCANS = {np.add: "cumsum", np.multiply: "cumprod", np.maximum: "cummax", np.minimum: "cummin"}
 
 
@@ -129,7 +129,7 @@ def _product_in_pass(a: Any, b: Any) -> Any:
         return np.sum(a * b, axis=-1) if a.ndim == 1 or len(b) <= SHORT_VECTOR or _is_fresh(a) else None
     if a.ndim == 1:
         return np.sum(a[:, None] * b, axis=0) if _is_fresh(b) else None
-    if a.shape[-1] <= THIN and min(a.shape[-2], b.shape[-1]) <= THIN:
+    if a.shape[-1] <= _THIN and min(a.shape[-2], b.shape[-1]) <= _THIN:
         return sum(a[..., k, None] * b[..., k, None, :] for k in range(a.shape[-1]))
     if b.shape[1:] == (1,) and _is_fresh(a):
         return np.sum(a * b[:, 0], axis=-1, keepdims=True)

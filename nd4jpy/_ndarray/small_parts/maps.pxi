@@ -149,8 +149,17 @@ cdef object run_map(Map* map, int temporaries):
                 break
         else:
             result = new_result(out, (<Opcode>map.opcode).output, map.ndim, map.shape)
-    map_directly(<Opcode>map.opcode, map.operands, not map.is_power)
+    map_directly(<Opcode>map.opcode, map.operands, not (map.is_power and is_special_power(map)))
     return scalar_at(out.data, out.code) if result is None else result
+
+
+cdef inline bint is_special_power(Map* map) noexcept:
+    """Whether the exponent may be one for which NumPy's loop does something simpler, and exact."""
+    if map.arrays[1] != NULL or not FLOAT32 <= map.operands[1].code <= FLOAT64:
+        return True
+    cdef char* data = map.operands[1].data
+    cdef double exponent = (<double*>data)[0] if map.operands[1].code == FLOAT64 else (<float*>data)[0]
+    return exponent in (-1, 0, 0.5, 1, 2)
 
 
 cdef inline bint clobbers_an_input(Map* map) noexcept:
