@@ -89,8 +89,8 @@ cdef struct Slot:
 cdef struct Program:
     Py_ssize_t size, row_size
     Py_ssize_t tile, period                 # tiles never cross a multiple of `period`
-    # If `pitch` is set, a tile is rows of `width` elements that lie `pitch` apart, as in a stencil's operands. Those can
-    # then be read where they are. The gaps are computed too, and never stored.
+    # If `pitch` is set, a tile is rows of `width` elements that lie `pitch` apart, as in a stencil's operands. Those
+    # can then be read where they are. The gaps are computed too, and never stored.
     Py_ssize_t width, pitch
     Py_ssize_t span                         # the elements of a whole tile, with its gaps
     Py_ssize_t pointers_at

@@ -73,7 +73,7 @@ cdef class Numbering:
         return value
 
     cdef Value packed(self, Loop loop, tuple arguments):
-        """The booleans of an op that a chain can compute as a mask; or None. Those that only chains read are dropped."""
+        """The booleans of an op that a chain can compute as a mask; or None. They die if only chains read them."""
         cdef Value first = <Value>arguments[0], value
         cdef int code = first.code if loop.role == COMPARISON else first.chain_code
         if loop.role == LOGIC:

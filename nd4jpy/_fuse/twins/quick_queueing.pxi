@@ -23,8 +23,24 @@ cdef object queue_map(Follower follower, Map* map, PyObject** args, int temporar
         note_queued(map.size)
         if map.size < tune.small_size:  # the direct path has the same kernels
             follower.queue.work = 0
+        if follower.latest_bytes:
+            follower.queue.work += min(map.size, tune.sure_size) * cost_of_strides(map)
         enter_in_account(follower, map.size, itemsize_of((<Opcode>map.opcode).output), cost)
     return result
+
+
+cdef inline int cost_of_strides(Map* map) noexcept:
+    """In additions an element. Ops that share a pass fetch each cache line once, and do not stop at every row."""
+    cdef Strided* operand
+    cdef int i, cost = 0
+    for i in range(map.count + (map.out != NULL)):
+        operand = &map.operands[i]
+        if operand.ndim and operand.shape[operand.ndim - 1] > 1 and abs(operand.strides[operand.ndim - 1]) >= 64:
+            cost += SCATTERED
+        elif operand.ndim > 1 and not cnp.PyArray_IS_C_CONTIGUOUS(
+                <cnp.ndarray>(map.arrays[i] if i < map.count else map.out)):
+            cost += 1
+    return cost
 
 
 cdef object push_map(Follower follower, Map* map, int temporaries):

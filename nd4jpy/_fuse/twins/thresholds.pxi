@@ -17,6 +17,7 @@ cdef enum:  # nanoseconds, roughly
 cdef enum:
     BYTES_A_NANOSECOND = 56     # that an op need not store and the next need not load
     WORK_A_NANOSECOND = 7       # elements times cost, that our kernels or threads save
+    SCATTERED = 14              # the cost of an element that has a cache line to itself
     FEW_SMALL_OPS = 8
     LONGEST_REST = 1000         # visits
     SITES = 1024
