@@ -20,6 +20,13 @@ u = pytest.importorskip("astropy.units")
 UNITS = pint.UnitRegistry()
 
 
+@pytest.fixture(autouse=True)
+def numpy_does_the_arithmetic():
+    """Where numexpr is installed, plain pandas would use it, and not give NumPy's bits."""
+    with pd.option_context("compute.use_numexpr", False):
+        yield
+
+
 def numbers(size):
     a, b = np.random.default_rng(0).uniform(1, 2, (2, size)).copy()
     a[::7] = np.nan
@@ -37,6 +44,7 @@ def frames(size):
 
 
 def fields(size):
+    pytest.importorskip("pandas", "3", reason="an older pandas compares equal indexes element by element")
     return [xr.DataArray(each, dims="time", attrs={"source": each.name}) for each in series(size)]
 
 

@@ -60,6 +60,9 @@ EXACT = """
     a[..., 0] = a[..., -1]; a
     a[-1, 0] = b; a
     a[0]
+    [each for each in a]
+    [a.__setitem__(-1, 9) or each * 1 for each in a]
+    sum(each for each in a * 1)
     a[-1, 2]
     a[1:-1, ::-2]
     a[None, ..., 1:]
@@ -149,6 +152,8 @@ def queued(source, seed):
 
 def on_ndarrays(source, seed):
     def unwrapped(value):
+        if type(value) is list:
+            return [unwrapped(each) for each in value]
         return value._value() if isinstance(value, nd.NDArray) else value
 
     def function(values):

@@ -155,7 +155,7 @@ cdef object on_manager(detail, PyObject** operands):
 
 
 cdef object on_iterate(detail, PyObject** operands):
-    return iterate(<object>operands[0])
+    return iterate_for_loop(<object>operands[0])
 
 
 cdef object on_items(detail, PyObject** operands):

@@ -4,13 +4,38 @@
 
 cdef enum:
     MOST_ROWS = 64          # of a pending array, that are unpacked as views
+    END_SAVING = 300        # nanoseconds
+
+
+@cython.final
+@cython.freelist(4)
+cdef class Rows:
+    """A loop's iterator over a plain ndarray. NumPy's own finds the end by making an IndexError."""
+    cdef object array       # None once it has ended
+    cdef Py_ssize_t place
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        cdef cnp.ndarray array = <cnp.ndarray>self.array
+        if array is None or array.ndim and self.place >= array.shape[0]:
+            self.array = None
+            note_saving(END_SAVING)
+            raise StopIteration
+        self.place += 1
+        if array.ndim == 1 and is_aligned_float64(array):
+            note_direct(ELEMENT_SAVING)
+            return new_float64((<double*>(array.data + (self.place - 1) * array.strides[0]))[0])
+        return PySequence_GetItem(array, self.place - 1)
+
 
 cdef frozenset blind_iterators = frozenset([type(each) for each in (
     iter([]), iter(()), iter(range(1)), iter(range(1 << 70)), iter({}), iter({}.values()), iter({}.items()),
     iter(set()), iter(""), iter("\u20ac"), iter(b""), reversed([]), reversed({}), reversed({}.values()),
     reversed({}.items()), iter(OrderedDict()))])
 cdef object chain = itertools.chain, starmap = itertools.starmap, tuple_iterator = type(iter(()))
-cdef frozenset relaying_iterators = frozenset({zip, enumerate, reversed, map, filter, chain, starmap,
+cdef frozenset relaying_iterators = frozenset({zip, enumerate, reversed, map, filter, chain, starmap, Rows,
                                                type(iter(np.empty(1)))})
 
 
@@ -117,6 +142,15 @@ cdef int effects_of_step(Follower follower, iterator, int depth) except -1:
 
 cdef inline bint is_python_callee(value) except -1:
     return PyFunction_Check(value.__func__ if type(value) is MethodType else value)
+
+
+cdef object iterate_for_loop(iterable):
+    if not is_ndarray(<PyObject*>iterable) or (<cnp.ndarray>iterable).ndim == 0:
+        return iterate(iterable)
+    await_iterable(iterable)
+    cdef Rows rows = Rows.__new__(Rows)
+    rows.array = iterable
+    return rows
 
 
 cdef object iterate(iterable):

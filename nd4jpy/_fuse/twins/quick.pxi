@@ -172,12 +172,13 @@ cdef inline bint locate_in(Follower follower, Part* part, Strided* whole, PyObje
     return locate(part, whole, key, follower is None or not follower.scalars)
 
 
+cdef inline bint is_aligned_float64(cnp.ndarray array) noexcept:
+    return <PyObject*>cnp.PyArray_DESCR(array) == <PyObject*>float64 and cnp.PyArray_ISALIGNED(array)
+
+
 cdef inline double* ready_float64(cnp.ndarray array, PyObject* key) noexcept:
     """The element that most loops read and write, or NULL."""
-    if pending.threads_waiting or <PyObject*>cnp.PyArray_DESCR(array) != <PyObject*>float64 \
-            or not cnp.PyArray_ISALIGNED(array):
-        return NULL
-    return <double*>element_at(array, key)
+    return NULL if pending.threads_waiting or not is_aligned_float64(array) else <double*>element_at(array, key)
 
 
 cdef inline object quick_item(cnp.ndarray array, PyObject* key):

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from nd4jpy._executioner import tuning
+
 from .. import core
 from ..core import Array
 from . import reductions
@@ -127,6 +129,8 @@ def _product_in_pass(a: Any, b: Any) -> Any:
     """A product that is bound by memory, as elementwise ops and sums; or None."""
     if b.ndim == 1:
         return np.sum(a * b, axis=-1) if a.ndim == 1 or len(b) <= SHORT_VECTOR or _is_fresh(a) else None
+    if max(a.size, b.size) < tuning.small_size:  # one call of BLAS costs less than queueing several ops
+        return None
     if a.ndim == 1:
         return np.sum(a[:, None] * b, axis=0) if _is_fresh(b) else None
     if a.shape[-1] <= _THIN and min(a.shape[-2], b.shape[-1]) <= _THIN:
@@ -155,7 +159,12 @@ def matmul(a: Any, b: Any) -> Any:
         if result is not None:
             return result if result.ndim < 2 or result.flags.c_contiguous else result.copy()
     shape = (*batch, *a.shape[-2:-1], *(b.shape[-1:] if b.ndim > 1 else ()))
-    return core.defer("matmul", _multiply_into, (a, b), shape, np.promote_types(a.dtype, b.dtype), scalar=not shape)
+    return queue_product(a, b, shape, np.promote_types(a.dtype, b.dtype))
+
+
+def queue_product(a: Any, b: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+    """`a @ b` by BLAS, once the operands have been checked."""
+    return core.defer("matmul", _multiply_into, (a, b), shape, dtype, not shape)
 
 
 def _multiply_into(out: Any, a: Any, b: Any) -> None:

@@ -12,6 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ..._ndarray import NDArray, core
 from ..._ndarray.numpy_api.loops import reducer
+from ..._ndarray.numpy_api.ufuncs import queue_product
 from .._core import registry
 from .._core.op import reads_the_other_factor
 from .._core.operands import (
@@ -31,6 +32,8 @@ from .arguments import IntArg
 from .base import DynamicCustomOp
 from .linear import LinearOp
 from .shapes import AsMatrix
+
+_FEW_ELEMENTS = 4096  # in a matrix whose product is never worth more than a call of BLAS
 
 
 class _Arithmetic(DynamicCustomOp):
@@ -123,7 +126,12 @@ class MatMul(DynamicCustomOp, name="matmul", onnx="MatMul", tf=("MatMul", "Batch
         return [a @ (b.swapaxes(-1, -2) if self.transpose_b and b.ndim > 1 else b)]
 
     def _short_route(self) -> Route:
-        return Route() if self._i_args else Call(operator.matmul)
+        if self._i_args:
+            return Route()
+        (shape,), (dtype,) = self.calculate_output_shape(), self.calculate_output_data_types()
+        if all(isinstance(each, NDArray) and each.ndim == 2 and 0 < each.size < _FEW_ELEMENTS for each in self.args):
+            return Call(queue_product, shape, dtype)
+        return Call(operator.matmul)
 
     def calculate_output_shape(self) -> list[Shape]:
         a, b = shape_of(self.x), shape_of(self.y)
