@@ -56,6 +56,8 @@ BLOCK = (5, 7, 3)
     lambda a: (np.isin(a, [1, 3, -4, 700]), np.isin(a, [[0.0, np.nan]], invert=True)),
     lambda a: (np.tril(a), np.triu(a, 1), np.tril(a[0], -2)),
     lambda a: np.putmask(a, a > 1, 7),
+    lambda a, b: (np.extract(b > 1, a) * 2, np.compress(b[:, 0, 0] > 0, a, 0), np.compress(b.ravel() > 0, a.ravel())),
+    lambda a, b: np.place(a, np.ones_like(a, bool), b.ravel()),
     lambda a, b: np.putmask(a, b > 1, b),
     lambda a: (np.searchsorted([-3, 0, 0, 1, np.inf], a), np.searchsorted([1, 1, 4], a, side="right")),
     lambda a: [np.searchsorted(np.arange(-40, 40) // 3, a + 0 * a, side) for side in ("left", "right")],
@@ -222,6 +224,10 @@ def test_reductions_leave_out_nans(function, stats):
     lambda a: a[(a[0] > 0) * -6],
     lambda a: a.take((a > 0) * 999, mode="clip"),
     lambda a: np.putmask(a, a > 0, [1, 2]),
+    lambda a, b: (np.place(a, a > 0, b[a > 0]), np.place(b, b < 0, 2.5), np.place(a, a > 1, b[0])),
+    lambda a, b: np.place(a, a > 0, b[a > 0] * 1j),
+    lambda a: np.place(a, a[0] > 0, 1),
+    lambda a: (np.extract(a, a), np.extract(a[0] > 0, a), np.compress(a[0, 0] > 0, a), np.compress(a[0, 0] > 0, a, 2)),
     lambda a: np.fill_diagonal(np.broadcast_to(a[0], (7, 3)), 1),
 )
 def test_mistakes_and_rare_arguments_do_as_in_numpy(function, stats):
@@ -248,3 +254,21 @@ def test_products_of_shared_memory_need_no_temporary(function, stats):
     x = np.arange(99.0)
     assert float(function(nd.asarray(x))) == pytest.approx(function(x))
     assert stats.buffers_allocated <= 1
+
+
+def windows(a, width, axis=-1):
+    return np.lib.stride_tricks.sliding_window_view(a, width, axis)
+
+
+@cases(
+    lambda a: [windows(a.ravel(), width).sum(-1) for width in (1, 2, 7, 8, 24, 25)],
+    lambda a: (windows(a, 3, 1).mean(-1), windows(a, 2).max(-1, keepdims=True), windows(a, 4, 0).min(axis=-1)),
+    lambda a: (windows(a.ravel(), 100).sum(0), windows(a.ravel(), 5).var(1), np.ptp(windows(a, 5, 1), -1)),
+)
+def test_windows_agree(function, stats):
+    check(function, BLOCK, stats, exact=False, awkward=False)
+
+
+def test_short_windows_are_reduced_along_the_long_axis():
+    report = nd.explain(lambda x: windows(x, 5).max(axis=1), np.arange(100_000.0))
+    assert [each.ops for each in report.passes] == [("maximum",) * 4]

@@ -19,7 +19,7 @@ FACTORIES = frozenset[Any]({
     np.array, np.asarray, np.asanyarray, np.ascontiguousarray, np.asfortranarray, np.linspace,
 })  # fmt: skip
 _SNAPSHOT_BYTES = 256 << 10  # the engine copies a plain operand up to this size, so that its op can wait
-WRITERS = frozenset({"copyto", "fill", "fill_diagonal", "nan_to_num", "putmask"})
+WRITERS = frozenset({"copyto", "fill", "fill_diagonal", "nan_to_num", "place", "putmask"})
 
 
 class Declined(Exception):

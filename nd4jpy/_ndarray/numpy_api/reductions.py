@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from math import prod
 from typing import Any
 
@@ -18,6 +19,9 @@ from .shapes import as_operand
 
 _BOOL, _INT64, _UINT64 = np.dtype(np.bool_), np.dtype(np.int64), np.dtype(np.uint64)
 _HALF, _SINGLE, _DOUBLE = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
+_PAIRWISE = {"sum": np.add, "max": np.maximum, "min": np.minimum}
+_SHORT_WINDOW = 24
+_SHORT_SUM = 7  # terms that NumPy too adds one after another
 _COUNTS_ARE_INTS = type(np.count_nonzero(0)) is int  # as in older NumPy
 
 
@@ -44,6 +48,29 @@ def deliver(result: Any, out: Any) -> Any:
     return out
 
 
+def _is_short_window(a: Any, axes: tuple[int, ...]) -> bool:
+    """Whether the one axis to reduce steps as another does, as in `sliding_window_view`."""
+    if len(axes) != 1 or not 1 < a.shape[axes[0]] <= _SHORT_WINDOW:
+        return False
+    strides = [stride for stride, length in zip(a.strides, a.shape, strict=True) if length > 1]
+    return a.strides[axes[0]] != 0 and strides.count(a.strides[axes[0]]) > 1
+
+
+def _across_windows(name: str, a: Any, axis: int, keepdims: bool, divisor: float) -> Any:
+    """As ops on shifted views, which run along the long axis and gather nothing."""
+    parts = [a[(*[slice(None)] * axis, place)] for place in range(a.shape[axis])]
+
+    def combined(start: int, stop: int) -> Any:
+        if stop - start <= _SHORT_SUM:
+            return reduce(_PAIRWISE[name], parts[start:stop])
+        return _PAIRWISE[name](combined(start, (start + stop) // 2), combined((start + stop) // 2, stop))
+
+    result = combined(0, len(parts))
+    if name == "sum":  # NumPy's sums start from +0
+        result = result + 0 if divisor == 1 else (result + 0) / divisor
+    return np.expand_dims(result, axis).copy("K") if keepdims else result
+
+
 def _fold(name: str, a: Any, axes: tuple[int, ...], keepdims: Any, dtype: np.dtype[Any], divisor: float = 1) -> Any:
     """The reduction in `dtype`, by way of a wider or a real type where that has no kernel."""
     keepdims = keepdims is not np._NoValue and bool(keepdims)  # type: ignore[attr-defined]
@@ -53,6 +80,8 @@ def _fold(name: str, a: Any, axes: tuple[int, ...], keepdims: Any, dtype: np.dty
         raise Declined("a complex array is reduced in a real type")
     if a.ndim == 0:
         return _fold(name, core.as_array(a)[None], (0,), False, dtype, divisor)
+    if name in _PAIRWISE and dtype == a.dtype and dtype.char in "fd" and _is_short_window(a, axes):
+        return _across_windows(name, a, axes[0], keepdims, divisor)
     opcode = reducer(name if divisor == 1 else "mean", dtype)
     if opcode is not None:
         return core.fold(opcode, a, axes, keepdims, divisor)

@@ -4,6 +4,6 @@ Each repeats NumPy's arithmetic in NumPy's order, so that its bits, dtype and la
 NumPy would refuse. `dispatch` imports this package the first time that it meets a function it does not know.
 """
 
-from . import borders, calculus, choices, factories, gaps, joining, products, searching
+from . import borders, calculus, choices, factories, gaps, joining, picking, products, searching
 
-__all__ = ["borders", "calculus", "choices", "factories", "gaps", "joining", "products", "searching"]
+__all__ = ["borders", "calculus", "choices", "factories", "gaps", "joining", "picking", "products", "searching"]
