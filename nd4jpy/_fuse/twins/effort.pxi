@@ -12,7 +12,7 @@ cdef enum:
     PLAIN_SHARE = 60            # plain calls get this many times the time of a followed one, before the next look
     IDLE_TURNS = 64             # of a loop, before it changes to its plain copy
     LOOKING_TURNS = 4           # each time that it looks again
-    PLAIN_TURNS = 256           # between looks, for a loop that asks again
+    PLAIN_TURNS = 256           # between looks, for a loop that asks again; up to four times as many if they are in vain
     CHILDREN = 48               # objects that a digest looks at
 
 # Running totals over all threads. Only their differences are used.
@@ -199,7 +199,7 @@ cdef object start_generator(Follower follower, function, Record record, tuple ar
 @cython.final
 cdef class LoopEffort:
     cdef bint asks_again
-    cdef int idle_turns, plain_turns
+    cdef int idle_turns, plain_turns, last_rest
     cdef long long hooks
     cdef double gain
 
@@ -210,6 +210,7 @@ cdef class LoopEffort:
             if self.idle_turns >= IDLE_TURNS - LOOKING_TURNS:
                 running_record().idles = False
             self.hooks, self.gain, self.idle_turns, self.plain_turns = hooks_run, time_saved, 0, 0
+            self.last_rest = 0
             if follower.waiting and not is_worth_waiting(follower, 0):
                 follower.complete("a loop has met no large array for a while")
             return False
@@ -221,7 +222,8 @@ cdef class LoopEffort:
             self.idle_turns += 1
             if self.idle_turns < IDLE_TURNS:
                 return False
-            self.idle_turns, self.plain_turns = IDLE_TURNS - LOOKING_TURNS, PLAIN_TURNS * self.asks_again
+            self.last_rest = min(self.last_rest + PLAIN_TURNS, 4 * PLAIN_TURNS)
+            self.idle_turns, self.plain_turns = IDLE_TURNS - LOOKING_TURNS, self.last_rest * self.asks_again
             running_record().idles = True
         self.hooks, self.gain = hooks_run, time_saved
         follower.complete("a loop has met no large array for a while, and goes on unfollowed")
