@@ -60,7 +60,8 @@ cdef class Shortcut:
     cdef bint gives_view
     cdef int saving         # nanoseconds, roughly, against NumPy's own call
     cdef bint parse(self, Map* map, PyObject** args, Py_ssize_t count) except -1    # if it is a map
-    # Otherwise. Gives None if it cannot, or if an array has `limit` elements or more.
+    cdef Py_ssize_t elements(self, PyObject** args, Py_ssize_t count) noexcept      # that `run` would go through
+    # If it is no map. Gives None if it cannot, or if an array has `limit` elements or more.
     cdef object run(self, PyObject** args, Py_ssize_t count, tuple names, Py_ssize_t limit)
 
 
@@ -97,6 +98,10 @@ cdef object gather(const Strided* array, PyObject* key, Py_ssize_t limit)
 
 cdef inline Py_ssize_t direct_limit() noexcept:
     return min(tune.small_size, MOST_DIRECT)
+
+
+cdef inline Py_ssize_t elements_in(PyObject* value) noexcept:
+    return cnp.PyArray_SIZE(<cnp.ndarray>value) if is_ndarray(value) else 0
 
 
 cdef inline Py_ssize_t size_of(const Strided* array) noexcept:

@@ -59,6 +59,9 @@ cdef class Shortcut:
     cdef bint parse(self, Map* map, PyObject** args, Py_ssize_t count) except -1:
         return False
 
+    cdef Py_ssize_t elements(self, PyObject** args, Py_ssize_t count) noexcept:
+        return elements_in(args[0]) if count else 0
+
     cdef object run(self, PyObject** args, Py_ssize_t count, tuple names, Py_ssize_t limit):
         return None
 

@@ -85,6 +85,8 @@ EXACT = """
     np.flip(a)
     np.zeros_like(a)
     np.outer(a, b)
+    np.subtract.outer(a, b)
+    np.less.outer(a, b)
     a.max()
     np.min(a, axis=0)
     a.max(-1, keepdims=True)

@@ -17,7 +17,7 @@ from nd4jpy._executioner.buffers.storage cimport (
 from nd4jpy._executioner.cpu.passes cimport Pass, current_limits, foreign_pass, new_pass
 from nd4jpy._executioner.cpu.plans cimport Plan
 from nd4jpy._executioner.descriptor.nodes cimport Bindings, Node, describe
-from nd4jpy._executioner.descriptor.opcodes cimport BORROWED, CHEAP, MOVES, SCAN
+from nd4jpy._executioner.descriptor.opcodes cimport BORROWED, CHEAP, MOVES, SCAN, Opcode
 from nd4jpy._executioner.planner.limits cimport Limits
 from nd4jpy._executioner.queueing.plan_cache cimport find_plans
 from nd4jpy._executioner.queueing.slicing cimport compute_slices_directly
@@ -29,6 +29,7 @@ cdef extern from "Python.h":
 
 cdef enum:
     WAIT_MICROSECONDS = 50000       # for another thread's flush, between looks at signals
+    WAKING = 20000                  # elements of a borrowed loop that run while another thread wakes
 
 # By thread identifier. Those are reused, so a new thread adopts whatever an ended one left queued.
 cdef dict queues = {}
@@ -46,6 +47,15 @@ cpdef Queue current_queue():
             queue = queues[thread] = new_queue()
         latest, latest_thread = queue, thread
     return latest
+
+
+cdef inline Py_ssize_t work_of(Opcode opcode, Py_ssize_t size) noexcept:
+    """Elements times cost, as far as our kernels or threads can make an op quicker than NumPy does."""
+    if opcode.cost <= CHEAP and opcode.kind != SCAN or opcode.traits & MOVES:
+        return size
+    if opcode.traits & BORROWED:
+        return size + max(size - WAKING, 0) * 2 * CHEAP
+    return size * max(opcode.cost, 2 * CHEAP)
 
 
 @cython.final
@@ -70,7 +80,7 @@ cdef class Queue(Progress):
     cdef int push(self, Node node) except -1:
         """Queues an op. The caller holds an array for the output, and for any input that it will use again."""
         cdef Storage storage = node.out.storage
-        cdef bint is_costly, waited = True
+        cdef bint waited = True
         cdef bint urgent = self.is_volatile(storage)
         if self.trace is not None:
             node.origin = self.trace.origin()
@@ -81,9 +91,7 @@ cdef class Queue(Progress):
                     waited |= self.claim((<View>operand).storage, False)
         self.nodes.append(node)
         self.issued += 1
-        is_costly = node.opcode.cost > CHEAP or node.opcode.kind == SCAN
-        is_costly &= not node.opcode.traits & (BORROWED | MOVES)
-        self.work += min(node.space.size, tune.sure_size) * (max(node.opcode.cost, 2 * CHEAP) if is_costly else 1)
+        self.work += work_of(node.opcode, min(node.space.size, tune.sure_size))
         if node.space.size >= tune.small_size:
             self.large_ops, self.latest_large_size = self.large_ops + 1, node.space.size
         for operand in node.inputs:

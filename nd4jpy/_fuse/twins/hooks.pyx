@@ -37,8 +37,8 @@ from nd4jpy._executioner.buffers.layout cimport FOREIGN as NO_KERNELS
 from nd4jpy._executioner.buffers.layout cimport MAX_DIMS, Layout, dense_layout, itemsize_of, type_code
 from nd4jpy._executioner.buffers.storage cimport View, lazy_view
 from nd4jpy._executioner.cpu.direct cimport Strided
-from nd4jpy._executioner.descriptor.nodes cimport Constant, make_node
-from nd4jpy._executioner.descriptor.opcodes cimport CHEAP, Opcode
+from nd4jpy._executioner.descriptor.nodes cimport Constant, Node, make_node
+from nd4jpy._executioner.descriptor.opcodes cimport BORROWED, CALL, CHEAP, Opcode
 from nd4jpy._executioner.queueing.queue cimport insist_on
 from nd4jpy._fuse.twins cimport pending
 from nd4jpy._fuse.twins.entry cimport enter_action, enter_call, enter_method, enter_vector
@@ -57,9 +57,9 @@ from nd4jpy._ndarray.core cimport (
 )
 from nd4jpy._ndarray.small cimport (
     MOST_DIRECT, MOST_DIRECT_ALONE, MOST_INPUTS, Map, Part, Shortcut, Ufunc, assign_part, describe_array, direct_limit,
-    element_at, errors_watched, float64_of, gather, is_float64, is_ndarray, is_same_view, is_short_int, is_writeable,
-    locate, new_float64, parse_assignment, parse_power, run_map, scalar_at, short_int_of, shortcuts, size_of,
-    store_scalar, ufunc_for, view_at,
+    element_at, elements_in, errors_watched, float64_of, gather, is_float64, is_ndarray, is_same_view, is_short_int,
+    is_writeable, locate, new_float64, parse_assignment, parse_power, run_map, scalar_at, short_int_of, shortcuts,
+    size_of, store_scalar, ufunc_for, view_at,
 )
 from nd4jpy._ndarray.small cimport matmul as small_product
 

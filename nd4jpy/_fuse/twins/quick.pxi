@@ -129,7 +129,7 @@ cdef inline object apply_shortcut(Follower follower, Shortcut shortcut, PyObject
         if not are_ready(waiting, args, count) or tune.small_size == 0:
             return None
         result = shortcut.run(args, count, names, direct_limit())
-        if result is None and count and is_ndarray(args[0]) and skips_queue(follower, <cnp.ndarray>args[0]):
+        if result is None and skips_queue(follower, shortcut.elements(args, count)):
             return shortcut.run(args, count, names, most_direct())
         return result
     if names is not None:  # `out=` is as if it came last
@@ -141,14 +141,13 @@ cdef inline object apply_shortcut(Follower follower, Shortcut shortcut, PyObject
             else shortcut.parse(&map, args, count)):
         return None
     # Threads make up for the queue's cost sooner if the op is a costly one.
-    cdef bint gains = (map.size >= tune.small_size and (<Opcode>map.opcode).cost > CHEAP
-                       or gains_from_queue(follower, map.size))
-    if gains:
+    cdef bint is_costly = (<Opcode>map.opcode).cost > CHEAP and not (<Opcode>map.opcode).traits & BORROWED
+    if map.size >= tune.small_size and is_costly or gains_from_queue(follower, map.size):
         return queue_map(follower, &map, args, temporaries)
     if not (are_ready(waiting, args, map.count)
             and (map.out == NULL or may_overwrite(waiting, <cnp.ndarray>map.out))):
         return queue_map(follower, &map, args, temporaries) if may_wait_without_gain(follower) else declined
-    note_saving(map.size // 8 * (temporaries != 0 or (<Opcode>map.opcode).cost > CHEAP) + AXES_SAVING * (map.ndim > 1)
+    note_saving(map.size // 8 * (temporaries != 0 or is_costly) + AXES_SAVING * (map.ndim > 1)
                 + NUMBER_SAVING * (map.arrays[0] == NULL or map.arrays[map.count - 1] == NULL))
     return run_map(&map, temporaries) if map.size < MOST_DIRECT or map.size < most_direct() else None
 
@@ -157,9 +156,8 @@ cdef inline Py_ssize_t most_direct() noexcept:
     return MOST_DIRECT if has_other_threads() else MOST_DIRECT_ALONE
 
 
-cdef inline bint skips_queue(Follower follower, cnp.ndarray array) except -1:
-    """Whether a call that is no elementwise op should run at once on a ready array that is not small."""
-    cdef Py_ssize_t size = cnp.PyArray_SIZE(array)
+cdef inline bint skips_queue(Follower follower, Py_ssize_t size) except -1:
+    """Whether a call that is no elementwise op should run at once on ready arrays that are not small."""
     return 0 < direct_limit() <= size < most_direct() and not gains_from_queue(follower, size)
 
 
@@ -207,9 +205,11 @@ cdef object any_quick_item(cnp.ndarray array, PyObject* key):
         if follower is not None and (follower.is_awaited(array, False) or not are_ready(follower, &key, 1)):
             return None
         result = gather(&whole, key, direct_limit())
-        if result is None and is_ndarray(key) and cnp.PyArray_ISINTEGER(<cnp.ndarray>key) \
-                and skips_queue(current_follower(), <cnp.ndarray>key):
-            result = gather(&whole, key, most_direct())
+        if result is None and is_ndarray(key):
+            if cnp.PyArray_ISBOOL(<cnp.ndarray>key) and size_of(&whole) < direct_limit() and follower is None:
+                result = get_by_mask(array, <object>key)
+            elif cnp.PyArray_ISINTEGER(<cnp.ndarray>key) and skips_queue(current_follower(), elements_in(key)):
+                result = gather(&whole, key, most_direct())
         if result is not None:
             note_direct(0)
             report(current_follower(), getitem, None)

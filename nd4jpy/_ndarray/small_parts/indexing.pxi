@@ -1,5 +1,9 @@
 # Part of small.pyx: basic indices, and short gathers.
 
+cdef enum:
+    SHORT_MASK = 200    # `compaction` is quicker for a longer one
+
+
 cdef inline bint read_index(PyObject* item, bint numpy_integers, long long* number) noexcept:
     if is_short_int(item):
         number[0] = short_int_of(item)
@@ -104,7 +108,7 @@ cdef object gather(const Strided* array, PyObject* key, Py_ssize_t limit):
         return None
     count = size_of(&index)
     if index.code == BOOL:
-        return compress(array, &index, count) if count < direct_limit() else None
+        return compress(array, &index, count) if count < min(limit, SHORT_MASK) else None
     memcpy(shape, index.shape, index.ndim * sizeof(Py_ssize_t))
     for axis in range(1, array.ndim):
         shape[index.ndim + axis - 1], width = array.shape[axis], width * array.shape[axis]

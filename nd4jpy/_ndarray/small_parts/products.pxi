@@ -51,16 +51,31 @@ cdef object pack(Strided* vector):
 
 @cython.final
 cdef class Outer(Shortcut):
+    cdef bint is_method     # of a ufunc, which is then the first argument
+
+    def __init__(self, bint is_method):
+        self.is_method = is_method
+
+    cdef Py_ssize_t elements(self, PyObject** args, Py_ssize_t count) noexcept:
+        if count != 2 + self.is_method:
+            return 0
+        return <Py_ssize_t>min(<double>elements_in(args[count - 2]) * elements_in(args[count - 1]), 2.0 ** 62)
+
     cdef object run(self, PyObject** args, Py_ssize_t count, tuple names, Py_ssize_t limit):
         cdef Strided operands[3]
         cdef Py_ssize_t shape[2]
         cdef Py_ssize_t column_shape[2]
         cdef Py_ssize_t column_strides[2]
-        if not (count == 2 and names is None and describe_array(&operands[0], args[0])
-                and describe_array(&operands[1], args[1]) and operands[0].ndim == operands[1].ndim == 1
-                and 0 < <double>operands[0].shape[0] * operands[1].shape[0] < limit):
+        if not (0 < self.elements(args, count) < limit and names is None
+                and describe_array(&operands[0], args[count - 2]) and describe_array(&operands[1], args[count - 1])
+                and operands[0].ndim == operands[1].ndim == 1):
             return None
-        cdef Opcode opcode = multiply.opcode(operands[0].code << KIND_BITS | operands[1].code, 2)
+        cdef Ufunc ufunc = multiply
+        if self.is_method:
+            ufunc = ufuncs.get(<object>args[0]) if isinstance(<object>args[0], cnp.ufunc) else None
+            if ufunc is None or ufunc.inputs != 2 or ufunc is power:
+                return None
+        cdef Opcode opcode = ufunc.opcode(operands[0].code << KIND_BITS | operands[1].code, 2)
         if opcode is None or not maps_directly(opcode) or errors_watched():
             return None
         shape[0], shape[1] = operands[0].shape[0], operands[1].shape[0]
@@ -96,4 +111,5 @@ cdef class Norm(Shortcut):
 define(Norm(), 1500, (np.linalg.norm,))
 matmul = define(Product(False), 600, (np.matmul,))
 define(Product(True), 100, (np.dot, np.ndarray.dot))
-define(Outer(), 1300, (np.outer,))
+define(Outer(False), 1300, (np.outer,))
+define(Outer(True), 1300, (np.ufunc.outer,))
