@@ -112,9 +112,7 @@ cdef object queue_form(Follower follower, Form form, detail, tuple args, dict kw
         if result is declined:
             return result
         note_queued(elements)
-        if follower.queue.nodes and (<Node>follower.queue.nodes[len(follower.queue.nodes) - 1]).opcode.kind == CALL:
-            elements = follower.queue.work = follower.latest_bytes = 0  # it shares no pass
-        enter_in_account(follower, elements, 8, cost_of_form(form, detail, follower.queue.issued - issued))
+        enter_in_account(follower, elements, cost_of_form(form, detail, follower.queue.issued - issued))
         args = kwargs = None
         result = follower.present(result)
     finally:

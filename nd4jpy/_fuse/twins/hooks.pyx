@@ -34,7 +34,7 @@ from nd4jpy._ndarray.numpy_api.methods import METHOD_FORMS
 
 from nd4jpy._executioner.buffers.controls cimport count, tune
 from nd4jpy._executioner.buffers.layout cimport FOREIGN as NO_KERNELS
-from nd4jpy._executioner.buffers.layout cimport MAX_DIMS, Layout, dense_layout, itemsize_of, type_code
+from nd4jpy._executioner.buffers.layout cimport FLOAT32, FLOAT64, MAX_DIMS, Layout, dense_layout, itemsize_of, type_code
 from nd4jpy._executioner.buffers.storage cimport View, lazy_view
 from nd4jpy._executioner.cpu.direct cimport Strided
 from nd4jpy._executioner.descriptor.nodes cimport Constant, Node, make_node

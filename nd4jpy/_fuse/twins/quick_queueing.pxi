@@ -25,7 +25,7 @@ cdef object queue_map(Follower follower, Map* map, PyObject** args, int temporar
             follower.queue.work = 0
         if follower.latest_bytes:
             follower.queue.work += min(map.size, tune.sure_size) * cost_of_strides(map)
-        enter_in_account(follower, map.size, itemsize_of((<Opcode>map.opcode).output), cost)
+        enter_in_account(follower, map.size, cost)
     return result
 
 

@@ -65,8 +65,15 @@ cdef void close_account(Follower follower) noexcept:
     follower.site = follower.balance = follower.latest_bytes = follower.queue.work = 0
 
 
-cdef inline void enter_in_account(Follower follower, Py_ssize_t elements, int itemsize, Py_ssize_t cost) noexcept:
+cdef inline int enter_in_account(Follower follower, Py_ssize_t elements, Py_ssize_t cost) except -1:
     """For a call that has been queued. It is taken to spare the call before it a store."""
+    cdef list nodes = follower.queue.nodes
+    cdef Opcode last = (<Node>nodes[len(nodes) - 1]).opcode if nodes else None
+    cdef int itemsize = 8 if last is None else itemsize_of(last.output)
+    if last is not None and last.kind == CALL:  # it shares no pass
+        elements = follower.queue.work = follower.latest_bytes = 0
+    elif last is not None and not FLOAT32 <= last.output <= FLOAT64:  # no chain holds it, so it is stored in a tile
+        itemsize = max(itemsize // 2, 1)
     cdef Py_ssize_t more_work = max(follower.queue.work - elements, 0)  # than one plain op's
     cdef Py_ssize_t gain = MOST_CREDIT + MOST_DEBT if elements >= tune.sure_size else (
         follower.latest_bytes // BYTES_A_NANOSECOND + more_work // WORK_A_NANOSECOND - cost)
@@ -74,6 +81,7 @@ cdef inline void enter_in_account(Follower follower, Py_ssize_t elements, int it
     follower.latest_bytes = max(min(elements, tune.sure_size), 1) * itemsize
     if gain > 0:
         renew_patience(follower)
+    return 0
 
 
 cdef inline bint may_wait_without_gain(Follower follower) noexcept:
