@@ -12,7 +12,7 @@ cdef enum:
     PLAIN_SHARE = 60            # plain calls get this many times the time of a followed one, before the next look
     IDLE_TURNS = 64             # of a loop, before it changes to its plain copy
     LOOKING_TURNS = 4           # each time that it looks again
-    PLAIN_TURNS = 256           # between looks, for a loop that asks again; up to four times as many if they are in vain
+    PLAIN_TURNS = 256           # between looks, for a loop that asks again; slowly more if they are in vain
     CHILDREN = 48               # objects that a digest looks at
 
 # Running totals over all threads. Only their differences are used.
@@ -222,7 +222,7 @@ cdef class LoopEffort:
             self.idle_turns += 1
             if self.idle_turns < IDLE_TURNS:
                 return False
-            self.last_rest = min(self.last_rest + PLAIN_TURNS, 4 * PLAIN_TURNS)
+            self.last_rest = min(max(self.last_rest + self.last_rest // 4, PLAIN_TURNS), 8 * PLAIN_TURNS)
             self.idle_turns, self.plain_turns = IDLE_TURNS - LOOKING_TURNS, self.last_rest * self.asks_again
             running_record().idles = True
         self.hooks, self.gain = hooks_run, time_saved
