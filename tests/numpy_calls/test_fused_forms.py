@@ -227,6 +227,8 @@ def test_reductions_leave_out_nans(function, stats):
     lambda a, b: (np.place(a, a > 0, b[a > 0]), np.place(b, b < 0, 2.5), np.place(a, a > 1, b[0])),
     lambda a, b: np.place(a, a > 0, b[a > 0] * 1j),
     lambda a: np.place(a, a[0] > 0, 1),
+    lambda a: np.place(a[0, :, 0], np.arange(7, like=a) > 0, a[0, :-1, 0]),
+    lambda a: np.place(a[0, 0], np.arange(3, like=a) > 0, a[0, 0, :-1]),
     lambda a: (np.extract(a, a), np.extract(a[0] > 0, a), np.compress(a[0, 0] > 0, a), np.compress(a[0, 0] > 0, a, 2)),
     lambda a: np.fill_diagonal(np.broadcast_to(a[0], (7, 3)), 1),
 )

@@ -87,6 +87,7 @@ EXACT = """
     np.outer(a, b)
     np.subtract.outer(a, b)
     np.less.outer(a, b)
+    np.logical_and.outer(a, b * 1j)
     a.max()
     np.min(a, axis=0)
     a.max(-1, keepdims=True)

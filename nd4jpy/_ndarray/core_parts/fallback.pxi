@@ -123,6 +123,12 @@ def is_same_view(Array a not None, Array b not None):
     return same_view(view_of(a), view_of(b))
 
 
+def may_share(Array a not None, Array b not None):
+    """False only if they certainly have no byte in common."""
+    cdef View x = view_of(a), y = view_of(b)
+    return may_overlap(x.storage, x.offset, x.layout, y.storage, y.offset, y.layout)
+
+
 def is_unwritten_since(Array array not None, Array result not None):
     """Whether the op that reads `array` to make `result` is still queued here, and no later one writes `array`."""
     cdef Queue queue = current_queue()

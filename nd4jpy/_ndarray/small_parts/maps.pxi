@@ -90,6 +90,10 @@ cdef inline bint broadcast(Map* map, const Strided* operand) noexcept:
     return True
 
 
+cdef inline bint has_cast(int source, int target) noexcept:
+    return not source >= COMPLEX64 > target
+
+
 cdef inline bint take_opcode(Map* map, Opcode opcode, PyObject** args, const int* kinds) except -1:
     cdef int i
     map.opcode = <PyObject*>opcode
@@ -98,7 +102,7 @@ cdef inline bint take_opcode(Map* map, Opcode opcode, PyObject** args, const int
             map.operands[i] = Strided(<char*>map.constants[i], NULL, NULL, 0, opcode.inputs[i])
             if not convert_number(<char*>map.constants[i], opcode.inputs[i], args[i], kinds[i]):
                 return False
-        elif kinds[i] >= COMPLEX64 > opcode.inputs[i]:  # there is no such cast
+        elif not has_cast(kinds[i], opcode.inputs[i]):
             return False
     return not errors_watched()
 

@@ -76,7 +76,8 @@ cdef class Outer(Shortcut):
             if ufunc is None or ufunc.inputs != 2 or ufunc is power:
                 return None
         cdef Opcode opcode = ufunc.opcode(operands[0].code << KIND_BITS | operands[1].code, 2)
-        if opcode is None or not maps_directly(opcode) or errors_watched():
+        if opcode is None or not (has_cast(operands[0].code, opcode.inputs[0]) and maps_directly(opcode)
+                                  and has_cast(operands[1].code, opcode.inputs[1])) or errors_watched():
             return None
         shape[0], shape[1] = operands[0].shape[0], operands[1].shape[0]
         column_shape[0], column_shape[1], column_strides[0], column_strides[1] = shape[0], 1, operands[0].strides[0], 0

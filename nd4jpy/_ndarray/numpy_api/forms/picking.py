@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import core
 from ...core import Array
 from ..dispatch import Declined, implements, require
 from .arguments import NUMBERS, with_axes
@@ -35,8 +36,8 @@ def compress(condition: Any, a: Any, axis: Any = None) -> Any:
 @implements(np.place)
 def place(arr: Any, mask: Any, vals: Any) -> None:
     _require_mask(mask, with_axes(arr).shape)
-    if arr._readonly:
-        raise Declined("the array cannot be written")
+    if arr._readonly or any(core.may_share(arr, each) for each in (mask, vals) if isinstance(each, Array)):
+        raise Declined("the array cannot be written, or NumPy would read what it has just written")
     if type(vals) in NUMBERS and np.result_type(arr.dtype, vals) == arr.dtype and arr.dtype.kind in "fc":
         arr[mask] = vals
         return
