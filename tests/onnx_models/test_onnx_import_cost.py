@@ -1,5 +1,6 @@
 """An import works in proportion to the file, and what it leaves for the run gives the same results."""
 
+import os
 import sys
 
 import numpy as np
@@ -98,6 +99,7 @@ def test_a_range_that_waits_can_be_exported(monkeypatch):
     assert_exports(from_onnx(growing("range", SMALL)), {})
 
 
+@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="ASan keeps freed memory resident")
 def test_many_modest_tensors_share_the_allowance_and_shapes_still_fold():
     ranges = "  ".join(f"r{k} = Range(zero, n, one)" for k in range(64))
     body = f"{ranges}  s = Shape(x)  t = Add(s, one)  y = ConstantOfShape(t)"

@@ -57,7 +57,7 @@ cdef list compute_slices_directly(list nodes):
 
 cdef dict survey(list nodes):
     cdef dict temporaries = {}
-    cdef Temporary temporary, source
+    cdef Temporary temporary
     cdef Node node
     for node in nodes:
         if not is_temporary(node.out.storage):

@@ -56,7 +56,7 @@ def add_at(target: Any, index: Any, values: Any) -> None:
         raise Declined("the array cannot take the result")
     _require_few(len(target), index)
     totals = _totals(from_start(index, len(target)), values, len(target), _INT64 if exact else _DOUBLE)
-    np.subtract(target, 0 - totals, out=target)  # adding a zero would clear the sign of -0.0
+    target -= 0 - totals  # adding a zero would clear the sign of -0.0
 
 
 @implements(np.bincount)

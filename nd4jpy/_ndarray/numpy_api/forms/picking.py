@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import core
 from ...core import Array
-from ..dispatch import Declined, implements, require
+from ..dispatch import Declined, implements, is_ours, require
 from .arguments import NUMBERS, with_axes
 
 
@@ -41,7 +41,7 @@ def place(arr: Any, mask: Any, vals: Any) -> None:
     if type(vals) in NUMBERS and np.result_type(arr.dtype, vals) == arr.dtype and arr.dtype.kind in "fc":
         arr[mask] = vals
         return
-    if not isinstance(vals, Array) or vals.ndim == 0 or not np.can_cast(vals.dtype, arr.dtype):
+    if not is_ours(vals) or vals.ndim == 0 or not np.can_cast(vals.dtype, arr.dtype):
         raise Declined("the values need NumPy's own checks")
     count = int(np.count_nonzero(mask._value("the mask is counted")))
     if count != vals.size:
