@@ -132,10 +132,10 @@ def _count_lone_roll(shape: tuple[int, ...]) -> int:
 def _roll_in_halo(a: Any, shifts: list[int], order: list[int] | None) -> Any:
     halo = _halos.get(id(a))
     corner = None
-    padded: Any
+    padded: Any = None
     if halo is not None and (halo.shape, halo.write_count) == (a.shape, core.write_count()) and halo.source() is a:
+        corner = None if halo.padded is None else _window(a, halo.padded, halo.corner, shifts)
         padded = halo.padded
-        corner = None if halo.padded is None else _window(a, padded, halo.corner, shifts)
         _lone_rolls.pop(a.shape, None)
     elif _count_lone_roll(a.shape) > _LONE_ROLLS:
         result = _rolled_copy(a, shifts, order)
