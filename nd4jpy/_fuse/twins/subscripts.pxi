@@ -100,6 +100,8 @@ cdef object advanced_item(Follower follower, cnp.ndarray array, key):
         if result is not declined:
             return result
         why = core.last_refusal()
+        if why is None and mask_in(key) is not None:  # the queue is resting
+            return run_masked(follower, (array, key), &survey)
     return run_in_numpy(follower, getter, (array, key), None, &survey, why, False)
 
 
@@ -148,6 +150,8 @@ cdef int set_array_item(Follower follower, cnp.ndarray array, key, value) except
         if of_key.largest >= tune.small_size or of_key.largest >= 0 and survey.met & AWAITED:
             result = queue_form(follower, python_form, selections.assign_selected, args, None, survey.largest)
             why = core.last_refusal()
+            if result is declined and why is None and mask_in(key) is not None:
+                result = run_masked(follower, args, &survey)
     elif is_worth_queueing(&survey) and (index == BASIC or is_python_number(value) or is_numpy_scalar(value)):
         items = <tuple>key if type(key) is tuple else (key,)
         part = array_item(follower, array, items + (Ellipsis,) if index == ELEMENT else key)

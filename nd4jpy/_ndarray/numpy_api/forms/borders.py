@@ -133,7 +133,8 @@ def _roll_in_halo(a: Any, shifts: list[int], order: list[int] | None) -> Any:
     halo = _halos.get(id(a))
     corner = None
     padded: Any = None
-    if halo is not None and (halo.shape, halo.write_count) == (a.shape, core.write_count()) and halo.source() is a:
+    is_same = halo is not None and halo.source() is a
+    if halo is not None and is_same and (halo.shape, halo.write_count) == (a.shape, core.write_count()):
         corner = None if halo.padded is None else _window(a, halo.padded, halo.corner, shifts)
         padded = halo.padded
         _lone_rolls.pop(a.shape, None)
