@@ -43,6 +43,7 @@ def test_boxes_need_no_memory(source, order, stats):
     t = laplacian(x); x[1:-1, 1:-1] = 1; y = t[1:] + t[:-1]; del t; y, x
     x[2:-2, 2:-2] = laplacian(laplacian(x)); x
 """)
-def test_other_parts_and_overwritten_operands(source):
+def test_other_parts_and_overwritten_operands(source, stats):
     function = function_of(source, {"np": np, "laplacian": laplacian})
     assert_same(nd.fuse(function)(field("C")), function(field("C")), exact=True)
+    assert stats.passes > 0 and stats.fallbacks == 0

@@ -40,10 +40,11 @@ def counted(u, v):
 @pytest.mark.parametrize("dtype", ["f8", "f4", "i4"])
 @pytest.mark.parametrize("shape", [(301, 9), (47, 40), (30, 121), (5, 31, 19), (40, 4, 12), (3, 2, 25, 14)])
 @pytest.mark.parametrize("blocks", [{}, {"block_size": 37, "chunk_size": 111, "large_bytes": 64, "stream_bytes": 64}])
-def test_agrees_with_numpy(function, dtype, shape, blocks):
+def test_agrees_with_numpy(function, dtype, shape, blocks, stats):
     def outcome(function):
         arguments = list(np.random.default_rng(0).integers(0, 100, (2, *shape)).astype(dtype))
         return function(*arguments), arguments
 
     with tuned(threads=3, small_size=0, parallel_work=0, **blocks):
         assert_same(outcome(nd.fuse(function)), outcome(function), exact=True)
+    assert stats.passes > 0 and stats.fallbacks == 0
