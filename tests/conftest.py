@@ -9,7 +9,8 @@ from nd4jpy._executioner import counters, flush, tuning
 
 # Small enough that arrays of a few dozen elements have several tiles, blocks, chunks and threads.
 TINY = {"small_size": 0, "tile_bytes": 64, "min_run": 4, "block_size": 16, "chunk_size": 24, "wide_columns": 12,
-        "max_row_size": 40, "parallel_work": 0, "stream_bytes": 64, "large_bytes": 64}
+        "max_row_size": 40, "parallel_work": 0, "stream_bytes": 64, "large_bytes": 64,
+        "sweep_size": 0, "sweep_chunks": 1}
 tuning.traps_early_reads = True
 tuning.sure_size = tuning.small_size  # so that what a test's arrays fuse does not depend on the tests before it
 

@@ -23,7 +23,7 @@ ctypedef void (*Lookup)(const char* x, Py_ssize_t step, char* out, Py_ssize_t n,
 ctypedef void (*Fold)(char* x, char* total, char* extra, Py_ssize_t totals,
                       Py_ssize_t rows, Py_ssize_t width, Py_ssize_t first) noexcept nogil
 
-# Sets each of `rows` results to the sum of the products of two rows x width blocks along that row.
+# Sets each of `rows` results to the sum of the products, or squared differences, of two rows x width blocks' row.
 ctypedef void (*RowProducts)(const char* x, const char* y, char* results,
                              Py_ssize_t rows, Py_ssize_t width) noexcept nogil
 
@@ -48,3 +48,18 @@ ctypedef void (*Chain)(const Step* steps, char** slots, Py_ssize_t start, Py_ssi
 ctypedef void (*Mover)(char* target, Py_ssize_t target_row, Py_ssize_t target_column,
                        const char* source, Py_ssize_t source_row, Py_ssize_t source_column,
                        Py_ssize_t rows, Py_ssize_t columns) noexcept nogil
+
+cdef struct Panel:      # what a matrix product's inner loop is given. Strides are in bytes
+    const char* right   # `depth` rows of two whole vectors, or of one if `columns` needs no more
+    Py_ssize_t depth, columns, right_step
+    Py_ssize_t left_row, left_step, result_row
+    Py_ssize_t ahead    # from each row of `right` to what is prefetched beside it
+    bint adds           # to the result, instead of setting it
+
+# Multiplies a tile of at most `panel_tile_rows` rows by a panel.
+ctypedef void (*Multiplier)(const Panel* panel, char* result, const char* left, Py_ssize_t rows) noexcept nogil
+
+# Fills a panel from the offsets rows[k] + columns[i] of `source`, and may write a vector past it. It loads nothing
+# beyond `readable` bytes.
+ctypedef void (*Packer)(char* target, const char* source, const Py_ssize_t* rows, Py_ssize_t depth,
+                        const Py_ssize_t* columns, Py_ssize_t width, Py_ssize_t readable) noexcept nogil

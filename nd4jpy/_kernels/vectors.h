@@ -35,6 +35,14 @@
 #  define ND_PICK(T, X, name, holds, a, b) nd_select_##T((nd_mask_##T)(holds), a, b)
 #endif
 
+#if defined(ND_X86) && defined(__FMA__)
+#  define ND_FUSED(X, A, a, b, c) ND_X86(fmadd_##X)(a, b, c)
+#elif defined(__aarch64__)
+#  define ND_FUSED(X, A, a, b, c) vfmaq_##A(c, a, b)
+#else
+#  define ND_FUSED(X, A, a, b, c) a * b + c
+#endif
+
 #if ND_VECTOR_BYTES == 32
 #  define ND_CHOOSE(T, X, mask, a, b) _mm256_blendv_##X(b, a, mask)
 #else
@@ -56,6 +64,8 @@
     ND_INLINE void nd_stream_##T(C *p, nd_vector_##T v) { ND_STREAM(X, p, v); } \
     ND_INLINE nd_vector_##T nd_splat_##T(C x) { return x - (nd_vector_##T){0}; } \
     ND_INLINE nd_vector_##T nd_sqrt_##T(nd_vector_##T v) { ND_SQRT(T, X, A, v); } \
+    ND_INLINE nd_vector_##T nd_fused_##T(nd_vector_##T a, nd_vector_##T b, nd_vector_##T c) { \
+        return ND_FUSED(X, A, a, b, c); } \
     ND_INLINE nd_vector_##T nd_absolute_##T(nd_vector_##T v) { \
         return (nd_vector_##T)((nd_mask_##T)v & ~(nd_mask_##T)nd_splat_##T(-0.0)); } \
     ND_INLINE nd_vector_##T nd_select_##T(nd_mask_##T m, nd_vector_##T a, nd_vector_##T b) { \
@@ -81,6 +91,11 @@
         nd_vector_##T swapped; \
         ND_SWAP_LANES(T, swapped, v, distance); \
         return swapped; } \
+    /* Lane i of the result is that of b if i & distance, and else that of a; `distance` must be a constant. */ \
+    ND_INLINE nd_vector_##T nd_alternate_##T(nd_vector_##T a, nd_vector_##T b, int distance) { \
+        nd_vector_##T mixed; \
+        ND_ALTERNATE(T, mixed, a, b, distance); \
+        return mixed; } \
     /* The last `count` lanes of v, and zero in the others. */ \
     ND_INLINE nd_vector_##T nd_keep_last_##T(nd_vector_##T v, int count) { \
         nd_vector_##T from_end = {0}; \
@@ -91,9 +106,13 @@
 #define ND_EACH_LANE(v) _Pragma("GCC unroll 16") for (int i = 0; i < (int)(sizeof v / sizeof v[0]); i++)
 #if defined(__clang__)
 #  define ND_SWAP_LANES(T, out, v, distance) ND_EACH_LANE(v) out[i] = v[i ^ distance]
+#  define ND_ALTERNATE(T, out, a, b, distance) ND_EACH_LANE(a) out[i] = i & distance ? b[i] : a[i]
 #else
 #  define ND_SWAP_LANES(T, out, v, distance) \
     nd_mask_##T lanes = {0}; ND_EACH_LANE(v) lanes[i] = i ^ distance; out = __builtin_shuffle(v, lanes)
+#  define ND_ALTERNATE(T, out, a, b, distance) \
+    nd_mask_##T lanes = {0}; ND_EACH_LANE(a) lanes[i] = i & distance ? i + sizeof a / sizeof a[0] : i; \
+    out = __builtin_shuffle(a, b, lanes)
 #endif
 
 ND_VECTOR(float32, float, int32_t, ps, f32)
@@ -103,7 +122,7 @@ ND_VECTOR(float64, double, int64_t, pd, f64)
 #define ND_PACK(T) \
     ND_INLINE void nd_pack_##T(char *out, nd_vector_##T a, nd_vector_##T b, nd_vector_##T c, nd_vector_##T d, \
                                nd_vector_##T e, nd_vector_##T f, nd_vector_##T g, nd_vector_##T h)
-#if defined(ND_X86) && ND_VECTOR_BYTES == 32  /* the compiler's own narrowing takes three times the instructions */
+#if defined(ND_X86) && ND_VECTOR_BYTES == 32  /* the compiler would narrow each vector on its own */
 ND_INLINE __m256i nd_narrowed(__m256 a, __m256 b, __m256 c, __m256 d) {
     return _mm256_abs_epi8(_mm256_packs_epi16(_mm256_packs_epi32((__m256i)a, (__m256i)b),
                                               _mm256_packs_epi32((__m256i)c, (__m256i)d)));

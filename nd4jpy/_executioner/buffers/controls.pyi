@@ -12,6 +12,9 @@ class Tuning:
     stream_bytes: int
     large_bytes: int
     prefetch_burst: int
+    sweep_size: int
+    sweep_bytes: int
+    sweep_chunks: int
     max_planned_ops: int
     max_queued_ops: int
     max_retained_bytes: int
@@ -23,6 +26,7 @@ class Counters:
     buffers_allocated: int
     fallbacks: int
     direct_ops: int
+    products: int
     def reset(self) -> None: ...
 
 tuning: Tuning

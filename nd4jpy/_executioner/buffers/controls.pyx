@@ -22,6 +22,9 @@ cdef class Tuning:
         self.stream_bytes = 12 << 20        # larger results are stored around the cache
         self.large_bytes = 1 << 20          # larger arrays do not stay in a core's own caches
         self.prefetch_burst = 1024          # bytes at a time
+        self.sweep_size = 8192              # smaller passes are not joined into sweeps
+        self.sweep_bytes = 1 << 20          # that lie between the first and the last stage of a sweep
+        self.sweep_chunks = 16              # a sweep is at least this many times as long as a seam
         self.max_queued_ops = 2048
         self.max_retained_bytes = 128 << 20  # of arrays that only the queue still holds
         self.max_planned_ops = 16384        # in all the batches of the plan cache
@@ -33,7 +36,7 @@ cdef class Counters:
     """Totals since the last reset, over all threads."""
 
     def reset(self):
-        self.passes = self.plans = self.buffers_allocated = self.fallbacks = self.direct_ops = 0
+        self.passes = self.plans = self.buffers_allocated = self.fallbacks = self.direct_ops = self.products = 0
 
 
 tune = Tuning()

@@ -14,6 +14,7 @@ cdef class Workspace:
     cdef Py_ssize_t scratch_bytes
     cdef list registers                 # offsets; stages run one after another, so they all use the same ones
     cdef list bindings
+    cdef dict rings                     # while a sweep is assembled, their addresses by usage
 
     cdef void* allocate(self, size_t size) except NULL      # zeroed
     cdef Py_ssize_t reserve(self, Py_ssize_t size) noexcept

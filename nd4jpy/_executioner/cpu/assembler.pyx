@@ -19,8 +19,8 @@ from nd4jpy._executioner.cpu.kernels cimport (
 )
 from nd4jpy._executioner.cpu.tiles cimport (
     CACHE_LINE, DIRECT, FILL, FOLD, GATHER, PERIODIC, REPEATED, RUN_CHAIN, RUN_KERNEL, RUN_LOOKUP, RUN_UFUNC, SCATTER,
-    STRIDED, TRANSPOSED, UNIFORM, Action, Gathered, Instruction, Operand, Program, Reach, Reduction, Slot, mover_for,
-    panel_pitch, round_up,
+    STRIDED, TRANSPOSED, UNIFORM, Action, Gathered, Instruction, Operand, Program, Reach, Reduction, Ring, Slot,
+    mover_for, panel_pitch, round_up,
 )
 from nd4jpy._executioner.descriptor.opcodes cimport (
     COMPENSATED, COPIES, INDEXED, ORDERED, SCAN, Opcode, Row, conversion, totals_type,

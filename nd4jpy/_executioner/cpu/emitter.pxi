@@ -98,9 +98,12 @@ cdef class Emitter:
         operand.reach = STRIDED
         if has_flag(access.usage, COUNTS):
             operand.move, cached = <abi.Mover><size_t>counters[layout.code == FLOAT64], False
-        if access.usage.local_at >= 0:
+        if access.usage.local_at >= 0 and access.usage in self.workspace.rings:
+            operand.base, operand.ring = <char*>access.offset, <Ring*><size_t>self.workspace.rings[access.usage]
+            operand.origin_at = self.workspace.reserve(sizeof(char*))
+        elif access.usage.local_at >= 0:
             operand.base = <char*>(access.usage.local_at + access.offset)
-            operand.row_bytes = bytes_of(access.usage) // (self.program.size // self.program.row_size)
+            operand.row_bytes = bytes_of(access.usage) // self.program.rows
         binding.operand, binding.buffer, binding.cached = operand, access.usage.number, cached
         binding.offset, binding.layout = access.offset, layout
         self.workspace.bindings.append(binding)
@@ -109,6 +112,7 @@ cdef class Emitter:
     cdef int slot_in_array(self, Access access, Reach reach, bint cached=True) except -1:
         cdef Operand* operand = self.new_operand(access, cached)
         operand.reach, operand.slot = reach, self.new_slot(-1)
+        find_period_stride(operand, self.program)
         return operand.slot
 
     cdef int constant_slot(self, Value value, int slot) noexcept:
@@ -241,7 +245,8 @@ cdef class Emitter:
         self.program.reduction_count += 1
         instruction.slots[0], instruction.slots[1], instruction.data = slot, other, reduction
         reduction.scatters = task.totals.anywhere
-        reduction.products = folder.products if other and not reduction.scatters else NULL
+        if other and not reduction.scatters:
+            reduction.products = folder.distances if value.subtracts else folder.products
         if opcode.kind == SCAN:
             instruction.slots[1] = self.take_register(value)
         reduction.out, reduction.count = self.new_operand(task.totals), result_count(task.totals.layout)

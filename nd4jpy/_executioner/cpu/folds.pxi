@@ -23,6 +23,16 @@ cdef void start_totals(Reduction* reduction, char* totals) noexcept nogil:
         memset(extras, 0, totals + totals_bytes(reduction) - extras)
 
 
+cdef void start_partials(Schedule* schedule, Py_ssize_t chunk) noexcept nogil:
+    cdef Reduction* reduction
+    cdef int stage, i
+    for stage in range(schedule.program_count):
+        for i in range(schedule.programs[stage].reduction_count):
+            reduction = &schedule.programs[stage].reductions[i]
+            if reduction.sharing == PARTIAL and not (reduction.ordered and chunk):
+                start_totals(reduction, partial_totals(reduction, chunk))
+
+
 cdef void fold(Reduction* reduction, Frame* frame, Py_ssize_t position, Py_ssize_t n, char* tile,
                char* other) noexcept nogil:
     """Folds a tile into the totals. `other` is a product's second factor, a scatter's weights, where a scan writes its
@@ -64,7 +74,7 @@ cdef void fold(Reduction* reduction, Frame* frame, Py_ssize_t position, Py_ssize
                            rows, rows, width, position % length if reduction.indexed else 0)
         else:
             reduction.columns(tile + done, totals + index * reduction.itemsize, extra, width, rows, width,
-                              position // length % out.shape[last - 1] if last and reduction.indexed else 0)
+                              quotient(position, length) % out.shape[last - 1] if last else 0)
         done += rows * width * reduction.input_size
         position += rows * width
         n -= rows * width
@@ -78,7 +88,7 @@ ctypedef fused real:
 cdef inline void compensate(real* totals, const real* errors, Py_ssize_t n) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):
-        totals[i] += errors[i] if isfinite(errors[i]) else 0  # an infinite total makes its error NaN
+        totals[i] += errors[i]
 
 
 cdef void settle_totals(Reduction* reduction, char* totals, Py_ssize_t n) noexcept nogil:
@@ -151,4 +161,4 @@ cdef void merge_partials(Schedule* schedule) noexcept nogil:
         program = &schedule.programs[stage]
         for i in range(program.reduction_count):
             if program.reductions[i].sharing == PARTIAL:
-                merge_reduction(&program.reductions[i], schedule.chunks)
+                merge_reduction(&program.reductions[i], count_parts(schedule))

@@ -41,7 +41,7 @@ cdef class Reducer:
     # How it runs a reduction, a scatter or a scan; see the kernels' reduce.pxi.
     cdef Opcode opcode
     cdef Fold whole_rows, rows, columns
-    cdef RowProducts products           # for a sum of floats
+    cdef RowProducts products, distances           # for a sum of floats
 
 
 cdef list known     # a Loop, a Reducer or None, by the opcode's index

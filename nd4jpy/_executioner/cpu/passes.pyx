@@ -9,7 +9,8 @@ from nd4jpy._executioner.cpu.assembler cimport Binding, Workspace
 from nd4jpy._executioner.cpu.plans cimport Plan
 from nd4jpy._executioner.cpu.thread_pool cimport run_job, seconds_now, thread_limit
 from nd4jpy._executioner.cpu.tiles cimport (
-    CACHE_LINE, PARTIAL, Lane, Reduction, Schedule, Slot, merge_partials, round_up, run_chunks, totals_bytes,
+    CACHE_LINE, PARTIAL, Lane, Reduction, Schedule, Slot, count_parts, merge_partials, round_up, run_chunks,
+    totals_bytes,
 )
 from nd4jpy._executioner.descriptor.nodes cimport Bindings, Constant, Node
 from nd4jpy._executioner.descriptor.words cimport HAS_MEMORY, KEPT, WRITTEN
@@ -22,7 +23,8 @@ cdef enum:
 
 cdef Limits current_limits() except *:
     return Limits(thread_limit(), tune.tile_bytes, tune.min_run, tune.block_size, tune.chunk_size, tune.max_row_size,
-                  tune.wide_columns, tune.stream_bytes, tune.large_bytes, tune.prefetch_burst)
+                  tune.wide_columns, tune.stream_bytes, tune.large_bytes, tune.prefetch_burst,
+                  tune.sweep_size, tune.sweep_bytes, tune.sweep_chunks)
 
 
 cdef inline list picked(list items, list numbers):
@@ -100,11 +102,15 @@ cdef class Pass:
                     reduction = &schedule.programs[stage].reductions[i]
                     if reduction.sharing == PARTIAL:
                         reduction.partials = <char*>round_up(<Py_ssize_t>self.workspace.allocate(
-                            (schedule.chunks + 1) * totals_bytes(reduction) + CACHE_LINE), CACHE_LINE)
+                            (count_parts(schedule) + 1) * totals_bytes(reduction) + CACHE_LINE), CACHE_LINE)
             schedule.scratch_bytes = round_up(plan.workspace.scratch_bytes, PAGE)
-            schedule.scratch = take_block(schedule.threads * schedule.scratch_bytes)
+            schedule.scratch = take_block(schedule.threads * schedule.scratch_bytes
+                                          + (schedule.chunks - 1) * schedule.edge_bytes)
             if schedule.scratch == NULL:
                 raise MemoryError(f"unable to allocate {schedule.scratch_bytes} bytes of scratch space a thread")
+            if schedule.sweeps:
+                schedule.edges = schedule.scratch + schedule.threads * schedule.scratch_bytes
+                schedule.arrivals = <Py_ssize_t*>self.workspace.allocate(schedule.chunks * sizeof(Py_ssize_t))
         self.started = True
         count.passes += 1
         return 0

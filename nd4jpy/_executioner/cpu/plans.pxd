@@ -21,6 +21,8 @@ cdef class Plan:
     cdef object report              # while explaining
 
     cdef int compile(self, Group group, const Limits* limits) except -1
+    cdef int make_rings(self, Group group) except -1
+    cdef void split_sweep(self, Group group, const Limits* limits) noexcept
     cdef void split_rows(self, Group group, const Limits* limits) noexcept
     cdef bint split_columns(self, const Limits* limits) except -1
     cdef void share_reductions(self) noexcept

@@ -7,17 +7,19 @@ from nd4jpy._executioner.buffers.layout cimport BOOL, Layout, magnitude
 from nd4jpy._executioner.cpu.assembler cimport Binding, Workspace, assemble
 from nd4jpy._executioner.cpu.tiles cimport (
     CACHE_LINE, MAX_FEEDS, OWNED, PARTIAL, RUN_CHAIN, WHOLE_ROWS, Feed, Instruction, Operand, Program, Reduction,
-    Schedule, round_up, totals_bytes,
+    Ring, Schedule, round_up, totals_bytes,
 )
 from nd4jpy._executioner.descriptor.words cimport COUNTS, HAS_MEMORY, KEPT, Descriptor
 from nd4jpy._executioner.planner.grouping cimport Group, fits_in_rows, gcd, group_stages
 from nd4jpy._executioner.planner.limits cimport Limits
 from nd4jpy._executioner.planner.stages cimport Access, Batch, Stage, Task, Usage, bytes_of, has_flag
+from nd4jpy._executioner.planner.sweeps cimport Window, join_sweeps
 
 cdef enum:
     MAX_CHUNK_WORK = 1 << 27    # elements times cost: some hundredths of a second
     OVERRUN_BYTES = 1024        # more than a chain reads past a tile
     LEAST_CHUNKS = 32           # so that threads finish together
+    CHUNKS_A_THREAD = 4         # in a sweep, where each has a seam
     LEAD_BYTES = 2048           # covers memory's latency
 
 cdef Py_ssize_t chain_block = _kernels.load("tile_loops").chain_block_bytes // 4
@@ -30,7 +32,7 @@ cdef list make_plans(Descriptor descriptor, const Limits* limits, bint reporting
     cdef Plan plan
     try:
         batch.plan(descriptor, limits)
-        for group in group_stages(batch.stages, limits):
+        for group in join_sweeps(group_stages(batch.stages, limits), limits):
             plan = Plan.__new__(Plan)
             plan.compile(group, limits)
             if reporting:
@@ -86,15 +88,17 @@ cdef class Plan:
             self.reads = [access.usage.number for access in stage.loads]
             return 0
         self.workspace = Workspace.__new__(Workspace)
-        self.workspace.registers, self.workspace.bindings = [], []
+        self.workspace.registers, self.workspace.bindings, self.workspace.rings = [], [], {}
         schedule.programs = <Program*>self.workspace.allocate(len(group.stages) * sizeof(Program))
-        schedule.rows = group.rows
+        schedule.rows, schedule.sweeps = group.rows, group.windows is not None
         # A limit for now: split_rows may shorten blocks so that they end where tiles do.
         schedule.block_rows = min(group.rows, max(1, limits.block_size // (group.largest // group.rows)))
+        if schedule.sweeps:
+            self.make_rings(group)
         for stage in group.stages:
             for access in stage.stores:
                 usage = access.usage
-                if usage.local_at < 0 and block_local(usage, group.rows):
+                if usage.local_at < 0 and not schedule.sweeps and block_local(usage, group.rows):
                     usage.local_at = self.workspace.reserve(
                         bytes_of(usage) // group.rows * schedule.block_rows + OVERRUN_BYTES)
                 if usage.local_at < 0:
@@ -102,13 +106,17 @@ cdef class Plan:
             self.reads += [access.usage.number for access in stage.loads if access.usage.local_at < 0]
             program = &schedule.programs[schedule.program_count]
             schedule.program_count += 1
-            program.row_size = stage.size // group.rows
+            program.rows = stage.rows if schedule.sweeps else group.rows
+            program.row_size, program.lag, program.inset = stage.size // program.rows, stage.lag, stage.inset
             assemble(stage, program, self.workspace, limits)
             self.work += stage.size * (len(stage.loads) + len(stage.stores))
             for task in stage.tasks:
                 self.ops.append(task.index)
                 self.work += stage.size * task.opcode.cost
-        if not self.split_columns(limits):
+        self.workspace.rings = None
+        if schedule.sweeps:
+            self.split_sweep(group, limits)
+        elif not self.split_columns(limits):
             self.split_rows(group, limits)
             self.choose_feeds(limits)
         if schedule.feed_count:
@@ -119,8 +127,34 @@ cdef class Plan:
             and program.reductions.sharing == PARTIAL and (<Access>stage.stores[0]).layout.code == BOOL)
         places = {number: place for place, number in enumerate(self.reads + self.writes)}
         for binding in self.workspace.bindings:
-            binding.buffer = -1 if binding.operand.row_bytes else places[binding.buffer]
+            binding.buffer = -1 if binding.operand.row_bytes or binding.operand.ring else places[binding.buffer]
         return 0
+
+    cdef int make_rings(self, Group group) except -1:
+        cdef Window window
+        cdef Ring* ring
+        cdef Py_ssize_t rows
+        for window in group.windows:
+            rows = self.schedule.block_rows + window.left_end - window.left_start
+            window.usage.local_at = self.workspace.reserve(rows * window.pitch + OVERRUN_BYTES)
+            ring = <Ring*>self.workspace.allocate(sizeof(Ring))
+            ring[0] = Ring(rows, window.pitch, window.usage.local_at, window.left_start, window.left_end,
+                           window.right_start, window.right_end, self.schedule.edge_bytes)
+            rows = window.left_end - window.left_start + window.right_end - window.right_start
+            self.schedule.edge_bytes += round_up(rows * window.pitch + OVERRUN_BYTES, CACHE_LINE)
+            self.workspace.rings[window.usage] = <size_t>ring
+        return 0
+
+    cdef void split_sweep(self, Group group, const Limits* limits) noexcept:
+        cdef Schedule* schedule = &self.schedule
+        cdef Py_ssize_t chunks = CHUNKS_A_THREAD * limits.threads
+        cdef int stage
+        for stage in range(schedule.program_count):
+            if schedule.programs[stage].reduction_count:  # its bits must not depend on the threads
+                chunks = LEAST_CHUNKS // 2
+        chunks = max(chunks, self.work // MAX_CHUNK_WORK)
+        schedule.chunk_rows = max(divide_up(schedule.rows, chunks), 2 * group.seam_rows)
+        schedule.chunks = divide_up(schedule.rows, schedule.chunk_rows)
 
     cdef bint split_columns(self, const Limits* limits) except -1:
         """A stage that only reduces wide rows onto each other is shared out by columns, with no partial totals."""
@@ -194,14 +228,14 @@ cdef class Plan:
                 out = reduction.out
                 if schedule.columns:
                     reduction.sharing, reduction.count = OWNED, schedule.columns
-                elif not owns_results(out, schedule.rows):
+                elif not owns_results(out, program.rows):
                     reduction.sharing = PARTIAL
                 elif (reduction.whole_rows != NULL and out.ndim == 2 and program.period % out.shape[1] == 0
                       and program.tile % out.shape[1] == 0):
                     reduction.sharing = WHOLE_ROWS
                 else:
                     reduction.sharing = OWNED
-                    reduction.count = reduction.count // schedule.rows * schedule.block_rows
+                    reduction.count = reduction.count // program.rows * schedule.block_rows
                 if reduction.sharing == OWNED:
                     reduction.totals_at = self.workspace.reserve(totals_bytes(reduction))
 
@@ -278,4 +312,4 @@ cdef tuple describe(Group group):
                     touched = min(layout.high - layout.low, layout.size * layout.itemsize)
                     moved[writing][access.usage] = min(moved[writing].get(access.usage, 0) + touched,
                                                        bytes_of(access.usage))
-    return stages, sum(moved[0].values()), sum(moved[1].values()), first.cut, first.cut_at
+    return stages, sum(moved[0].values()), sum(moved[1].values()), first.cut, first.founder.index

@@ -24,10 +24,18 @@ cdef enum Reach:
 cdef struct Gathered:           # what an operand's register, panel or spare tile holds; the last two follow it
     Py_ssize_t position, length
 
+cdef struct Ring:               # a sweep's window: each thread reuses a few rows, and those at an edge are shared
+    Py_ssize_t rows, pitch, rows_at
+    Py_ssize_t left_start, left_end, right_start, right_end     # the shared rows, as in planner/sweeps.pxd
+    Py_ssize_t edge_at                                          # their offset in an edge's memory
+
 cdef struct Operand:
-    char* base                  # the first element; for a block-local one, its offset in the scratch
+    char* base                  # the first element; or its offset in the scratch if block-local, or in a ring's array
+    Ring* ring
+    Py_ssize_t origin_at        # with a ring: where the first element would be, if all rows lay as the current one does
     char* limit                 # the end of its storage if chains read it directly, else NULL
     Py_ssize_t row_bytes        # non-zero if block-local: the scratch holds only the current block's rows
+    Py_ssize_t period_stride    # if `is_regular`: the bytes from one period of its program to the next
     Py_ssize_t itemsize
     Py_ssize_t* shape
     Py_ssize_t* strides
@@ -35,6 +43,7 @@ cdef struct Operand:
     Mover move
     int ndim, slot
     Reach reach
+    bint is_regular             # it is reached in place, and advances evenly from period to period
     bint steady                 # nothing in the batch writes it
 
 cdef enum Sharing:
@@ -47,7 +56,7 @@ cdef struct Reduction:
     Sharing sharing
     Fold whole_rows, rows, columns
     Fold merge                  # folds sets of totals, as columns
-    RowProducts products        # if it sums the products of two tiles, else NULL
+    RowProducts products        # if it sums the products or squared differences of two tiles, else NULL
     Py_ssize_t input_size       # bytes an element
     Py_ssize_t itemsize         # of the totals
     Py_ssize_t count            # totals in one set: a block's if OWNED, all if PARTIAL
@@ -87,7 +96,8 @@ cdef struct Slot:
     Mover move
 
 cdef struct Program:
-    Py_ssize_t size, row_size
+    Py_ssize_t size, rows, row_size
+    Py_ssize_t lag, inset                   # in a sweep
     Py_ssize_t tile, period                 # tiles never cross a multiple of `period`
     # If `pitch` is set, a tile is rows of `width` elements that lie `pitch` apart, as in a stencil's operands. Those
     # can then be read where they are. The gaps are computed too, and never stored.
@@ -115,6 +125,10 @@ cdef struct Schedule:
     # If `columns` is set there is one stage, reducing (groups, depth, width) over depth, and a chunk is
     # `columns` columns of one group.
     Py_ssize_t columns, depth, width
+    bint sweeps
+    char* edges                             # a sweep's shared rows, for each edge between two chunks
+    Py_ssize_t edge_bytes
+    Py_ssize_t* arrivals                    # for each edge, how many of its chunks are done
     Feed feeds[<int>MAX_FEEDS]
     int feed_count
     double least_advance                    # rows for which it is worth prefetching
@@ -136,6 +150,11 @@ cdef Mover mover_for(Py_ssize_t itemsize) noexcept nogil
 
 cdef inline Py_ssize_t round_up(Py_ssize_t value, Py_ssize_t multiple) noexcept nogil:
     return (value + multiple - 1) // multiple * multiple
+
+
+cdef inline Py_ssize_t count_parts(Schedule* schedule) noexcept nogil:
+    """The chunks, and a sweep's seams."""
+    return 2 * schedule.chunks - 1 if schedule.sweeps else schedule.chunks
 
 
 cdef inline Py_ssize_t panel_pitch(Operand* operand) noexcept nogil:

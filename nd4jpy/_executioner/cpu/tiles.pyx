@@ -1,5 +1,5 @@
 """Runs a compiled pass. The planner has verified everything, so nothing here checks or fails."""
-from libc.math cimport isfinite
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
@@ -55,11 +55,16 @@ cdef inline Py_ssize_t offset_of(Operand* operand, Py_ssize_t position) noexcept
     return offset + position * operand.strides[0]
 
 
-cdef inline char* address_of(Operand* operand, Frame* frame, Py_ssize_t position) noexcept nogil:
+cdef inline char* address_at(Operand* operand, Frame* frame, Py_ssize_t offset) noexcept nogil:
     if operand.row_bytes:
-        return frame.scratch + (<size_t>operand.base - frame.first_row * operand.row_bytes
-                                + offset_of(operand, position))
-    return operand.base + offset_of(operand, position)
+        return frame.scratch + (<size_t>operand.base - frame.first_row * operand.row_bytes + offset)
+    if operand.ring != NULL:
+        return <char*>((<size_t*>(frame.scratch + operand.origin_at))[0] + offset)
+    return operand.base + offset
+
+
+cdef inline char* address_of(Operand* operand, Frame* frame, Py_ssize_t position) noexcept nogil:
+    return address_at(operand, frame, offset_of(operand, position))
 
 
 cdef inline Py_ssize_t next_block(Operand* operand, Py_ssize_t position, Py_ssize_t n,
@@ -134,15 +139,19 @@ cdef char* padded_copy(Operand* operand, Gathered* kept, char* address, Py_ssize
     return <char*>kept + CACHE_LINE
 
 
-cdef inline void point_at_tile(Program* program, Frame* frame, char** pointers, Py_ssize_t position,
+cdef inline void point_at_tile(Program* program, Frame* frame, char** pointers, Py_ssize_t periods, Py_ssize_t phase,
                                Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t position = periods * program.period + phase
     cdef Operand* operand
     cdef char* address
     cdef int i
+    if program.pitch:
+        phase += quotient(phase, program.width) * (program.pitch - program.width)
     for i in range(program.operand_count):
         operand = &program.operands[i]
         if operand.slot:
-            address = address_of(operand, frame, position)
+            address = address_at(operand, frame, offset_of(operand, position) if not operand.is_regular
+                                 else periods * operand.period_stride + phase * operand.strides[operand.ndim - 1])
             if operand.limit != NULL and operand.limit - address < (n * operand.itemsize + overrun - 1) & -overrun:
                 address = padded_copy(operand, <Gathered*>(frame.scratch + operand.spare_at), address, n)
             pointers[operand.slot] = address
@@ -212,15 +221,16 @@ cdef inline Py_ssize_t keep_to_rows(Program* program, Py_ssize_t position, Py_ss
 cdef void run_range(Program* program, Frame* frame, Py_ssize_t position, Py_ssize_t end) noexcept nogil:
     cdef char** pointers = <char**>(frame.scratch + program.pointers_at)
     cdef Instruction* instruction
-    cdef Py_ssize_t n, span, done, stop, boundary = round_up(position + 1, program.period)
+    cdef Py_ssize_t n, span, done, stop, periods = quotient(position, program.period)
+    cdef Py_ssize_t phase = position - periods * program.period
     cdef int i
     while position < end:
-        if position == boundary:
-            boundary += program.period
-        span = n = min(program.tile, end - position, boundary - position)
+        if phase == program.period:
+            periods, phase = periods + 1, 0
+        span = n = min(program.tile, end - position, program.period - phase)
         if program.pitch:
             span = keep_to_rows(program, position, &n)
-        point_at_tile(program, frame, pointers, position, span)
+        point_at_tile(program, frame, pointers, periods, phase, span)
         for i in range(program.instruction_count):
             instruction = &program.instructions[i]
             done = 0
@@ -234,7 +244,7 @@ cdef void run_range(Program* program, Frame* frame, Py_ssize_t position, Py_ssiz
                 else:
                     move_or_fold(program, instruction, frame, pointers, position, n, span)
                 done = stop
-        position += n
+        position, phase = position + n, phase + n
 
 
 cdef void run_block(Program* program, Frame* frame, Py_ssize_t start, Py_ssize_t length, Py_ssize_t repeats,
@@ -268,11 +278,7 @@ cdef void run_chunk(Schedule* schedule, Frame* frame) noexcept nogil:
         run_block(program, frame, frame.chunk // strips * schedule.depth * schedule.width + column, columns,
                   schedule.depth, schedule.width, columns)
         return
-    for stage in range(schedule.program_count):
-        program = &schedule.programs[stage]
-        for i in range(program.reduction_count):
-            if program.reductions[i].sharing == PARTIAL and not (program.reductions[i].ordered and frame.chunk):
-                start_totals(&program.reductions[i], partial_totals(&program.reductions[i], frame.chunk))
+    start_partials(schedule, frame.chunk)
     if schedule.short_circuits and atomic_read(&schedule.decided):
         return
     frame.first_row = frame.chunk * schedule.chunk_rows
@@ -288,6 +294,9 @@ cdef void run_chunk(Schedule* schedule, Frame* frame) noexcept nogil:
         frame.first_row += rows
     if schedule.short_circuits and partial_totals(program.reductions, frame.chunk)[0] != program.reductions.identity[0]:
         atomic_write(&schedule.decided, 1)
+
+
+include "sweeps.pxi"
 
 
 cdef void prepare_scratch(Program* program, char* scratch) noexcept nogil:
@@ -319,7 +328,10 @@ cdef void run_chunks(void* argument, int thread) noexcept nogil:
             frame.chunk = atomic_add(&lane.next, 1)
             if frame.chunk >= lane.end:
                 break
-            run_chunk(schedule, &frame)
+            if schedule.sweeps:
+                run_chunk_of_sweep(schedule, &frame)
+            else:
+                run_chunk(schedule, &frame)
             if thread == 0 and schedule.chunks > 1 and seconds_now() > schedule.deadline:
                 atomic_write(&schedule.paused, 1)
     finish_streaming()

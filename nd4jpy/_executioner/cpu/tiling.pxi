@@ -116,3 +116,11 @@ cdef Reach reach_of(Access access, Program* program) noexcept:
             and magnitude(layout.strides[last]) >= CACHE_LINE and layout.shape[last] <= MAX_PANEL_WIDTH):
         return TRANSPOSED
     return STRIDED
+
+
+cdef void find_period_stride(Operand* operand, Program* program) noexcept:
+    """With one, a tile is found without dividing."""
+    if operand.ndim == 1:
+        operand.is_regular, operand.period_stride = True, program.period * operand.strides[0]
+    elif program.period == program.size or operand.shape[0] * program.period == program.size:
+        operand.is_regular, operand.period_stride = True, operand.strides[0]

@@ -19,6 +19,7 @@ cdef class Value:
     cdef bint chained           # computed in a chain; a boolean op then gives a mask, and `code` is a float's
     cdef int chain_code         # that of its chain's floats, which is its own unless it is packed from a mask
     cdef int product_step       # the chain step, if it has taken over a product as its last two arguments
+    cdef bint subtracts         # a sum of two tiles' squared differences, not of their products
     cdef int index
     cdef int uses
     cdef int last_use           # index of its last reader; AT_END if it is copied out once the tile is done
@@ -126,6 +127,13 @@ cdef class Numbering:
                              loop.role == NUMERIC, task.table)
         return self.convert(value, opcode.output)
 
+    cdef Value fold_products(self, Task task, tuple factors):
+        cdef Value value, first = <Value>factors[0]
+        cdef bint subtracts = (first is factors[1] and first.chained and (<Loop>first.origin).steps[0] == SUBTRACT)
+        value = self.add(FOLDED, task, first.arguments if subtracts else factors, task.opcode.output)
+        value.subtracts = subtracts
+        return value
+
     cdef Value fold(self, Task task):
         cdef Value value = self.read(task.inputs[0], task.opcode.inputs[0])
         cdef Layout out = task.totals.layout
@@ -133,7 +141,7 @@ cdef class Numbering:
             return self.add(FOLDED, task, (value, self.read(task.inputs[1], task.opcode.inputs[1])), task.opcode.output)
         if (task.opcode.traits & COMPENSATED and out.strides[out.ndim - 1] == 0
                 and out.shape[out.ndim - 1] >= self.long_row and factors_of(value) is not None):
-            return self.add(FOLDED, task, factors_of(value), task.opcode.output)
+            return self.fold_products(task, factors_of(value))
         if (value.source == COMPUTED and (<Loop>value.origin).opcode is conversion(BOOL, value.code)
                 and counting(task.opcode) is not None):
             value = <Value>value.arguments[0]

@@ -12,6 +12,9 @@ cdef class Group:
     cdef list stages
     cdef Py_ssize_t rows
     cdef Py_ssize_t largest     # stage size
+    # In a sweep the stages have rows of their own, which may depend on those nearby.
+    cdef list windows           # None if it is no sweep
+    cdef Py_ssize_t seam_rows   # the most that a seam touches of any stage or window
 
 
 cdef list group_stages(list stages, const Limits* limits)

@@ -11,6 +11,7 @@ from nd4jpy._executioner.planner.stages cimport Access, Stage, Usage, bytes_of, 
 
 cdef enum:
     FEW_ROWS = 64       # fewer long rows than this share out badly between threads
+    DEEP = 1024         # rows, beside which it costs little that each chunk has totals of its own
 
 
 @cython.final
@@ -95,7 +96,8 @@ cdef Py_ssize_t own_rows(Stage stage, const Limits* limits) except -1:
 cdef bint stands_alone(Stage stage, const Limits* limits) except -1:
     cdef Access access
     for access in stage.stores:
-        if access.reduced and access.layout.strides[0] == 0 and result_count(access.layout) >= limits.wide_columns:
+        if (access.reduced and access.layout.strides[0] == 0 and result_count(access.layout) >= limits.wide_columns
+                and stage.size < DEEP * result_count(access.layout)):
             return True
     return stage.size < 0
 

@@ -65,6 +65,7 @@ cdef class Scalar:
 cdef class Task:
     cdef Opcode opcode
     cdef Py_ssize_t size        # of its loop
+    cdef Py_ssize_t rows        # the length of that loop's outer axis
     cdef double divisor
     cdef Access table           # a look-up's, which is also its last input
     cdef Access out
@@ -85,11 +86,12 @@ cdef class Task:
 cdef class Stage:
     # One flat loop, whose ops hand each other tiles in registers.
     cdef Py_ssize_t size        # -1 for a whole-array op
+    cdef Py_ssize_t rows, lag, inset    # in a sweep
     cdef int position
     cdef int spills             # large temporaries that it leaves in memory
     cdef list tasks, loads, stores
     cdef Cut cut
-    cdef int cut_at             # the index of the op that began it
+    cdef Task founder           # the op that began it
 
 
 @cython.final

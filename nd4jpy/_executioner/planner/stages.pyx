@@ -6,7 +6,7 @@ and again in another if that is cheaper than storing it. Every other op goes to 
 """
 cimport cython
 
-from nd4jpy._executioner.buffers.layout cimport Layout, layouts_meet, make_layout, same_layout, walk
+from nd4jpy._executioner.buffers.layout cimport Layout, layouts_meet, magnitude, make_layout, same_layout, walk
 from nd4jpy._executioner.descriptor.opcodes cimport CALL, LOOKUP, REDUCE, SCAN, SCATTER, is_elementwise, opcode_of
 from nd4jpy._executioner.descriptor.words cimport COUNTS, HAS_MEMORY, KEPT, Descriptor, OperandWords, OpWords
 from nd4jpy._executioner.planner.limits cimport Limits
@@ -15,6 +15,7 @@ cdef enum:
     RECOMPUTE_COST = 6          # about what a store and a load cost, in additions
     # Running ops early keeps their results alive for longer than NumPy would, so it is rationed.
     MAX_SPILLS = 4
+    THIN = 8                    # a wall is at most this part of its array
     MAX_DEPTH = 200             # of floating ops. They are placed by recursion, and a thread's stack may be small
 
 
@@ -61,6 +62,27 @@ cdef bint overlap(Access a, Access b) noexcept:
 
 cdef inline bint repeats(Layout layout) noexcept:
     return layout.high - layout.low < layout.size * layout.itemsize
+
+
+cdef Py_ssize_t outer_length(Layout space) noexcept:
+    cdef int axis, outer = -1
+    for axis in range(space.ndim):
+        if space.shape[axis] > 1 and (outer < 0 or magnitude(space.strides[axis]) > magnitude(space.strides[outer])):
+            outer = axis
+    return 1 if outer < 0 else space.shape[outer]
+
+
+cdef bint would_hinder_sweep(Task a, Task b, const Limits* limits) noexcept:
+    """Whether two loops of one size have no rows in common, as the fluxes along two axes or two walls of a grid."""
+    cdef Py_ssize_t extent = min(bytes_of(a.out.usage), bytes_of(b.out.usage)), itemsize = a.out.layout.itemsize
+    if extent < limits.sweep_size * itemsize:
+        return False
+    if a.size * itemsize * THIN > extent:
+        return 0 < magnitude(a.rows - b.rows) <= a.rows // 4
+    cdef bint is_row = (a.out.layout.high - a.out.layout.low) * THIN <= extent
+    if is_row != ((b.out.layout.high - b.out.layout.low) * THIN <= extent):
+        return True
+    return is_row and magnitude(a.out.offset - b.out.offset) > extent // 2
 
 
 cdef inline bint cheap(Task task) noexcept:
@@ -143,7 +165,7 @@ cdef class Batch:
                 access.written_in = access.read_in = access.value = access.floating_readers = None
             usage.accesses = usage.neighbours = usage.floating = None
         for stage in self.stages:
-            stage.tasks = stage.loads = stage.stores = None
+            stage.tasks = stage.loads = stage.stores = stage.founder = None
         return 0
 
     cdef Access access_of(self, const OperandWords* view, Layout space, bint reduced=False):
@@ -184,7 +206,7 @@ cdef class Batch:
             usage.last_write = max(usage.last_write, index)
             task = Task.__new__(Task)
             task.opcode, task.size, task.divisor = opcode_of(op.opcode), space.size, op.divisor
-            task.index, task.inputs = index, []
+            task.index, task.inputs, task.rows = index, [], outer_length(space)
             task.out = (self.bins_of(out) if task.opcode.kind == SCATTER
                         else self.access_of(out, space, task.opcode.kind == REDUCE))
             if task.out.reduced:
@@ -329,12 +351,12 @@ cdef class Batch:
         cdef Stage stage
         for position in range(self.earliest, end if size >= 0 else 0):
             stage = <Stage>self.stages[position]
-            if stage.size == size:
+            if stage.size == size and not would_hinder_sweep(stage.founder, task, self.limits):
                 if stage.spills < MAX_SPILLS:
                     return stage
                 cut = CROWDED
         stage = Stage.__new__(Stage)
-        stage.size, stage.cut, stage.cut_at = size, cut, task.index
+        stage.size, stage.cut, stage.founder = size, cut, task
         # A small result goes early, where it does not hold back the large loops that broadcast it.
         cdef bint small = bytes_of(task.out.usage) < self.limits.large_bytes
         cdef int start = self.earliest if small and is_elementwise(task.opcode) and cut != CROWDED else end

@@ -14,7 +14,7 @@ from nd4jpy._executioner.descriptor.nodes cimport Node, make_node
 from nd4jpy._executioner.descriptor.opcodes cimport CALL, LOOKUP, is_elementwise
 
 cdef enum:
-    STORING_COST = 20       # of a trip to memory and back, in additions
+    STORING_COST = 8        # of a stage of its own in a sweep, in additions
     MAX_ARRAYS = 4          # that each slice's copy of the computation may read
 
 

@@ -1,0 +1,229 @@
+"""Matrix products on our own threads, for the shapes that BLAS serves badly.
+
+BLAS copies both factors into panels first. With a few rows on the left that costs as much as multiplying, so here the
+right factor is read in place. A convolution's right factor is a view of windows, from which panels are filled directly.
+"""
+cimport numpy as cnp
+from libc.string cimport memset
+
+from nd4jpy import _kernels
+
+from nd4jpy._executioner.buffers.controls cimport count, tune
+from nd4jpy._executioner.buffers.memory cimport give_block, take_block
+from nd4jpy._executioner.cpu.thread_pool cimport atomic_add, run_job, thread_limit
+from nd4jpy._kernels.abi cimport INTO_L2, Multiplier, Packer, Panel, prefetch
+
+cnp.import_array()
+
+cdef enum:
+    PACKED_DEPTH = 256          # rows of a panel, so that the left factor's tile stays in L1
+    PACKED_BYTES = 128 << 10    # of the panels that stay in L2 together
+    DEPTH_IN_PLACE = 32         # each of these rows is a stream from memory
+    BYTES_IN_PLACE = 4096       # of each stream, so that the results stay in cache
+    BYTES_AHEAD = 128           # by which the prefetches lead in each stream
+    ROWS_IN_PLACE = 48          # with more on the left, packing repays itself
+    LEAST_ROWS = 96             # of a share, since each share of the rows packs the same panels
+    SHARES_A_THREAD = 4
+    MULTIPLICATIONS_AN_ADDITION = 4     # in `parallel_work`, which counts additions that go through memory
+
+_tile_loops = _kernels.load("tile_loops")
+cdef Py_ssize_t panel_bytes = _tile_loops.panel_bytes, tile_rows = _tile_loops.panel_tile_rows
+
+cdef struct Product:
+    Multiplier multiply
+    Packer pack
+    char* data[3]               # the result, the left factor and the right one
+    Py_ssize_t* strides[3]
+    Py_ssize_t* batch_shape
+    int batch_axes
+    Py_ssize_t rows, depth, columns, itemsize
+    Py_ssize_t* depth_offsets   # in the right factor
+    Py_ssize_t* column_offsets
+    char* right_end
+    bint in_place
+    Py_ssize_t share_rows, share_columns, row_shares, column_shares, shares, next_share
+    char* panels                # PACKED_BYTES for each thread, and room for the last store
+
+
+cdef inline Py_ssize_t divide_up(Py_ssize_t a, Py_ssize_t b) noexcept nogil:
+    return (a + b - 1) // b
+
+
+cdef void multiply_in_place(Product* product, Panel* panel, char** data, Py_ssize_t rows, Py_ssize_t first,
+                            Py_ssize_t width) noexcept nogil:
+    """`width` is a whole number of panels."""
+    cdef Py_ssize_t done = 0, row, height, at, end = width * product.itemsize
+    cdef Py_ssize_t tiles = divide_up(rows, tile_rows), lead = min(BYTES_AHEAD, end)
+    panel.right_step, panel.columns = product.strides[2][product.batch_axes], panel_bytes // product.itemsize
+    height = divide_up(rows, tiles)
+    while done < product.depth:
+        panel.depth, panel.adds, at = min(DEPTH_IN_PLACE, product.depth - done), done > 0, 0
+        while at < end:
+            panel.right = data[2] + done * panel.right_step + first * product.itemsize + at
+            panel.ahead = lead if at + lead < end else lead - end + DEPTH_IN_PLACE * panel.right_step
+            row = 0
+            while row < rows:
+                product.multiply(panel, data[0] + row * panel.result_row + first * product.itemsize + at,
+                                 data[1] + row * panel.left_row + done * panel.left_step, min(height, rows - row))
+                row += height
+            at += panel_bytes
+        done += DEPTH_IN_PLACE
+
+
+cdef void multiply_packed(Product* product, Panel* panel, char** data, Py_ssize_t rows, Py_ssize_t first,
+                          Py_ssize_t width, char* panels) noexcept nogil:
+    cdef Py_ssize_t lanes = panel_bytes // product.itemsize, count = divide_up(width, lanes)
+    cdef Py_ssize_t depth = divide_up(product.depth, divide_up(product.depth, PACKED_DEPTH))
+    cdef Py_ssize_t done = 0, row, i
+    cdef char* left
+    panel.right_step, panel.ahead = panel_bytes, 8 * panel_bytes
+    while done < product.depth:
+        panel.depth, panel.adds = min(depth, product.depth - done), done > 0
+        for i in range(count):
+            product.pack(panels + i * depth * panel_bytes, data[2], product.depth_offsets + done, panel.depth,
+                         product.column_offsets + first + i * lanes, min(lanes, width - i * lanes),
+                         product.right_end - data[2])
+        row = 0
+        while row < rows:
+            left = data[1] + row * panel.left_row + done * panel.left_step
+            for i in range(count):
+                if panel.left_step == product.itemsize:
+                    fetch_rows(left + tile_rows * panel.left_row, panel, i, count)
+                panel.right, panel.columns = panels + i * depth * panel_bytes, min(lanes, width - i * lanes)
+                product.multiply(panel, data[0] + row * panel.result_row + (first + i * lanes) * product.itemsize, left,
+                                 min(tile_rows, rows - row))
+            row += tile_rows
+        done += depth
+
+
+cdef inline void fetch_rows(char* left, Panel* panel, Py_ssize_t row, Py_ssize_t step) noexcept nogil:
+    """One panel's part of the left factor's next tile."""
+    cdef Py_ssize_t line
+    while row < tile_rows:
+        for line in range(panel.depth * panel.left_step // 64 + 1):
+            prefetch(<size_t>left + row * panel.left_row + 64 * line, INTO_L2)
+        row += step
+
+
+cdef void run_share(Product* product, Py_ssize_t share, char* panels) noexcept nogil:
+    cdef Py_ssize_t row = share % product.row_shares * product.share_rows
+    cdef Py_ssize_t first = share // product.row_shares % product.column_shares * product.share_columns
+    cdef Py_ssize_t item = share // (product.row_shares * product.column_shares), whole = 0
+    cdef Py_ssize_t rows = min(product.share_rows, product.rows - row)
+    cdef Py_ssize_t width = min(product.share_columns, product.columns - first)
+    cdef char* data[3]
+    cdef Panel panel
+    cdef int axis, i
+    for i in range(3):
+        data[i] = product.data[i] + (row * product.strides[i][product.batch_axes] if i < 2 else 0)
+    for axis in range(product.batch_axes - 1, -1, -1):
+        for i in range(3):
+            data[i] += item % product.batch_shape[axis] * product.strides[i][axis]
+        item //= product.batch_shape[axis]
+    panel.result_row = product.strides[0][product.batch_axes]
+    panel.left_row, panel.left_step = product.strides[1][product.batch_axes], product.strides[1][product.batch_axes + 1]
+    if product.in_place:
+        whole = width - width % (panel_bytes // product.itemsize)
+        multiply_in_place(product, &panel, data, rows, first, whole)
+    if whole < width:
+        multiply_packed(product, &panel, data, rows, first + whole, width - whole, panels)
+
+
+cdef void run_shares(void* argument, int thread) noexcept nogil:
+    cdef Product* product = <Product*>argument
+    cdef Py_ssize_t share = atomic_add(&product.next_share, 1)
+    cdef char* panels = product.panels + thread * (PACKED_BYTES + panel_bytes)
+    cdef Py_ssize_t lanes = panel_bytes // product.itemsize
+    if product.columns % lanes:  # lanes that are not filled must hold nothing that is slow to multiply
+        memset(panels, 0, min(PACKED_BYTES, divide_up(product.share_columns, lanes) * product.depth * panel_bytes))
+    while share < product.shares:
+        run_share(product, share, panels)
+        share = atomic_add(&product.next_share, 1)
+
+
+cdef void share_out(Product* product, Py_ssize_t items, int threads) noexcept:
+    """No result depends on this: each is summed in the same order in any share."""
+    cdef Py_ssize_t lanes = panel_bytes // product.itemsize, panels = divide_up(product.columns, lanes)
+    cdef Py_ssize_t most = (BYTES_IN_PLACE if product.in_place else PACKED_BYTES // PACKED_DEPTH) // panel_bytes
+    cdef Py_ssize_t wanted = 1 if threads == 1 else divide_up(threads * (1 if product.in_place else SHARES_A_THREAD), items)
+    cdef Py_ssize_t column_shares = divide_up(panels, most)
+    cdef Py_ssize_t row_shares = max(min(divide_up(wanted, column_shares), product.rows // LEAST_ROWS), 1)
+    column_shares = max(column_shares, divide_up(wanted, row_shares))
+    while column_shares < panels and items * row_shares * column_shares % threads:
+        column_shares += 1
+    product.share_columns = divide_up(panels, column_shares) * lanes
+    product.share_rows = divide_up(divide_up(product.rows, row_shares), tile_rows) * tile_rows
+    product.column_shares = divide_up(product.columns, product.share_columns)
+    product.row_shares = divide_up(product.rows, product.share_rows)
+    product.shares, product.next_share = items * product.row_shares * product.column_shares, 0
+
+
+cdef Py_ssize_t length_of(cnp.ndarray array, int first, int end) noexcept:
+    cdef Py_ssize_t length = 1
+    cdef int axis
+    for axis in range(first, end):
+        length *= array.shape[axis]
+    return length
+
+
+cdef void list_offsets(Py_ssize_t* offsets, cnp.ndarray array, int first, int end) noexcept:
+    """Of the elements along some axes, in C order."""
+    cdef Py_ssize_t i, known = 1
+    cdef int axis
+    offsets[0] = 0
+    for axis in range(end - 1, first - 1, -1):
+        for i in range(known, known * array.shape[axis]):
+            offsets[i] = offsets[i - known] + array.strides[axis]
+        known *= array.shape[axis]
+
+
+cdef int describe(Product* product, cnp.ndarray out, cnp.ndarray left, cnp.ndarray right, int depth_axes) except -1:
+    cdef int axis, batch_axes = out.ndim - 2
+    cdef bint fits = batch_axes >= 0 and left.ndim == out.ndim and 0 < depth_axes < right.ndim - batch_axes
+    for axis in range(batch_axes if fits else 0):
+        fits &= out.shape[axis] == left.shape[axis] == right.shape[axis]
+    if fits:
+        product.rows, product.depth = left.shape[batch_axes], left.shape[batch_axes + 1]
+        product.columns, product.itemsize = out.shape[batch_axes + 1], cnp.PyArray_ITEMSIZE(out)
+    if not (fits and product.rows == out.shape[batch_axes] and cnp.PyArray_SIZE(out) and product.depth
+            and product.depth == length_of(right, batch_axes, batch_axes + depth_axes)
+            and product.columns == length_of(right, batch_axes + depth_axes, right.ndim)
+            and (product.columns == 1 or out.strides[batch_axes + 1] == product.itemsize)
+            and cnp.PyArray_TYPE(out) == cnp.PyArray_TYPE(left) == cnp.PyArray_TYPE(right)):
+        raise ValueError("the factors do not suit each other or the result")
+    multiplier, packer = _tile_loops.multipliers[out.descr.char]
+    product.multiply, product.pack = <Multiplier><size_t>multiplier, <Packer><size_t>packer
+    product.batch_axes, product.batch_shape = batch_axes, <Py_ssize_t*>out.shape
+    product.data[0], product.data[1], product.data[2] = out.data, left.data, right.data
+    product.strides[0], product.strides[1] = <Py_ssize_t*>out.strides, <Py_ssize_t*>left.strides
+    product.strides[2], product.right_end = <Py_ssize_t*>right.strides, right.data + product.itemsize
+    for axis in range(right.ndim):
+        product.right_end += max(right.strides[axis], 0) * (right.shape[axis] - 1)
+    product.in_place = (right.ndim == out.ndim and right.strides[batch_axes + 1] == product.itemsize
+                        and product.rows <= ROWS_IN_PLACE)
+    return 0
+
+
+def multiply(cnp.ndarray out not None, cnp.ndarray left not None, cnp.ndarray right not None, int depth_axes=1):
+    """Sets `out` to `left @ right`. All are aligned floats of one type with the same batch axes, and none is empty.
+
+    In `right` the batch is followed by `depth_axes` axes that are summed over, and then by those of the columns.
+    """
+    cdef Product product
+    describe(&product, out, left, right, depth_axes)
+    cdef Py_ssize_t items = length_of(out, 0, product.batch_axes)
+    cdef double work = <double>cnp.PyArray_SIZE(out) * product.depth / MULTIPLICATIONS_AN_ADDITION
+    cdef int threads = <int>min(<double>thread_limit(), 1 + work / max(tune.parallel_work, 1))
+    cdef Py_ssize_t panels = threads * (PACKED_BYTES + panel_bytes)
+    share_out(&product, items, threads)
+    product.panels = take_block(panels + (product.depth + product.columns) * sizeof(Py_ssize_t))
+    if product.panels == NULL:
+        raise MemoryError("unable to allocate the panels of a matrix product")
+    product.depth_offsets = <Py_ssize_t*>(product.panels + panels)
+    product.column_offsets = product.depth_offsets + product.depth
+    list_offsets(product.depth_offsets, right, product.batch_axes, product.batch_axes + depth_axes)
+    list_offsets(product.column_offsets, right, product.batch_axes + depth_axes, right.ndim)
+    with nogil:
+        run_job(run_shares, &product, <int>min(threads, product.shares))
+    give_block(product.panels)
+    count.products += 1
