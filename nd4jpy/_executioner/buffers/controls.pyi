@@ -11,6 +11,7 @@ class Tuning:
     parallel_work: int
     stream_bytes: int
     large_bytes: int
+    uncached_bytes: int
     prefetch_burst: int
     sweep_size: int
     sweep_bytes: int

@@ -21,6 +21,7 @@ cdef class Tuning:
         self.parallel_work = 200_000        # elements times cost below which waking threads does not pay
         self.stream_bytes = 12 << 20        # larger results are stored around the cache
         self.large_bytes = 1 << 20          # larger arrays do not stay in a core's own caches
+        self.uncached_bytes = 48 << 20      # nor do these in the shared cache
         self.prefetch_burst = 1024          # bytes at a time
         self.sweep_size = 8192              # smaller passes are not joined into sweeps
         self.sweep_bytes = 1 << 20          # that lie between the first and the last stage of a sweep

@@ -9,6 +9,7 @@ from libc.string cimport memset
 from nd4jpy import _kernels
 
 from nd4jpy._executioner.buffers.controls cimport count, tune
+from nd4jpy._executioner.buffers.layout cimport MAX_DIMS
 from nd4jpy._executioner.buffers.memory cimport give_block, take_block
 from nd4jpy._executioner.cpu.thread_pool cimport atomic_add, run_job, thread_limit
 from nd4jpy._kernels.abi cimport INTO_L2, Multiplier, Packer, Panel, prefetch
@@ -18,14 +19,16 @@ cnp.import_array()
 cdef enum:
     PACKED_DEPTH = 256          # rows of a panel, so that the left factor's tile stays in L1
     PACKED_BYTES = 128 << 10    # of the panels that stay in L2 together
-    DEPTH_IN_PLACE = 32         # each of these rows is a stream from memory
+    XDEPTH_IN_PLACE = 32         # each of these rows is a stream from memory
     BYTES_IN_PLACE = 4096       # of each stream, so that the results stay in cache
-    BYTES_AHEAD = 128           # by which the prefetches lead in each stream
+    XBYTES_AHEAD = 128           # by which the prefetches lead in each stream
     ROWS_IN_PLACE = 48          # with more on the left, packing repays itself
     LEAST_ROWS = 96             # of a share, since each share of the rows packs the same panels
     SHARES_A_THREAD = 4
     MULTIPLICATIONS_AN_ADDITION = 4     # in `parallel_work`, which counts additions that go through memory
 
+import os
+cdef Py_ssize_t DEPTH_IN_PLACE = int(os.environ.get('D', 32)), BYTES_AHEAD = int(os.environ.get('A', 128))
 _tile_loops = _kernels.load("tile_loops")
 cdef Py_ssize_t panel_bytes = _tile_loops.panel_bytes, tile_rows = _tile_loops.panel_tile_rows
 
@@ -33,7 +36,7 @@ cdef struct Product:
     Multiplier multiply
     Packer pack
     char* data[3]               # the result, the left factor and the right one
-    Py_ssize_t* strides[3]
+    Py_ssize_t strides[3][<int>MAX_DIMS]    # along the result's axes, or the depth in place of the one that it lacks
     Py_ssize_t* batch_shape
     int batch_axes
     Py_ssize_t rows, depth, columns, itemsize
@@ -145,7 +148,7 @@ cdef void share_out(Product* product, Py_ssize_t items, int threads) noexcept:
     """No result depends on this: each is summed in the same order in any share."""
     cdef Py_ssize_t lanes = panel_bytes // product.itemsize, panels = divide_up(product.columns, lanes)
     cdef Py_ssize_t most = (BYTES_IN_PLACE if product.in_place else PACKED_BYTES // PACKED_DEPTH) // panel_bytes
-    cdef Py_ssize_t wanted = 1 if threads == 1 else divide_up(threads * (1 if product.in_place else SHARES_A_THREAD), items)
+    cdef Py_ssize_t wanted = divide_up(threads * (1 if product.in_place or threads == 1 else SHARES_A_THREAD), items)
     cdef Py_ssize_t column_shares = divide_up(panels, most)
     cdef Py_ssize_t row_shares = max(min(divide_up(wanted, column_shares), product.rows // LEAST_ROWS), 1)
     column_shares = max(column_shares, divide_up(wanted, row_shares))
@@ -177,40 +180,55 @@ cdef void list_offsets(Py_ssize_t* offsets, cnp.ndarray array, int first, int en
         known *= array.shape[axis]
 
 
-cdef int describe(Product* product, cnp.ndarray out, cnp.ndarray left, cnp.ndarray right, int depth_axes) except -1:
-    cdef int axis, batch_axes = out.ndim - 2
-    cdef bint fits = batch_axes >= 0 and left.ndim == out.ndim and 0 < depth_axes < right.ndim - batch_axes
-    for axis in range(batch_axes if fits else 0):
-        fits &= out.shape[axis] == left.shape[axis] == right.shape[axis]
-    if fits:
-        product.rows, product.depth = left.shape[batch_axes], left.shape[batch_axes + 1]
-        product.columns, product.itemsize = out.shape[batch_axes + 1], cnp.PyArray_ITEMSIZE(out)
-    if not (fits and product.rows == out.shape[batch_axes] and cnp.PyArray_SIZE(out) and product.depth
-            and product.depth == length_of(right, batch_axes, batch_axes + depth_axes)
-            and product.columns == length_of(right, batch_axes + depth_axes, right.ndim)
-            and (product.columns == 1 or out.strides[batch_axes + 1] == product.itemsize)
+cdef bint broadcast(Py_ssize_t* strides, cnp.ndarray array, int batch_axes, cnp.ndarray out) noexcept:
+    """Lines the array's batch axes up with those of the result, if it can."""
+    cdef int axis, own, missing = out.ndim - 2 - batch_axes
+    if batch_axes < 0 or missing < 0:
+        return False
+    for axis in range(out.ndim):
+        own = axis - missing
+        strides[axis] = 0 if own < 0 or array.shape[own] == 1 else array.strides[own]
+        if 0 <= own < batch_axes and array.shape[own] != 1 and array.shape[own] != out.shape[axis]:
+            return False
+    return True
+
+
+cdef int describe(Product* product, cnp.ndarray out, cnp.ndarray left, cnp.ndarray right, int first_depth,
+                  int first_column) except -1:
+    cdef int axis, last = out.ndim - 1
+    if not (first_depth < first_column < right.ndim and broadcast(product.strides[0], out, out.ndim - 2, out)
+            and broadcast(product.strides[1], left, left.ndim - 2, out)
+            and broadcast(product.strides[2], right, first_depth, out)):
+        raise ValueError("the factors' batches do not broadcast to the result's")
+    product.rows, product.depth = left.shape[left.ndim - 2], left.shape[left.ndim - 1]
+    product.columns, product.itemsize = out.shape[last], cnp.PyArray_ITEMSIZE(out)
+    if not (product.rows == out.shape[last - 1] and cnp.PyArray_SIZE(out) and product.depth
+            and product.depth == length_of(right, first_depth, first_column)
+            and product.columns == length_of(right, first_column, right.ndim)
+            and (product.columns == 1 or out.strides[last] == product.itemsize)
             and cnp.PyArray_TYPE(out) == cnp.PyArray_TYPE(left) == cnp.PyArray_TYPE(right)):
         raise ValueError("the factors do not suit each other or the result")
     multiplier, packer = _tile_loops.multipliers[out.descr.char]
     product.multiply, product.pack = <Multiplier><size_t>multiplier, <Packer><size_t>packer
-    product.batch_axes, product.batch_shape = batch_axes, <Py_ssize_t*>out.shape
+    product.batch_axes, product.batch_shape = last - 1, <Py_ssize_t*>out.shape
     product.data[0], product.data[1], product.data[2] = out.data, left.data, right.data
-    product.strides[0], product.strides[1] = <Py_ssize_t*>out.strides, <Py_ssize_t*>left.strides
-    product.strides[2], product.right_end = <Py_ssize_t*>right.strides, right.data + product.itemsize
+    product.right_end = right.data + product.itemsize
     for axis in range(right.ndim):
         product.right_end += max(right.strides[axis], 0) * (right.shape[axis] - 1)
-    product.in_place = (right.ndim == out.ndim and right.strides[batch_axes + 1] == product.itemsize
+    product.in_place = (first_depth == right.ndim - 2 and product.strides[2][last] == product.itemsize
                         and product.rows <= ROWS_IN_PLACE)
     return 0
 
 
-def multiply(cnp.ndarray out not None, cnp.ndarray left not None, cnp.ndarray right not None, int depth_axes=1):
-    """Sets `out` to `left @ right`. All are aligned floats of one type with the same batch axes, and none is empty.
+def multiply(cnp.ndarray out not None, cnp.ndarray left not None, cnp.ndarray right not None, int depth_axes=1,
+             int column_axes=1):
+    """Sets `out` to `left @ right`. All three are aligned floats of one type, and none is empty.
 
-    In `right` the batch is followed by `depth_axes` axes that are summed over, and then by those of the columns.
+    The rows of `right`, and its columns, may each be several axes.
     """
     cdef Product product
-    describe(&product, out, left, right, depth_axes)
+    cdef int first_column = right.ndim - column_axes, first_depth = first_column - depth_axes
+    describe(&product, out, left, right, first_depth, first_column)
     cdef Py_ssize_t items = length_of(out, 0, product.batch_axes)
     cdef double work = <double>cnp.PyArray_SIZE(out) * product.depth / MULTIPLICATIONS_AN_ADDITION
     cdef int threads = <int>min(<double>thread_limit(), 1 + work / max(tune.parallel_work, 1))
@@ -221,8 +239,8 @@ def multiply(cnp.ndarray out not None, cnp.ndarray left not None, cnp.ndarray ri
         raise MemoryError("unable to allocate the panels of a matrix product")
     product.depth_offsets = <Py_ssize_t*>(product.panels + panels)
     product.column_offsets = product.depth_offsets + product.depth
-    list_offsets(product.depth_offsets, right, product.batch_axes, product.batch_axes + depth_axes)
-    list_offsets(product.column_offsets, right, product.batch_axes + depth_axes, right.ndim)
+    list_offsets(product.depth_offsets, right, first_depth, first_column)
+    list_offsets(product.column_offsets, right, first_column, right.ndim)
     with nogil:
         run_job(run_shares, &product, <int>min(threads, product.shares))
     give_block(product.panels)

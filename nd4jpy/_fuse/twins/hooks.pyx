@@ -29,7 +29,7 @@ from collections import OrderedDict, defaultdict
 import numpy as np
 
 from nd4jpy._ndarray import core
-from nd4jpy._ndarray.numpy_api import compaction, dispatch, loops, masks as regimes, selections, ufuncs
+from nd4jpy._ndarray.numpy_api import compaction, dispatch, loops, masks as regimes, matrices, selections, ufuncs
 from nd4jpy._ndarray.numpy_api.methods import METHOD_FORMS
 
 from nd4jpy._executioner.buffers.controls cimport count, tune

@@ -7,7 +7,7 @@ cdef object default_ufunc_override = ndarray.__array_ufunc__, default_function_o
 cdef object default_finalizer = ndarray.__array_finalize__
 cdef frozenset EXPANDING = frozenset({np.outer, np.meshgrid, np.where, np.einsum})  # small arrays give large ones
 cdef frozenset WRITERS = dispatch.WRITERS
-cdef Py_ssize_t SHORT_VECTOR = ufuncs.SHORT_VECTOR
+cdef Py_ssize_t SHORT_VECTOR = matrices.SHORT_VECTOR, FEW_ROWS = matrices.FEW_ROWS
 cdef object prototype = None    # makes the factories' forms give stand-ins
 
 
@@ -49,11 +49,15 @@ cdef object numpy_dot = np.dot, array_dot = ndarray.dot
 
 
 cdef bint is_for_blas(Survey* survey, tuple operands) except -1:
-    """A product of ready matrices or vectors cuts no pass short. One with a short vector is quicker in a pass."""
+    """A product of ready matrices or vectors cuts no pass short. `matrices` has quicker ways for thin ones."""
     if survey.met or tune.small_size == 0 or len(operands) != 2 or not (
             is_plain_array(operands[0]) and is_plain_array(operands[1])):
         return False
     cdef cnp.ndarray a = <cnp.ndarray>operands[0], b = <cnp.ndarray>operands[1]
+    if a.ndim + b.ndim == 3 and max(cnp.PyArray_NBYTES(a), cnp.PyArray_NBYTES(b)) >= tune.uncached_bytes:
+        return False
+    if a.ndim == b.ndim == 2 and 1 < a.shape[0] <= FEW_ROWS and cnp.PyArray_NBYTES(b) >= tune.large_bytes:
+        return False
     return a.ndim <= 2 and (b.ndim == 2 or b.ndim == 1 and b.shape[0] > SHORT_VECTOR)
 
 

@@ -126,7 +126,7 @@ cdef object operator_form(detail, tuple operands, dict kwargs):
     out = first if op.plain is not None and (is_plain_array(first) or isinstance(first, Array)
                                              and not (<Array>first)._scalar) else None
     if op.ufunc is matmul:
-        return decline(NO_FORM) if out is not None else ufuncs.matmul(*operands)
+        return decline(NO_FORM) if out is not None else matrices.matmul(*operands)
     if op.ufunc is power and is_plain_array(first):  # it is empty
         return decline(None)
     if op.ufunc is power and isinstance(first, Array):

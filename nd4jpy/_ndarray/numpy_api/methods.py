@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import core
-from . import dispatch, reductions, shapes, ufuncs
+from . import dispatch, matrices, reductions, shapes
 from .dispatch import attempt
 from .elementwise import clip, round_
 from .flags import Flags
@@ -81,7 +81,7 @@ def _clip(a: Any, min: Any = None, max: Any = None, out: Any = None) -> Any:
 
 
 def _dot(a: Any, b: Any, /) -> Any:
-    return np.dot(a, b) if core.any_symbol([type(b)]) else ufuncs.dot(a, b)
+    return np.dot(a, b) if core.any_symbol([type(b)]) else matrices.dot(a, b)
 
 
 def _copy(a: Any, order: Any = "C") -> Any:
@@ -331,4 +331,4 @@ class NumpyMethods(core.Array):
 def _matrix_product(left: Any, right: Any) -> Any:
     if core.any_symbol((type(left), type(right))):
         return NotImplemented
-    return attempt(ufuncs.matmul, operator.matmul, (left, right), {})
+    return attempt(matrices.matmul, operator.matmul, (left, right), {})

@@ -12,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ..._ndarray import NDArray, core
 from ..._ndarray.numpy_api.loops import reducer
-from ..._ndarray.numpy_api.ufuncs import queue_product
+from ..._ndarray.numpy_api.matrices import queue_product
 from .._core import registry
 from .._core.op import reads_the_other_factor
 from .._core.operands import (

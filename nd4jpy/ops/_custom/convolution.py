@@ -1,8 +1,8 @@
 """Convolution over any number of spatial axes, and its gradients.
 
-Windows are unfolded into columns a block at a time and multiplied by BLAS. The columns follow the weights' memory
-layout, so that weights are never rearranged. A depthwise convolution has too little to multiply for that to pay: it is
-a sum of shifted views, which fuses.
+The weights are multiplied by a view of the windows, and are never rearranged. Our own kernel reads that view where it
+is, for floats with the channels first. Otherwise, and for gradients, blocks of it are unfolded into columns for BLAS. A
+depthwise convolution has too little to multiply for either to pay: it is a sum of shifted views, which fuses.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from ..._executioner.cpu.products import multiply
 from ..._ndarray import NDArray, defer
 from .._core.operands import Shape, V, as_array, result_dtype, shape_of, working_dtype
 from .arguments import Setting
@@ -58,8 +59,12 @@ def _matrices(w: np.ndarray, groups: int) -> np.ndarray:
 
 
 def _convolve(sweeps: Sequence[Sweep], groups: int, out: np.ndarray, x: np.ndarray, w: np.ndarray) -> None:
-    weights, results = _matrices(w, groups), _grouped(out, groups)
-    for samples, positions, block in _blocks(_windows(x, sweeps), len(sweeps)):
+    weights, results, windows = _matrices(w, groups), _grouped(out, groups), _windows(x, sweeps)
+    if out.dtype.char in "fd" and x.flags.aligned and w.flags.aligned:
+        by_group = windows.reshape(len(x), groups, -1, *windows.shape[2:])  # splitting an axis never copies
+        multiply(results, weights, by_group, 1 + len(sweeps), len(sweeps))
+        return
+    for samples, positions, block in _blocks(windows, len(sweeps)):
         columns = block.reshape(len(block), groups, weights.shape[2], -1)
         np.matmul(weights, columns, out=results[samples, :, :, positions])
 

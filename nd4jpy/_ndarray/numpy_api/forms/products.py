@@ -15,7 +15,7 @@ from ...core import Array
 from .. import reductions
 from ..complexes import squared_size
 from ..dispatch import Declined, implements, require_waiting
-from ..ufuncs import dot
+from ..matrices import dot
 from .arguments import axis_of, in_order, miniature, new_array, operand, operands, order_of, require_together, with_axes
 
 _MOST_EXPANSION = 4  # an einsum with more products than this for each element is a matrix product

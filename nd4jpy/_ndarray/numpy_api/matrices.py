@@ -1,0 +1,104 @@
+"""Matrix products: as ops of a pass, by our own kernel, or by NumPy's BLAS."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import numpy as np
+
+from nd4jpy._executioner import tuning
+from nd4jpy._executioner.cpu.products import multiply
+
+from .. import core
+from ..core import Array
+from .dispatch import Declined, can_wait, implements, require
+
+SHORT_VECTOR = 8  # a product with one no longer is quicker in the pass than in BLAS
+FEW_ROWS = 48  # with no more on the left, BLAS spends much of its time on copying the right factor
+_THIN = 4  # a product is quicker in the pass if two of its three lengths are no greater
+_SMALL_PRODUCT = 1 << 24  # multiplications, which BLAS would not share well between threads
+_LEAST_LENGTH = 16  # of the other axes, for our kernel's loops to repay starting them
+
+
+def listed(operand: Any) -> Any:
+    """A list or tuple as an array."""
+    return np.array(operand) if type(operand) in (list, tuple) else operand
+
+
+def _is_bound_by_memory(matrix: Any) -> bool:
+    """Then a pass is as quick as BLAS, and can do more with each row that it has fetched."""
+    if not (isinstance(matrix, Array) and matrix.ndim == 2):
+        return False
+    return core.is_fresh(matrix) or (matrix.nbytes >= tuning.uncached_bytes and matrix.flags.forc)
+
+
+def _product_in_pass(a: Any, b: Any) -> Any:
+    """A product that is bound by memory, as elementwise ops and sums; or None."""
+    if b.ndim == 1:
+        return np.sum(a * b, axis=-1) if a.ndim == 1 or len(b) <= SHORT_VECTOR or _is_bound_by_memory(a) else None
+    if max(a.size, b.size) < tuning.small_size:  # one call of BLAS costs less than queueing several ops
+        return None
+    if a.ndim == 1:
+        return np.sum(a[:, None] * b, axis=0) if _is_bound_by_memory(b) else None
+    if a.shape[-1] <= _THIN and min(a.shape[-2], b.shape[-1]) <= _THIN:
+        return sum(a[..., k, None] * b[..., k, None, :] for k in range(a.shape[-1]))
+    if b.shape[1:] == (1,) and _is_bound_by_memory(a):
+        return np.sum(a * b[:, 0], axis=-1, keepdims=True)
+    return None
+
+
+def matmul(a: Any, b: Any) -> Any:
+    """Queued, so that it does not cut short what is around it."""
+    a, b = listed(a), listed(b)
+    require(a, b)
+    if not (a.ndim and b.ndim) or a.shape[-1] != b.shape[-2 if b.ndim > 1 else 0]:
+        raise Declined("the shapes do not match")
+    for batch_strides in (a.strides[:-2], b.strides[:-2]):
+        spans = [abs(stride) for stride in batch_strides if stride]
+        if spans != sorted(spans, reverse=True):
+            raise Declined("the result would not be in C order")
+    try:
+        batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2]) if max(a.ndim, b.ndim) > 2 else ()
+    except ValueError:
+        raise Declined("the shapes do not match") from None
+    if np.promote_types(a.dtype, b.dtype).char in "fd" and can_wait(a, b):
+        result = _product_in_pass(a, b)
+        if result is not None:
+            return result if result.ndim < 2 or result.flags.c_contiguous else result.copy()
+    shape = (*batch, *a.shape[-2:-1], *(b.shape[-1:] if b.ndim > 1 else ()))
+    return queue_product(a, b, shape, np.promote_types(a.dtype, b.dtype))
+
+
+def queue_product(a: Any, b: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+    """`a @ b` as an op on whole arrays, once the operands have been checked."""
+    return core.defer("matmul", _multiply_into, (a, b), shape, dtype, not shape)
+
+
+def _suits_our_kernel(out: Any, a: Any, b: Any) -> bool:
+    if a.ndim < 2 or b.ndim < 2 or not (a.dtype == b.dtype == out.dtype and out.dtype.char in "fd"):
+        return False
+    rows, (depth, columns) = a.shape[-2], b.shape[-2:]
+    if rows < 2 or min(depth, columns) < _LEAST_LENGTH or not (a.flags.aligned and b.flags.aligned):
+        return False
+    if rows <= FEW_ROWS and b.strides[-1] == b.itemsize or os.environ.get("OURS"):
+        return bool(out.size * depth >= tuning.small_size)
+    return bool(out.size > rows * columns and rows >= _LEAST_LENGTH and rows * depth * columns <= _SMALL_PRODUCT)
+
+
+def _multiply_into(out: Any, a: Any, b: Any) -> None:
+    if a.ndim > 2 and b.ndim == 2 and a.flags.c_contiguous:  # one product, so that b is read once
+        a, out = a.reshape(-1, a.shape[-1]), out.reshape(-1, out.shape[-1])
+    if _suits_our_kernel(out, a, b):
+        multiply(out, a, b)
+    else:
+        np.matmul(a, b, out=out)
+
+
+@implements(np.dot)
+def dot(a: Any, b: Any) -> Any:
+    a, b = listed(a), listed(b)
+    require(a, b)
+    if b.ndim > 2 or (a.ndim > 2 and not a.flags.c_contiguous and b.ndim > 1):
+        raise Declined("an operand has more than two axes")
+    return matmul(a, b)
