@@ -27,6 +27,7 @@ class CompositeOp(Op):
     op_num = -1
     # False for an op that may give other results on the same inputs, so that it is never folded.
     deterministic: ClassVar[bool] = True
+    _is_replayable = False  # its settings may hold a user's arrays or functions
     num_outputs = 1
     _pull_back: ClassVar[Callable[..., list[V]]]  # tracers are built on composites, so the package hands it over
 

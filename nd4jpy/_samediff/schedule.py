@@ -7,10 +7,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from .._ndarray import batch
 from ..ops._core.op import Op, OpType
 from ..ops._core.operands import V
+from .steps import Step, run_steps
 from .variable import SDVariable
 
-# An op, the slots of its inputs and of its outputs, and the slots that nothing reads after it.
-_Step = tuple[Op, list[int], list[int], list[int]]
 _Evaluate = Callable[[Op, list[V]], Sequence[V]]
 
 
@@ -31,6 +30,11 @@ def is_repeatable(op: Op) -> bool:
     """Whether the op always gives the same outputs for the same inputs. A user's own op might draw random numbers."""
     built_in = type(op).__module__.startswith("nd4jpy.")
     return getattr(op, "deterministic", built_in and op.op_type is not OpType.RANDOM)
+
+
+def _is_replayable(op: Op) -> bool:
+    """Whether its `forward` may be skipped once it is known what that queues. A user's code always runs."""
+    return op._is_replayable and type(op).__module__.startswith("nd4jpy.") and is_repeatable(op)
 
 
 def _forward(op: Op, inputs: list[V]) -> Sequence[V]:
@@ -54,17 +58,17 @@ class Schedule:
         self._missing: list[str] = []
         self._constant_slots: set[int] = set()
 
-        folded: list[_Step] = []
-        self._steps: list[_Step] = []
+        folded: list[Step] = []
+        self._steps: list[Step] = []
         for op in ops_for(targets, fed):
             inputs = [self._slot_of(value, fed, watched) for value in op.args]
             outputs = [self._new_slot(None if z in fed else z) for z in op._outputs]
             fold = self._constant_slots.issuperset(inputs) and is_repeatable(op)
             if fold and not any(z in watched for z in op._outputs):
                 self._constant_slots.update(outputs)
-                folded.append((op, inputs, outputs, []))
+                folded.append(Step(op, inputs, outputs, False))
             else:
-                self._steps.append((op, inputs, outputs, []))
+                self._steps.append(Step(op, inputs, outputs, _is_replayable(op)))
         self._targets = [self._slot_of(target, fed, watched) for target in targets]
         if self._missing:
             wanted = ", ".join(repr(target.name) for target in targets)
@@ -72,18 +76,22 @@ class Schedule:
         self._watched = {self._slots[variable]: variable for variable in watched if variable in self._slots}
 
         _mark_last_uses(self._steps, set(self._targets))
-        _mark_last_uses(folded, {slot for _, inputs, _, _ in self._steps for slot in inputs}.union(self._targets))
+        _mark_last_uses(folded, {slot for step in self._steps for slot in step.inputs}.union(self._targets))
+        self._is_constant = bytes(slot in self._constant_slots for slot in range(len(self._initial)))
         if folded:
             with batch():
-                self._run_steps(folded, self._initial, _forward, None)
+                run_steps(folded, self._initial, self._is_constant, _forward, None, {}, _blame)
 
     def run(
         self,
         feeds: dict[SDVariable, V],
-        evaluate: _Evaluate = _forward,
+        evaluate: _Evaluate | None = None,
         watch: Callable[[SDVariable, V], V] | None = None,
     ) -> list[V]:
-        """Queue the ops and return the targets' values. `watch` may replace the value of each watched variable."""
+        """Queue the ops and return the targets' values.
+
+        `evaluate` stands for each op's `forward`, and with it `watch` may replace the value of each watched variable.
+        """
         values = self._initial.copy()
         for slot, variable in self._fed:
             values[slot] = feeds[variable]
@@ -93,22 +101,8 @@ class Schedule:
             for slot, variable in self._watched.items():
                 if values[slot] is not None:
                     values[slot] = watch(variable, values[slot])
-        self._run_steps(self._steps, values, evaluate, watch)
+        run_steps(self._steps, values, self._is_constant, evaluate, watch, self._watched, _blame)
         return [values[slot] for slot in self._targets]
-
-    def _run_steps(
-        self, steps: list[_Step], values: list[V], evaluate: _Evaluate, watch: Callable[[SDVariable, V], V] | None
-    ) -> None:
-        for op, inputs, outputs, finished in steps:
-            try:
-                results = evaluate(op, [values[slot] for slot in inputs])
-            except Exception as error:
-                add_place(error, f"in {_describe(op)}")
-                raise
-            for slot, result in zip(outputs, results, strict=True):
-                values[slot] = watch(self._watched[slot], result) if watch and slot in self._watched else result
-            for slot in finished:
-                values[slot] = None
 
     def _new_slot(self, variable: SDVariable | None, value: V = None) -> int:
         if variable is not None:
@@ -136,17 +130,17 @@ class Schedule:
         return slot
 
 
-def _mark_last_uses(steps: list[_Step], kept: set[int]) -> None:
-    for _, inputs, outputs, finished in reversed(steps):
-        for slot in (*outputs, *inputs):
+def _mark_last_uses(steps: list[Step], kept: set[int]) -> None:
+    for step in reversed(steps):
+        for slot in (*step.outputs, *step.inputs):
             if slot not in kept:
                 kept.add(slot)
-                finished.append(slot)
+                step.finished.append(slot)
 
 
-def _describe(op: Op) -> str:
+def _blame(error: Exception, op: Op) -> None:
     operands = ", ".join(repr(value.name if isinstance(value, SDVariable) else value) for value in op.args)
-    return f"{op.z.name!r} = {op.op_name}({operands})"
+    add_place(error, f"in {op.z.name!r} = {op.op_name}({operands})")
 
 
 def add_place(error: Exception, place: str) -> None:

@@ -142,6 +142,8 @@ def converter_for(op_type: str) -> Converter | None:
 class Deferred(CompositeOp, name="tensorflow.deferred"):
     """A TensorFlow node that is turned into ops each time it runs, once its inputs' shapes and values are there."""
 
+    _is_replayable = True
+
     def compute(self, *inputs: Any, op_type: str, attributes: dict[str, Any], dtype: Any, shape: Shape) -> Any:
         """Call the converter."""
         converter = _converters[op_type]

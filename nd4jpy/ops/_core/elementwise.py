@@ -150,6 +150,10 @@ class ElementwiseOp(PerElementOp):
         opcode = kernel_opcode(cls.family, cls.op_num, len(operands) + len(names), dtype)
         return None if opcode is None else Map(opcode, dtype, names)
 
+    def _forward_ufunc(self) -> np.ufunc | None:
+        is_own = type(self).forward is not ElementwiseOp.forward or self._has_own_evaluate()
+        return None if is_own or (self.predicate and not self.keeps_bool) else self.ufunc
+
     def _own_map(self) -> Map | None:
         if type(self).forward is not ElementwiseOp.forward:
             return None

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._ndarray import NDArray, asarray, core
+from ..._ndarray import NDArray, adopt, core
 from .op import Op, OpType
 from .operands import (
     Axes,
@@ -138,7 +138,7 @@ class ElementCount(Op, num=1005, name="element_count"):
 
     def forward(self, *inputs: V) -> list[NDArray]:
         """Count the elements of `inputs[0]`."""
-        return [asarray(np.array(count_along(shape_of(inputs[0]), self.dimensions), self.dtype))]
+        return [adopt(np.array(count_along(shape_of(inputs[0]), self.dimensions), self.dtype))]
 
     def calculate_output_shape(self) -> list[Shape]:
         """That of a scalar."""

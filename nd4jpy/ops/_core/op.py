@@ -105,6 +105,8 @@ class Op(Counterparts):
     _imports: ClassVar[bool] = True
     # Its checks and its `_route` depend only on its outline, so that `routes` can remember them.
     _is_plain: ClassVar[bool] = False
+    # What `forward` queues depends only on the inputs and on attributes that are replaced, not changed in place.
+    _is_replayable: ClassVar[bool] = True
     _as_custom_op: ClassVar[Callable[[Op], Op]]  # built on this class, so the package hands it over
 
     args: tuple[V, ...] = ()
@@ -179,6 +181,10 @@ class Op(Counterparts):
 
     def _route(self) -> routes.Route | None:
         """How to queue every op that has the outline of this sound one; None if that takes `_queue`."""
+        return None
+
+    def _forward_ufunc(self) -> np.ufunc | None:
+        """The ufunc that `forward` calls on the inputs as they are, if that is all it does when one is an array."""
         return None
 
     # What a subclass defines

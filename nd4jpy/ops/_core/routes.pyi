@@ -13,9 +13,6 @@ class Copy(Route):
 
 class Transfer(Route): ...
 
-class Join(Route):
-    def __init__(self, places: tuple[Any, ...]) -> None: ...
-
 class Map(Route):
     swapped: bool
     fits_z: bool

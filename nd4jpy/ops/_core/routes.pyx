@@ -8,6 +8,7 @@ cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.long cimport PyLong_AsLongAndOverflow
 
+import functools
 import sys
 
 import numpy as np
@@ -22,10 +23,11 @@ from nd4jpy._executioner.buffers.storage cimport UNUSED, View, exposed, lazy_vie
 from nd4jpy._executioner.queueing.queue cimport Queue, current_queue
 from nd4jpy._ndarray.core cimport Array, assign, call_ufunc, new_array, note_write, view_of
 from nd4jpy._ndarray.small cimport errors_watched
+from nd4jpy.ops._core.recordings cimport MAX_WORDS, Recording, Recordings, Words, give_up, put, put_address
 
 cdef enum:
     MAX_ROUTES = 4096
-    MAX_WORDS = 96      # of an outline
+    MAX_RECORDINGS = 8      # of a route, for other strides or other numbers
 
 cdef dict known = {}
 cdef object declined = core.DECLINED, apply_opcode = core.apply_opcode, reshaped = core.reshaped
@@ -37,15 +39,33 @@ cdef str OWNS_OUTPUTS = sys.intern("_owns_outputs")
 
 
 cdef class Route:
-    """Queues an op by its `forward`, which gives one result."""
+    """Queues an op by its `forward`, which gives one result, until there is a recording of that."""
     cdef object count       # what one run adds to `num_processed`
     cdef bint rechecks
     cdef tuple named        # the objects whose addresses are in its outline
     cdef Layout blank       # of a new z in C order, once one has been asked for
+    cdef Recordings recordings
 
     cdef object queue(self, op, dict state, tuple args, Array z):
         """The result, which is z if that has been written, or DECLINED if nothing was queued."""
+        cdef Queue queue = current_queue()
+        cdef tuple numbers = tuple((<dict>state[EXTRAS]).values()) if EXTRAS in state else ()
+        if SCALAR in state:
+            numbers += (state[SCALAR],)
+        if self.recordings is None:
+            self.recordings = Recordings(MAX_RECORDINGS)
+        recording = self.recordings.find(queue, args, 0, numbers)
+        if recording is True:
+            recording = self.recordings.record(queue, args, 0, numbers, functools.partial(try_route, self, op), False)
+        return self.compute(op, state, args) if recording is None else (<Recording>recording).replay(queue, args)[0]
+
+    cdef object compute(self, op, dict state, tuple args):
         return op.forward(*args)[0]
+
+
+def try_route(Route route, op, *inputs):
+    twin = op._rebound(inputs, ())  # so that the recording cannot come to hold the op's own arrays
+    return [route.compute(twin, twin.__dict__, inputs)]
 
 
 @cython.final
@@ -57,7 +77,7 @@ cdef class Call(Route):
     def __init__(self, function, *more, dtype=None):
         self.function, self.more, self.dtype = function, more, dtype
 
-    cdef object queue(self, op, dict state, tuple args, Array z):
+    cdef object compute(self, op, dict state, tuple args):
         if EXTRAS in state:
             args += tuple((<dict>state[EXTRAS]).values())
         args += self.more
@@ -90,25 +110,6 @@ cdef class Transfer(Route):
         if not source.view.layout.c_contiguous:  # the copy follows its order
             return Route.queue(self, op, state, args, z)
         return copy_into_new(source, source.view.layout.dtype, NULL)
-
-
-@cython.final
-cdef class Join(Route):
-    """Queues a copy of each input, all of the result's dtype, to its place in the result."""
-    cdef tuple places
-
-    def __init__(self, tuple places):
-        self.places = places
-
-    cdef object queue(self, op, dict state, tuple args, Array z):
-        for part in args:
-            if not (<Array>part).view.layout.c_contiguous:  # the result follows their order
-                return Route.queue(self, op, state, args, z)
-        result = new_blank(self, op)
-        for part, place in zip(args, self.places):
-            if assign(result[place], part) is declined:
-                return declined
-        return result
 
 
 @cython.final
@@ -168,26 +169,6 @@ cdef Array new_blank(Route route, op):
     return new_array(lazy_view(route.blank), True, False)
 
 
-cdef struct Words:
-    # Types and attribute names are written as addresses. A Route keeps those of its outline alive.
-    Py_ssize_t count        # beyond MAX_WORDS if there is no outline
-    Py_ssize_t items[<int>MAX_WORDS]
-
-
-cdef inline void put(Words* words, Py_ssize_t word) noexcept:
-    if words.count < MAX_WORDS:
-        words.items[words.count] = word
-    words.count += 1
-
-
-cdef inline void put_address(Words* words, value) noexcept:
-    put(words, <Py_ssize_t><void*>value)
-
-
-cdef inline void give_up(Words* words) noexcept:
-    words.count += MAX_WORDS + 1
-
-
 cdef void put_operand(Words* words, value) noexcept:
     """An NDArray by its dtype and shape, or a Python number by its type alone."""
     cdef Layout layout
@@ -227,7 +208,10 @@ cdef int put_setting(Words* words, value) except -1:
 
 
 cdef bytes outline(op, dict state):
-    """None if the op has none, as when an operand is a graph variable or z cannot be written."""
+    """None if the op has none, as when an operand is a graph variable or z cannot be written.
+
+    Types and attribute names are written as addresses. A Route keeps those of its outline alive.
+    """
     cdef Words words
     args = state.get(ARGS)
     if type(args) is not tuple or not args or type((<tuple>args)[0]) is not public_class:
@@ -324,25 +308,26 @@ def launch_grid(grid):
     if not grid._is_plain or not ops or errors_watched():
         return None
     cdef Queue queue = current_queue()
-    cdef Route route, first = None
+    cdef Route route
+    cdef list found = []
     for op in ops:
         route = open_route(queue, op)
         if route is None:
             return None
-        first = route if first is None else first
-    route = first
+        found.append(route if OUTPUTS in <dict>op.__dict__ and op._outputs or not found else None)
     queue.forced_depth += 1
     try:
-        for op in ops:
-            route = open_route(queue, op) if route is None else route  # it has an output now if it is listed twice
+        for position, op in enumerate(ops):
+            route = <Route>found[position]
+            if route is None:  # it has an output by now if it is listed twice
+                route = open_route(queue, op)
             z = None if route is None else follow(queue, route, op)
             if z is None:
                 op._launch()
                 z = op._returned()
-            route = None
     finally:
         queue.forced_depth -= 1
-    note_run(grid.__dict__, first)
+    note_run(grid.__dict__, <Route>found[0])
     return z
 
 

@@ -52,6 +52,9 @@ class _Arithmetic(DynamicCustomOp):
         x, y = inputs[self._order]
         return [self._ufunc(as_array(x) if is_literal(x) and is_literal(y) else x, y)]
 
+    def _forward_ufunc(self) -> np.ufunc | None:
+        return None if self._order.step else self._ufunc
+
     def _short_route(self) -> Map:
         (dtype,) = self.calculate_output_data_types()
         route = Map(self._ufunc, dtype)

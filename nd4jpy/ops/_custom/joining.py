@@ -13,7 +13,6 @@ from numpy.lib.array_utils import normalize_axis_index
 from ..._ndarray import NDArray
 from .._core.op import reads_no_values
 from .._core.operands import Shape, V, as_array, dtype_of, shape_of, shapes_agree
-from .._core.routes import Join, Route
 from . import keys
 from .arguments import FloatArg, IntArg, IntArgs, integers_in
 from .base import DynamicCustomOp
@@ -65,12 +64,6 @@ class Concat(_Joining, name="concat", onnx="Concat", tf="ConcatV2", imports=Fals
 
     def forward(self, *inputs: V) -> list[NDArray]:
         return [np.concatenate([as_array(value) for value in inputs], self.axis)]  # type: ignore[list-item]
-
-    def _short_route(self) -> Route:
-        if any(not part.size or part.dtype != self.x.dtype for part in self.args):
-            return Route()
-        ends = itertools.pairwise(itertools.accumulate((part.shape[self.axis] for part in self.args), initial=0))
-        return Join(tuple(keys.along_axis(self.axis, self.x.ndim, slice(*pair)) for pair in ends))
 
     def calculate_output_shape(self) -> list[Shape]:
         shapes = [shape_of(value) for value in self.args]

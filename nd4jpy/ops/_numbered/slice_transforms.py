@@ -33,6 +33,7 @@ class SliceTransformOp(LegacyOp):
     op_type = OpType.SPECIAL
     is_exec_special = True
     _imports = False
+    _is_plain = True
 
     def __init__(self, *operands: Any, dimensions: Axes = None, **keywords: Any) -> None:
         self.dimensions = as_dimensions(dimensions)
@@ -62,8 +63,6 @@ class SliceTransformOp(LegacyOp):
 
 class SoftMax(SliceTransformOp, num=38, name="old_softmax", onnx="Softmax", tf="Softmax"):
     """exp(x) / sum(exp(x)) without overflow. By default along the last axis, or down a column vector."""
-
-    _is_plain = True
 
     def _axes(self, shape: Shape) -> tuple[int, ...] | None:
         if self.dimensions is not None:

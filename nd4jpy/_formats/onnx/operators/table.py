@@ -65,6 +65,8 @@ def imports(*operators: str, known: str = "", scalars: str = "", changed_in: int
 class DeferredNode(CompositeOp, name="onnx.deferred"):
     """An ONNX node whose ops depend on sizes or values that only a run will tell. It queues them then."""
 
+    _is_replayable = True
+
     def compute(self, *inputs: Any, operator: str, names: list[str], settings: Any, dtypes: list[Any]) -> Any:
         """Apply the operator's rule. `names` are its parameters that the inputs go to."""
         if operator not in rules:
