@@ -38,6 +38,8 @@ OP_OBJECTS = {
     "Negative": ("r = -a", "ops.Negative(a)"),
     "Tanh": ("r = np.tanh(a)", "ops.Tanh(a)"),
     "RectifiedLinear": ("r = np.maximum(a, 0)", "ops.RectifiedLinear(a)"),
+    "ClipByValue": ("r = np.clip(a, 0.25, 0.75)", "ops.ClipByValue(a, min=0.25, max=0.75)"),
+    "SoftMax": ("r = (e := np.exp(a - a.max())) / e.sum()", "ops.SoftMax(a)"),
     "AddOp": ("r = a + b", "ops.AddOp(a, b)"),
     "AddOp_in_place": ("a += b", "ops.AddOp(a, b, z=a)"),
     "CopyOp": ("r = a.copy()", "ops.CopyOp(a)"),

@@ -42,6 +42,7 @@ cdef class Route:
     """Queues an op by its `forward`, which gives one result, until there is a recording of that."""
     cdef object count       # what one run adds to `num_processed`
     cdef bint rechecks
+    cdef dict checked       # the latest extra args to pass, if it rechecks. An op replaces its dict to change one
     cdef tuple named        # the objects whose addresses are in its outline
     cdef Layout blank       # of a new z in C order, once one has been asked for
     cdef Recordings recordings
@@ -247,7 +248,10 @@ cdef Route route_of(op, dict state):
     key = outline(op, state)
     cdef Route route = None if key is None else <Route>known.get(key)
     if route is not None and route.rechecks:
-        op._check()
+        extras = state.get(EXTRAS)
+        if extras is None or extras is not route.checked and extras != route.checked:
+            op._check()
+            route.checked = extras
     return route
 
 

@@ -125,7 +125,7 @@ class LogSoftMax(SoftMax, num=40, name="logsoftmax", onnx="LogSoftmax", tf="LogS
 
 
 def _mark_one(out: np.ndarray, position: np.ndarray) -> None:
-    out.fill(0)
+    out.view(np.uint8).fill(0)  # NumPy fills bytes by memset, and wider types an element at a time
     out.put(position, 1)
 
 
