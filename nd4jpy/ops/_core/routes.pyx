@@ -7,6 +7,7 @@ Nothing here raises an error of its own: whatever is unusual is left to `Op.exec
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.long cimport PyLong_AsLongAndOverflow
+from libc.string cimport memcmp
 
 import functools
 import sys
@@ -25,11 +26,16 @@ from nd4jpy._ndarray.core cimport Array, assign, call_ufunc, new_array, note_wri
 from nd4jpy._ndarray.small cimport errors_watched
 from nd4jpy.ops._core.recordings cimport MAX_WORDS, Recording, Recordings, Words, give_up, put, put_address
 
+cdef extern from "Python.h":
+    object PyObject_GenericGetDict(object, void*)
+
 cdef enum:
     MAX_ROUTES = 4096
+    RECENT_ROUTES = 61
     MAX_RECORDINGS = 8      # of a route, for other strides or other numbers
 
 cdef dict known = {}
+cdef list recent = [None] * RECENT_ROUTES   # by the address of the class, which spares hashing an outline
 cdef object declined = core.DECLINED, apply_opcode = core.apply_opcode, reshaped = core.reshaped
 cdef object public_class = NDArray, dtype_class = np.dtype, ufunc_class = np.ufunc
 # Names are compared by identity. One that was never interned passes for a setting's, so at worst there is no outline.
@@ -40,6 +46,7 @@ cdef str OWNS_OUTPUTS = sys.intern("_owns_outputs")
 
 cdef class Route:
     """Queues an op by its `forward`, which gives one result, until there is a recording of that."""
+    cdef bytes key          # its outline
     cdef object count       # what one run adds to `num_processed`
     cdef bint rechecks
     cdef dict checked       # the latest extra args to pass, if it rechecks. An op replaces its dict to change one
@@ -66,7 +73,7 @@ cdef class Route:
 
 def try_route(Route route, op, *inputs):
     twin = op._rebound(inputs, ())  # so that the recording cannot come to hold the op's own arrays
-    return [route.compute(twin, twin.__dict__, inputs)]
+    return [route.compute(twin, state_of(twin), inputs)]
 
 
 @cython.final
@@ -208,45 +215,55 @@ cdef int put_setting(Words* words, value) except -1:
     return 0
 
 
-cdef bytes outline(op, dict state):
-    """None if the op has none, as when an operand is a graph variable or z cannot be written.
+cdef inline dict state_of(op):
+    return <dict>PyObject_GenericGetDict(op, NULL)  # several times as quick as the attribute
 
-    Types and attribute names are written as addresses. A Route keeps those of its outline alive.
-    """
-    cdef Words words
-    args = state.get(ARGS)
-    if type(args) is not tuple or not args or type((<tuple>args)[0]) is not public_class:
-        return None
-    words.count = 0
-    put_address(&words, type(op))
-    for name, value in state.items():
-        if name is HAS_RUN or name is NUM_PROCESSED:
-            continue
-        put_address(&words, name)
-        if name is ARGS:
-            for operand in <tuple>args:
-                put_operand(&words, operand)
-        elif name is OUTPUTS:
-            for z in value:
-                if type(z) is not public_class or (<Array>z)._readonly or (<Array>z)._scalar or len(value) > 1:
-                    return None
-                put_operand(&words, z)
-                put(&words, z is (<tuple>args)[0])
-        elif name is EXTRAS and type(value) is dict:
-            for number in (<dict>value).values():
-                put_operand(&words, number)
-        elif name is SCALAR and not isinstance(value, Array):
-            put_operand(&words, value)
-        else:
-            put_setting(&words, value)
-    if words.count > MAX_WORDS:
-        return None
+
+cdef inline bytes as_bytes(Words* words):
     return PyBytes_FromStringAndSize(<char*>words.items, words.count * sizeof(Py_ssize_t))
 
 
+cdef bint write_outline(Words* words, op, dict state) except -1:
+    """False if the op has none, as when an operand is a graph variable or z cannot be written.
+
+    Types and attribute names are written as addresses. A Route keeps those of its outline alive.
+    """
+    args = state.get(ARGS)
+    if type(args) is not tuple or not args or type((<tuple>args)[0]) is not public_class:
+        return False
+    words.count = 0
+    put_address(words, type(op))
+    for name, value in state.items():
+        if name is HAS_RUN or name is NUM_PROCESSED:
+            continue
+        put_address(words, name)
+        if name is ARGS:
+            for operand in <tuple>args:
+                put_operand(words, operand)
+        elif name is OUTPUTS:
+            for z in value:
+                if type(z) is not public_class or (<Array>z)._readonly or (<Array>z)._scalar or len(value) > 1:
+                    return False
+                put_operand(words, z)
+                put(words, z is (<tuple>args)[0])
+        elif name is EXTRAS and type(value) is dict:
+            for number in (<dict>value).values():
+                put_operand(words, number)
+        elif name is SCALAR and not isinstance(value, Array):
+            put_operand(words, value)
+        else:
+            put_setting(words, value)
+    return words.count <= MAX_WORDS
+
+
 cdef Route route_of(op, dict state):
-    key = outline(op, state)
-    cdef Route route = None if key is None else <Route>known.get(key)
+    cdef Words words
+    if not write_outline(&words, op, state):
+        return None
+    cdef Py_ssize_t size = words.count * sizeof(Py_ssize_t), place = <size_t>words.items[0] // 16 % RECENT_ROUTES
+    cdef Route route = <Route>recent[place]
+    if route is None or len(route.key) != size or memcmp(<char*>route.key, words.items, size):
+        route = recent[place] = <Route>known.get(as_bytes(&words))
     if route is not None and route.rechecks:
         extras = state.get(EXTRAS)
         if extras is None or extras is not route.checked and extras != route.checked:
@@ -257,14 +274,14 @@ cdef Route route_of(op, dict state):
 
 def is_checked(op):
     """Whether an op of the same outline has passed its checks."""
-    return op._is_plain and route_of(op, op.__dict__) is not None
+    return op._is_plain and route_of(op, state_of(op)) is not None
 
 
 def bind(op, tuple operands):
     """Gives an op its operands as they are, if it then has an outline that is known, and says whether it did."""
     if not op._is_plain:
         return False
-    cdef dict state = op.__dict__
+    cdef dict state = state_of(op)
     state[ARGS] = operands
     if route_of(op, state) is None:
         del state[ARGS]
@@ -274,13 +291,16 @@ def bind(op, tuple operands):
 
 def remember(op):
     """Note that the op has just passed its checks."""
-    key = outline(op, op.__dict__) if op._is_plain else None
-    if key is None or key in known:
+    cdef Words words
+    if not op._is_plain or not write_outline(&words, op, state_of(op)):
+        return
+    key = as_bytes(&words)
+    if key in known:
         return
     cdef Route route = op._route()
     if route is not None:
         route.count, route.rechecks = op._count_processed(), op._checks_numbers()
-        route.named = (type(op), *op.__dict__)
+        route.key, route.named = key, (type(op), *state_of(op))
         if len(known) >= MAX_ROUTES:
             known.clear()
         known[key] = route
@@ -288,7 +308,7 @@ def remember(op):
 
 def new_output(op):
     """Gives an op that has no output a new one, if its outline is known and x is in C order. Otherwise gives None."""
-    cdef dict state = op.__dict__
+    cdef dict state = state_of(op)
     cdef Route route = route_of(op, state) if op._is_plain else None
     if route is None or not (<Array>(<tuple>state[ARGS])[0]).view.layout.c_contiguous:
         return None
@@ -318,7 +338,7 @@ def launch_grid(grid):
         route = open_route(queue, op)
         if route is None:
             return None
-        found.append(route if OUTPUTS in <dict>op.__dict__ and op._outputs or not found else None)
+        found.append(route if not found or state_of(op).get(OUTPUTS) else None)
     queue.forced_depth += 1
     try:
         for position, op in enumerate(ops):
@@ -331,7 +351,7 @@ def launch_grid(grid):
                 z = op._returned()
     finally:
         queue.forced_depth -= 1
-    note_run(grid.__dict__, <Route>found[0])
+    note_run(state_of(grid), <Route>found[0])
     return z
 
 
@@ -339,7 +359,7 @@ cdef Route open_route(Queue queue, op):
     """The op's route, unless it has none or NumPy can see one of its arrays."""
     if not op._is_plain:
         return None
-    cdef dict state = op.__dict__
+    cdef dict state = state_of(op)
     cdef Route route = route_of(op, state)
     if route is None:
         return None
@@ -352,7 +372,7 @@ cdef Route open_route(Queue queue, op):
 
 cdef Array follow(Queue queue, Route route, op):
     """The op's output, or None if the route declined."""
-    cdef dict state = op.__dict__
+    cdef dict state = state_of(op)
     cdef tuple args = state[ARGS]
     outputs = state.get(OUTPUTS)
     cdef Array z = outputs[0] if outputs else None
