@@ -74,12 +74,14 @@ def output(sd: SameDiff, feeds: Mapping[Any, Any] | None, wanted: dict[str, SDVa
             for variable in sd.trainable_variables:
                 values.setdefault(variable, variable._value.copy())
             values = {key: value.copy() if isinstance(value, NDArray) else value for key, value in values.items()}
-            results = sd._schedule(wanted.values(), values).run(values, apply)
+            results = (schedule := sd._schedule(wanted.values(), values)).run(values, apply)
         else:
-            results = sd._schedule(wanted.values(), values).run(values)
+            results = (schedule := sd._schedule(wanted.values(), values)).run(values)
         # Copies, as a result may be a view of a feed, of a weight or of another result. They fuse with the last op.
         results = [np.copy(result) for result in results]
-    return _handed_over(wanted, results, feeds)
+    outputs = _handed_over(wanted, results, feeds)
+    schedule.record()
+    return outputs
 
 
 def calculate_gradients(

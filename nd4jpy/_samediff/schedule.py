@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from .._ndarray import batch
 from ..ops._core.op import Op, OpType
 from ..ops._core.operands import V
-from .steps import Step, run_steps
+from .steps import Step, record_steps, run_steps
 from .variable import SDVariable
 
 _Evaluate = Callable[[Op, list[V]], Sequence[V]]
@@ -103,6 +103,10 @@ class Schedule:
                     values[slot] = watch(variable, values[slot])
         run_steps(self._steps, values, self._is_constant, evaluate, watch, self._watched, _blame)
         return [values[slot] for slot in self._targets]
+
+    def record(self) -> None:
+        """Once a run has been computed, learn what its ops queue, so that runs on such feeds can skip their code."""
+        record_steps(self._steps)
 
     def _new_slot(self, variable: SDVariable | None, value: V = None) -> int:
         if variable is not None:

@@ -13,6 +13,7 @@ class Step:
     @property
     def recordings(self) -> Recordings | None: ...
 
+def record_steps(steps: list[Step]) -> None: ...
 def run_steps(
     steps: list[Step],
     values: list[Any],

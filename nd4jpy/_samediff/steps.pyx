@@ -15,7 +15,7 @@ from nd4jpy._ndarray import NDArray, core
 
 from nd4jpy._executioner.queueing.queue cimport Queue, current_queue
 from nd4jpy._ndarray.core cimport call_ufunc
-from nd4jpy.ops._core.recordings cimport Fixed, Recording, Recordings
+from nd4jpy.ops._core.recordings cimport Fixed, Recording, Recordings, is_all_fixed
 
 cdef enum:
     MAX_RECORDINGS = 32     # of one step
@@ -29,6 +29,7 @@ cdef class Shortcuts:
     cdef tuple attributes
     cdef object ufunc
     cdef Recordings recordings
+    cdef object trial       # that the latest run found due
 
     def __init__(self, op, bint replayable):
         self.attributes = tuple(vars(op).values())
@@ -94,12 +95,33 @@ cdef class Step:
             result = call_ufunc(shortcuts.ufunc, operands)
             return self.op.forward(*operands) if result is declined else (result,)
         recording = shortcuts.recordings.find(queue, operands, fixed, ())
-        if recording is True:
-            recording = shortcuts.recordings.record(queue, operands, fixed, (), self.op.forward, True)
+        if recording is not None and type(recording) is not Recording:
+            if is_all_fixed(operands, fixed):
+                recording = shortcuts.recordings.record(recording, self.op.forward, True)
+            else:
+                shortcuts.trial, recording = recording, None
         if recording is None:
             return self.op.forward(*operands)
         fixed_results[0] = (<Recording>recording).fixed_results
         return (<Recording>recording).replay(queue, operands)
+
+
+def record_steps(list steps):
+    """Runs the trials that are due, if nothing is queued.
+
+    One that fails runs the queue. Amid a graph that would cut a pass, which can change the last bit of a sum.
+    """
+    cdef Queue queue = current_queue()
+    cdef Shortcuts shortcuts
+    cdef Step step
+    if queue.nodes:
+        return
+    for step in steps:
+        shortcuts = step.shortcuts
+        if shortcuts is not None and shortcuts.trial is not None and shortcuts.suit(step.state):
+            trial, shortcuts.trial = shortcuts.trial, None
+            if shortcuts.recordings.record(trial, step.op.forward, True) is None:
+                queue.flush("a trial left ops that nothing reads")
 
 
 def run_steps(list steps, list values, bytes constant, evaluate, watch, dict watched, blame):

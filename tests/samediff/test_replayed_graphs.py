@@ -79,6 +79,21 @@ def test_shapes_and_indices_that_are_fed_are_read_each_time():
         sd.output({"x": np.arange(6.0), "s": (4, 2), "i": [0, 0]}, results)
 
 
+def test_an_op_that_reads_a_fed_index_never_cuts_the_pass_before_it():
+    sd, waiting = nd.SameDiff(), []
+
+    class Probe(ShapeOf):
+        def forward(self, *inputs):
+            waiting.append(nd.get_executioner().queue_length)
+            return super().forward(*inputs)
+
+    x = sd.placeholder("x")
+    results = [x * x, Probe(sd.gather(sd.constant(None, WEIGHTS), sd.placeholder("i", dtype=int))).z]
+    for _ in range(RUNS):
+        sd.output({"x": np.ones(20000), "i": np.arange(3)}, results)
+    assert waiting[0] > 0 and waiting == waiting[:1] * RUNS
+
+
 def test_changing_a_result_does_not_change_a_remembered_value():
     sd = nd.SameDiff()
     sizes = shape_of(sd.placeholder("x")) + 1

@@ -24,6 +24,10 @@ cdef inline void put_address(Words* words, value) noexcept:
     put(words, <Py_ssize_t><void*>value)
 
 
+cdef inline bint is_all_fixed(tuple inputs, Fixed fixed) noexcept:
+    return fixed == (<Fixed>1 << len(inputs)) - 1
+
+
 cdef inline void give_up(Words* words) noexcept:
     words.count += MAX_WORDS + 1
 
@@ -47,4 +51,4 @@ cdef class Recordings:
     cdef Py_ssize_t limit
 
     cdef object find(self, Queue queue, tuple inputs, Fixed fixed, tuple numbers)
-    cdef Recording record(self, Queue queue, tuple inputs, Fixed fixed, tuple numbers, work, bint may_fix)
+    cdef Recording record(self, trial, work, bint may_fix)

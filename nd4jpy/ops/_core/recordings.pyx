@@ -16,7 +16,7 @@ from nd4jpy._executioner.buffers.controls cimport tune
 from nd4jpy._executioner.buffers.layout cimport FOREIGN, Layout, dense_layout
 from nd4jpy._executioner.buffers.storage cimport Storage, View, bytes_of, exposed, lazy_view, make_view, write_pending
 from nd4jpy._executioner.descriptor.nodes cimport Node, make_node
-from nd4jpy._executioner.queueing.queue cimport Queue
+from nd4jpy._executioner.queueing.queue cimport Queue, current_queue
 from nd4jpy._ndarray.core cimport Array, assign, new_array
 from nd4jpy._ndarray.small cimport errors_watched
 
@@ -121,7 +121,7 @@ cdef class Recordings:
         return len(self.entries)
 
     cdef object find(self, Queue queue, tuple inputs, Fixed fixed, tuple numbers):
-        """The Recording for these inputs and for the `numbers` that the code reads, True if one is due, or None."""
+        """The Recording for these inputs and for the `numbers` that the code reads, a trial if one is due, or None."""
         cdef Words words
         if queue.trace is not None or errors_watched() or not write_key(&words, queue, inputs, fixed, numbers):
             return None
@@ -136,38 +136,35 @@ cdef class Recordings:
             return entry
         if entry is False or self.failures.get(fixed, 0) >= MAX_FAILURES:
             return None
-        if entry is None:
-            return True
-        if len(self.entries) >= self.limit:
-            self.entries = {}
-        self.entries[key] = None
-        return True if is_all_fixed(inputs, fixed) else None  # or each link of a chain would wait one more run
+        if entry is not None:
+            if len(self.entries) >= self.limit:
+                self.entries = {}
+            self.entries[key] = None
+            if not is_all_fixed(inputs, fixed):  # those cannot wait, or each link of a chain would take one more run
+                return None
+        return Trial(key, queue, inputs, fixed)
 
-    cdef Recording record(self, Queue queue, tuple inputs, Fixed fixed, tuple numbers, work, bint may_fix):
-        """Records `work(*inputs)`, which gives a list of arrays, or gives None. Only with `may_fix` can one be fixed."""
-        cdef Words words
-        if queue.held or len(queue.nodes) + MAX_OPS > tune.max_queued_ops and queue.nodes:
+    cdef Recording record(self, due, work, bint may_fix):
+        """Tries `work(*inputs)`, which gives a list of arrays, and gives None on failure. The queue may have run then.
+
+        Only with `may_fix` can a result be fixed, and so share its memory with those of other replays.
+        """
+        cdef Queue queue = current_queue()
+        cdef Trial trial = due
+        if queue.held or queue.nodes and len(queue.nodes) + MAX_OPS > tune.max_queued_ops:
             return None
-        if not write_key(&words, queue, inputs, fixed, numbers):
-            return None
-        key = PyBytes_FromStringAndSize(<char*>words.items, words.count * sizeof(Py_ssize_t))
-        cdef Trial trial = Trial(queue, inputs, fixed)
-        cdef Recording recording = trial.run(work)
+        cdef Recording recording = trial.run(queue, work)
         if recording is None or recording.fixed_results and not may_fix:
-            recording, self.failures[fixed] = None, self.failures.get(fixed, 0) + 1
-        elif recording.ops and may_fix and is_all_fixed(inputs, fixed):
-            recording = with_small_results_kept(recording, queue, inputs)
+            recording, self.failures[trial.fixed] = None, self.failures.get(trial.fixed, 0) + 1
+        elif recording.ops and may_fix and is_all_fixed(trial.inputs, trial.fixed):
+            recording = with_small_results_kept(recording, queue, trial.inputs)
         elif recording.ops and trial.at_hand:  # the direct path is quicker than the queue
             recording = None
         if recording is not None:
-            recording.key = key
-        if key in self.entries:
-            self.entries[key] = False if recording is None else recording
+            recording.key = trial.key
+        if trial.key in self.entries:
+            self.entries[trial.key] = False if recording is None else recording
         return recording
-
-
-cdef inline bint is_all_fixed(tuple inputs, Fixed fixed) noexcept:
-    return fixed == (<Fixed>1 << len(inputs)) - 1
 
 
 cdef Standing standing_of(Queue queue, View view) noexcept:

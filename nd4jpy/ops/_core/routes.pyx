@@ -63,8 +63,8 @@ cdef class Route:
         if self.recordings is None:
             self.recordings = Recordings(MAX_RECORDINGS)
         recording = self.recordings.find(queue, args, 0, numbers)
-        if recording is True:
-            recording = self.recordings.record(queue, args, 0, numbers, functools.partial(try_route, self, op), False)
+        if recording is not None and type(recording) is not Recording:
+            recording = self.recordings.record(recording, functools.partial(try_route, self, op), False)
         return self.compute(op, state, args) if recording is None else (<Recording>recording).replay(queue, args)[0]
 
     cdef object compute(self, op, dict state, tuple args):

@@ -1,9 +1,23 @@
 # Part of recordings.pyx: running an op's code on dummies, and taking what it queued back out of the queue.
 
 @cython.final
+cdef class Likeness:
+    """What a dummy has in common with the array that it stands for."""
+    cdef Layout layout
+    cdef Standing standing
+    cdef bint readonly, scalar
+
+    def __init__(self, Queue queue, Array real):
+        self.layout, self.standing = real.view.layout, standing_of(queue, real.view)
+        self.readonly, self.scalar = real._readonly, real._scalar
+
+
+@cython.final
 cdef class Trial:
+    """It holds no array but the fixed ones, so it can wait to be run. It runs once."""
+    cdef bytes key
     cdef Queue queue
-    cdef tuple inputs
+    cdef tuple inputs           # Likenesses, numbers and fixed arrays
     cdef Fixed fixed
     cdef bint at_hand           # whether some input that is not fixed is so
     cdef bint sound             # no op writes to memory that a replay would not make, and nothing else is amiss
@@ -13,14 +27,17 @@ cdef class Trial:
     cdef dict shared            # a handle on each fixed storage
     cdef unsigned long long first_serial
 
-    def __init__(self, Queue queue, tuple inputs, Fixed fixed):
-        self.queue, self.inputs, self.fixed, self.sound = queue, inputs, fixed, True
+    def __init__(self, bytes key, Queue queue, tuple inputs, Fixed fixed):
+        cdef Py_ssize_t position
+        self.key, self.fixed, self.sound = key, fixed, True
+        self.inputs = tuple([
+            Likeness(queue, value) if type(value) is public_class and not fixed >> position & 1 else value
+            for position, value in enumerate(inputs)])
         self.given, self.storages, self.bases, self.shared = [], [], {}, {}
-        self.first_serial = lazy_view(None).storage.serial
 
-    cdef Recording run(self, work):
+    cdef Recording run(self, Queue queue, work):
         """None if the code read a value, or did anything else that a replay would not repeat."""
-        cdef Queue queue = self.queue
+        self.queue, self.first_serial = queue, lazy_view(None).storage.serial
         cdef list nodes = queue.nodes
         cdef Py_ssize_t length = len(nodes), issued = queue.issued, effort = queue.work
         cdef Py_ssize_t large_ops = queue.large_ops, latest_large_size = queue.latest_large_size
@@ -41,7 +58,8 @@ cdef class Trial:
             return None
         withdrawn = nodes[length:]  # freeing them may run any code, so they outlive the queue's repair
         del nodes[length:]
-        queue.issued, queue.work, queue.large_ops, queue.latest_large_size = issued, effort, large_ops, latest_large_size
+        queue.issued, queue.work = issued, effort
+        queue.large_ops, queue.latest_large_size = large_ops, latest_large_size
         for storage in self.shared:
             if (<Storage>storage).queue is queue:
                 (<Storage>storage).last_use = min((<Storage>storage).last_use, issued)
@@ -52,33 +70,28 @@ cdef class Trial:
         cdef Py_ssize_t position
         for position, value in enumerate(self.inputs):
             self.storages.append(None)
-            if type(value) is not public_class:
-                self.given.append(value)
-            elif self.fixed >> position & 1:
-                self.given.append(value)
+            self.given.append(self.dummy(<Likeness>value, position) if type(value) is Likeness else value)
+            if type(value) is public_class:
                 self.shared[(<Array>value).view.storage] = value
-            else:
-                self.given.append(self.dummy(<Array>value, position))
         return 0
 
-    cdef Array dummy(self, Array real, Py_ssize_t position):
-        cdef Layout layout = real.view.layout
-        cdef Standing standing = standing_of(self.queue, real.view)
+    cdef Array dummy(self, Likeness real, Py_ssize_t position):
+        cdef Layout layout = real.layout
         cdef Py_ssize_t length = (bytes_of_layout(layout) + layout.itemsize - 1) // layout.itemsize
         cdef Array span = new_array(lazy_view(dense_layout(layout.dtype, 1, &length, NULL)), True, False)
         cdef Storage storage = span.view.storage
         self.queue.forced_depth += 1
         try:
             assign(span, True)
-            if standing != FRESH:
+            if real.standing != FRESH:
                 core.convert(span, layout.dtype, None)
         finally:
             self.queue.forced_depth -= 1
         self.sound &= write_pending(storage)
-        self.at_hand |= standing == AT_HAND
+        self.at_hand |= real.standing == AT_HAND
         self.storages[position], self.bases[storage] = storage, position
-        cdef Array dummy = new_array(make_view(storage, -layout.low, layout), True, real._scalar)
-        dummy._readonly = real._readonly
+        cdef Array dummy = new_array(make_view(storage, -layout.low, layout), True, real.scalar)
+        dummy._readonly = real.readonly
         return dummy
 
     cdef Recording transcribed(self, list nodes, results):

@@ -13,7 +13,6 @@ from numpy.lib.array_utils import normalize_axis_index
 from ..._ndarray import NDArray
 from .._core.op import reads_no_values
 from .._core.operands import Shape, V, as_array, dtype_of, shape_of, shapes_agree
-from . import keys
 from .arguments import FloatArg, IntArg, IntArgs, integers_in
 from .base import DynamicCustomOp
 from .linear import LinearOp, is_unknown, unknown_sizes
