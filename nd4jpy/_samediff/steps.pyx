@@ -13,6 +13,7 @@ from libc.string cimport memcpy
 
 from nd4jpy._ndarray import NDArray, core
 
+from nd4jpy._executioner.buffers.controls cimport count
 from nd4jpy._executioner.queueing.queue cimport Queue, current_queue
 from nd4jpy._ndarray.core cimport call_ufunc
 from nd4jpy.ops._core.recordings cimport Fixed, Recording, Recordings, is_all_fixed
@@ -29,11 +30,13 @@ cdef class Shortcuts:
     cdef tuple attributes
     cdef object ufunc
     cdef Recordings recordings
+    cdef Fixed read         # the inputs that must be fixed for there to be a recording
     cdef object trial       # that the latest run found due
 
     def __init__(self, op, bint replayable):
         self.attributes = tuple(vars(op).values())
-        if replayable and "forward" not in vars(op):
+        if replayable and "forward" not in vars(op) and len(op.args) < 8 * sizeof(Fixed):
+            self.read = sum(2 ** position for position in range(len(op.args))[op._read_inputs])
             self.ufunc, self.recordings = op._forward_ufunc(), Recordings(MAX_RECORDINGS)
 
     cdef bint suit(self, dict state) noexcept:
@@ -82,7 +85,7 @@ cdef class Step:
         cdef bint varies = False
         if shortcuts is None or not shortcuts.suit(self.state):
             shortcuts = self.shortcuts = Shortcuts(self.op, self.replayable)
-        if shortcuts.recordings is None or len(operands) >= 8 * sizeof(Fixed):
+        if shortcuts.recordings is None:
             return self.op.forward(*operands)
         for position in range(len(operands)):
             if is_fixed[<Py_ssize_t>self.inputs[position]]:
@@ -91,19 +94,29 @@ cdef class Step:
                 varies = True
             else:
                 return self.op.forward(*operands)
+        if shortcuts.read & ~fixed:
+            return self.op.forward(*operands)
         if varies and shortcuts.ufunc is not None:
             result = call_ufunc(shortcuts.ufunc, operands)
             return self.op.forward(*operands) if result is declined else (result,)
         recording = shortcuts.recordings.find(queue, operands, fixed, ())
         if recording is not None and type(recording) is not Recording:
-            if is_all_fixed(operands, fixed):
-                recording = shortcuts.recordings.record(recording, self.op.forward, True)
-            else:
-                shortcuts.trial, recording = recording, None
+            if not is_all_fixed(operands, fixed):
+                return self.forward_before(recording, shortcuts, queue, operands)
+            recording = shortcuts.recordings.record(recording, self.op.forward, True)
         if recording is None:
             return self.op.forward(*operands)
         fixed_results[0] = (<Recording>recording).fixed_results
         return (<Recording>recording).replay(queue, operands)
+
+    cdef object forward_before(self, trial, Shortcuts shortcuts, Queue queue, tuple operands):
+        """Runs `forward`, and keeps the trial for later unless that showed it to be hopeless."""
+        cdef list nodes = queue.nodes
+        cdef Py_ssize_t fallbacks = count.fallbacks
+        results = self.op.forward(*operands)
+        if queue.nodes is nodes and count.fallbacks == fallbacks:
+            shortcuts.trial = trial
+        return results
 
 
 def record_steps(list steps):

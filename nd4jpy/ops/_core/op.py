@@ -107,6 +107,8 @@ class Op(Counterparts):
     _is_plain: ClassVar[bool] = False
     # What `forward` queues depends only on the inputs and on attributes that are replaced, not changed in place.
     _is_replayable: ClassVar[bool] = True
+    # The inputs whose values `forward` is known to read, such as indices. This only spares a trial that would fail.
+    _read_inputs: ClassVar[slice] = slice(0)
     _as_custom_op: ClassVar[Callable[[Op], Op]]  # built on this class, so the package hands it over
 
     args: tuple[V, ...] = ()

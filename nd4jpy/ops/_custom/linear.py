@@ -23,6 +23,8 @@ from .base import DynamicCustomOp
 class LinearOp(DynamicCustomOp):
     """An op that is linear in its first input. Any other inputs are indices, axes or sizes."""
 
+    _read_inputs = slice(1, None)
+
     def apply(self, x: NDArray, *others: V) -> NDArray:
         """The result for arrays."""
         raise NotImplementedError
