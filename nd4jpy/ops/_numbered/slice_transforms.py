@@ -33,6 +33,7 @@ class SliceTransformOp(LegacyOp):
     op_type = OpType.SPECIAL
     is_exec_special = True
     _imports = False
+    _is_plain = True
 
     def __init__(self, *operands: Any, dimensions: Axes = None, **keywords: Any) -> None:
         self.dimensions = as_dimensions(dimensions)
@@ -62,8 +63,6 @@ class SliceTransformOp(LegacyOp):
 
 class SoftMax(SliceTransformOp, num=38, name="old_softmax", onnx="Softmax", tf="Softmax"):
     """exp(x) / sum(exp(x)) without overflow. By default along the last axis, or down a column vector."""
-
-    _is_plain = True
 
     def _axes(self, shape: Shape) -> tuple[int, ...] | None:
         if self.dimensions is not None:
@@ -126,7 +125,7 @@ class LogSoftMax(SoftMax, num=40, name="logsoftmax", onnx="LogSoftmax", tf="LogS
 
 
 def _mark_one(out: np.ndarray, position: np.ndarray) -> None:
-    out.fill(0)
+    out.view(np.uint8).fill(0)  # NumPy fills bytes by memset, and wider types an element at a time
     out.put(position, 1)
 
 
