@@ -13,11 +13,13 @@ import numpy as np
 
 __all__ = [
     "check_close", "compare", "copy_time", "geometric_mean", "in_own_process", "progress", "steady_time", "timed",
+    "wait_until_idle",
 ]  # fmt: skip
 
 T = TypeVar("T")
 
 _SHORTEST_SAMPLE = 2e-4  # long enough that reading the clock does not count
+_NAP, _MOST_NAPS = 5e-3, 100
 _TOLERANCES = {np.dtype(np.float16): 4e-3, np.dtype(np.float32): 2e-4, np.dtype(np.float64): 1e-9}
 
 
@@ -31,6 +33,15 @@ def timed(call: Callable[[], T]) -> tuple[T, float]:
     start = time.perf_counter()
     result = call()
     return result, time.perf_counter() - start
+
+
+def wait_until_idle() -> None:
+    """Let the process's other threads fall asleep. BLAS's spin for a tenth of a second, on the next engine's cores."""
+    for _ in range(_MOST_NAPS):
+        before = time.process_time()
+        time.sleep(_NAP)
+        if time.process_time() - before < _NAP / 4:
+            return
 
 
 def _sample(call: Callable[[], object], repeats: int) -> float:
@@ -60,6 +71,7 @@ def compare(calls: Mapping[str, Callable[[], object]], seconds: float = 0.25) ->
     samples: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(turns):
         for name, call in calls.items():
+            wait_until_idle()
             samples[name] += _samples(call, seconds / turns, 1)
     return {name: median(times) for name, times in samples.items()}
 

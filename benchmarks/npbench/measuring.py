@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import nd4jpy as nd
 from nd4jpy._base.peak_memory import peak_memory
 
-from ..timing import timed
+from ..timing import timed, wait_until_idle
 from .checkout import Arguments, Kernel
 from .validation import Outputs, outputs_of, validate
 
@@ -51,6 +51,7 @@ class _Trial:
 
     def call(self, function: Callable[..., Any]) -> _Call:
         arguments = self._kernel.copied(self._arguments)
+        wait_until_idle()
         result, seconds = timed(lambda: function(*arguments.values()))
         return _Call(outputs_of(result, arguments, self._written), seconds)
 

@@ -27,6 +27,10 @@ ctypedef void (*Fold)(char* x, char* total, char* extra, Py_ssize_t totals,
 ctypedef void (*RowProducts)(const char* x, const char* y, char* results,
                              Py_ssize_t rows, Py_ssize_t width) noexcept nogil
 
+# Adds `x * factor[0]` to a sum's totals, as a Fold of columns would add that one row.
+ctypedef void (*ScaledRow)(const char* x, const char* factor, char* total, char* extra,
+                           Py_ssize_t width, Py_ssize_t first) noexcept nogil
+
 # A chain keeps one running value in vector registers. Each step may load it, then computes, then may store it.
 cdef enum Ending:
     WRITE = 1           # to the array in `target`, so never past the end
@@ -53,7 +57,8 @@ cdef struct Panel:      # what a matrix product's inner loop is given. Strides a
     const char* right   # `depth` rows of two whole vectors, or of one if `columns` needs no more
     Py_ssize_t depth, columns, right_step
     Py_ssize_t left_row, left_step, result_row
-    Py_ssize_t ahead    # from each row of `right` to what is prefetched beside it
+    size_t fetch        # what is prefetched beside the first row of `right`
+    Py_ssize_t fetch_step
     bint adds           # to the result, instead of setting it
 
 # Multiplies a tile of at most `panel_tile_rows` rows by a panel.

@@ -52,7 +52,10 @@ cdef class Emitter:
             else:
                 self.emit_fold(value)
         for value, access in self.late_stores:
-            self.emit_transfer(SCATTER, self.tile_of(value), self.new_operand(access))
+            if value.scalar_slot and not program.pitch and reach_of(access, program) == DIRECT:
+                self.emit_fill(value, self.slot_in_array(access, DIRECT))
+            else:
+                self.emit_transfer(SCATTER, self.tile_of(value), self.new_operand(access))
         self.end_chain()
         program.pointers_at = workspace.reserve(program.slot_count * sizeof(char*))
         return 0
@@ -149,17 +152,13 @@ cdef class Emitter:
 
     cdef int tile_of(self, Value value) except -1:
         """The slot of the value as a whole tile, which is gathered or filled first if need be."""
-        cdef Instruction* instruction
         cdef Operand* operand
         if value.slot:
             return value.slot
         if value.source == CONSTANT:
             value.slot = self.constant_slot(value, self.own_register())
         elif value.scalar_slot:
-            instruction = self.new_instruction(FILL, 2)
-            instruction.slots[0], instruction.slots[1] = value.scalar_slot, self.take_register(value)
-            instruction.steps[1] = itemsize_of(value.code)
-            instruction.function = <void*>mover_for(itemsize_of(value.code))
+            self.emit_fill(value, self.take_register(value))
         else:
             operand = self.new_operand(<Access>value.origin)
             operand.reach = reach_of(<Access>value.origin, self.program)
@@ -205,6 +204,11 @@ cdef class Emitter:
         cdef Instruction* instruction = self.new_instruction(action, 1)
         instruction.slots[0], instruction.data = slot, operand
 
+    cdef void emit_fill(self, Value value, int slot) noexcept:
+        cdef Instruction* instruction = self.new_instruction(FILL, 2)
+        instruction.slots[0], instruction.slots[1] = value.scalar_slot, slot
+        instruction.steps[1], instruction.function = itemsize_of(value.code), <void*>mover_for(itemsize_of(value.code))
+
     cdef int emit_loop(self, Value value) except -1:
         cdef Loop loop = <Loop>value.origin
         cdef Instruction planned
@@ -240,16 +244,23 @@ cdef class Emitter:
         cdef Value argument = <Value>value.arguments[0]
         cdef Reducer folder = reducer_for(opcode if argument.code == opcode.inputs[0] else counting(opcode))
         cdef int slot = self.tile_of(argument)
-        cdef int other = self.tile_of(<Value>value.arguments[1]) if len(value.arguments) == 2 else 0
+        cdef Value second = <Value>value.arguments[1] if len(value.arguments) == 2 else None
+        cdef int other = 0 if second is None else second.scalar_slot if value.pairing == SCALED_ROWS else 0
+        if second is not None and not other:
+            other = self.tile_of(second)
         cdef Instruction* instruction = self.new_instruction(FOLD, 2)
         self.program.reduction_count += 1
         instruction.slots[0], instruction.slots[1], instruction.data = slot, other, reduction
         reduction.scatters = task.totals.anywhere
-        if other and not reduction.scatters:
-            reduction.products = folder.distances if value.subtracts else folder.products
+        if value.pairing == SCALED_ROWS:
+            reduction.scaled_row = folder.scaled_row
+        elif other and not reduction.scatters:
+            reduction.products = folder.products if value.pairing == PRODUCTS else folder.distances
         if opcode.kind == SCAN:
             instruction.slots[1] = self.take_register(value)
         reduction.out, reduction.count = self.new_operand(task.totals), result_count(task.totals.layout)
+        if not reduction.scatters and reduction.out.shape[reduction.out.ndim - 1] % self.program.period == 0:
+            find_period_stride(reduction.out, self.program)
         reduction.whole_rows, reduction.rows, reduction.columns = folder.whole_rows, folder.rows, folder.columns
         reduction.merge, reduction.input_size = reducer_for(opcode).columns, itemsize_of(argument.code)
         reduction.compensated, reduction.indexed = opcode.traits & COMPENSATED != 0, opcode.traits & INDEXED != 0

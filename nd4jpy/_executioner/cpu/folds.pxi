@@ -33,19 +33,33 @@ cdef void start_partials(Schedule* schedule, Py_ssize_t chunk) noexcept nogil:
                 start_totals(reduction, partial_totals(reduction, chunk))
 
 
-cdef void fold(Reduction* reduction, Frame* frame, Py_ssize_t position, Py_ssize_t n, char* tile,
-               char* other) noexcept nogil:
+cdef inline void fold_rows(Reduction* reduction, char* totals, Py_ssize_t index, char* tile, char* other,
+                           Py_ssize_t rows, Py_ssize_t width, Py_ssize_t first) noexcept nogil:
+    """Folds a block into the totals from `index` on. `first` is its place along the axis that is reduced."""
+    cdef char* extra = extras_of(reduction, totals) + index * (8 if reduction.indexed else reduction.itemsize)
+    cdef double sums[<int>MAX_TILE_BYTES >> 3]
+    totals += index * reduction.itemsize
+    if reduction.scaled_row != NULL:
+        reduction.scaled_row(tile, other, totals, extra, width, first)
+    elif reduction.products != NULL:
+        reduction.products(tile, other, <char*>sums, rows, width)
+        reduction.rows(<char*>sums, totals, extra, rows, rows, 1, 0)
+    elif reduction.out.strides[reduction.out.ndim - 1] == 0:
+        reduction.rows(tile, totals, other if other != NULL else extra, rows, rows, width, first)
+    else:
+        reduction.columns(tile, totals, other if other != NULL else extra, width, rows, width, first)
+
+
+cdef void fold(Reduction* reduction, Frame* frame, Tile* place, char* tile, char* other) noexcept nogil:
     """Folds a tile into the totals. `other` is a product's second factor, a scatter's weights, where a scan writes its
     running totals, or NULL.
     """
     cdef Operand* out = reduction.out
-    cdef int last = out.ndim - 1
-    cdef Py_ssize_t length = out.shape[last]
-    cdef Py_ssize_t extra_size = 8 if reduction.indexed else reduction.itemsize
-    cdef Py_ssize_t rows, width, index, first_result = 0, done = 0
-    cdef char* extra
+    cdef int last = out.ndim - 1, shift = trailing_zeros(out.itemsize)
+    cdef Py_ssize_t length = out.shape[last], position = place.position, n = place.length
+    cdef Py_ssize_t rows, width, first, offset, first_result = 0, done = 0
+    cdef bint along_rows = out.strides[last] == 0
     cdef char* totals
-    cdef double sums[<int>MAX_TILE_BYTES >> 3]
     if reduction.scatters:
         reduction.rows(tile, partial_totals(reduction, frame.chunk), other, reduction.count, 1, n, 0)
         return
@@ -61,20 +75,17 @@ cdef void fold(Reduction* reduction, Frame* frame, Py_ssize_t position, Py_ssize
         totals, first_result = frame.scratch + reduction.totals_at, offset_of(out, frame.first_position)
     else:
         totals = partial_totals(reduction, frame.chunk)
-    cdef char* extras = extras_of(reduction, totals)
+    if out.is_regular:
+        offset = place.periods * out.period_stride + place.phase * out.strides[last]
+        first = position if last == 0 and along_rows else place.phase if along_rows else place.periods * last
+        fold_rows(reduction, totals, (offset - first_result) >> shift, tile, other, 1, n, first)
+        return
     while n:
         rows = next_block(out, position, n, &width)
-        index = quotient(offset_of(out, position) - first_result, out.itemsize)
-        extra = extras + index * extra_size if other == NULL or reduction.products != NULL else other + done
-        if reduction.products != NULL:
-            reduction.products(tile + done, other + done, <char*>sums, rows, width)
-            reduction.rows(<char*>sums, totals + index * reduction.itemsize, extra, rows, rows, 1, 0)
-        elif out.strides[last] == 0:
-            reduction.rows(tile + done, totals + index * reduction.itemsize, extra,
-                           rows, rows, width, position % length if reduction.indexed else 0)
-        else:
-            reduction.columns(tile + done, totals + index * reduction.itemsize, extra, width, rows, width,
-                              quotient(position, length) % out.shape[last - 1] if last else 0)
+        first = (remainder(position, length) if along_rows
+                 else remainder(quotient(position, length), out.shape[last - 1]) if last else 0)
+        fold_rows(reduction, totals, (offset_of(out, position) - first_result) >> shift, tile + done,
+                  other + done if other != NULL else NULL, rows, width, first)
         done += rows * width * reduction.input_size
         position += rows * width
         n -= rows * width

@@ -1,7 +1,7 @@
 cimport cython
 
 from nd4jpy._executioner.descriptor.opcodes cimport Opcode
-from nd4jpy._kernels.abi cimport Fold, RowProducts
+from nd4jpy._kernels.abi cimport Fold, RowProducts, ScaledRow
 
 ctypedef void (*UfuncLoop)(char** operands, Py_ssize_t* n, Py_ssize_t* steps, void* data) noexcept nogil
 
@@ -41,7 +41,8 @@ cdef class Reducer:
     # How it runs a reduction, a scatter or a scan; see the kernels' reduce.pxi.
     cdef Opcode opcode
     cdef Fold whole_rows, rows, columns
-    cdef RowProducts products, distances           # for a sum of floats
+    cdef RowProducts products, distances
+    cdef ScaledRow scaled_row           # for a sum of floats
 
 
 cdef list known     # a Loop, a Reducer or None, by the opcode's index

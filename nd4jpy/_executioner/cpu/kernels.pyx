@@ -14,7 +14,7 @@ from nd4jpy._kernels.tables import Kernels
 
 from nd4jpy._executioner.buffers.layout cimport BOOL, COMPLEX64, FLOAT32, FLOAT64, type_code
 from nd4jpy._executioner.descriptor.opcodes cimport BORROWED, COPIES, LOOKUP, Opcode, Row, conversion
-from nd4jpy._kernels.abi cimport Fold, RowProducts
+from nd4jpy._kernels.abi cimport Fold, RowProducts, ScaledRow
 
 cdef extern from *:
     """
@@ -59,7 +59,8 @@ cdef Reducer reducer_for(Opcode opcode):
     whole_rows, rows, columns = tile_loops.folds[opcode.row.family, opcode.row.op_num, opcode.signature]
     reducer.opcode, reducer.whole_rows = opcode, <Fold><size_t>whole_rows
     reducer.rows, reducer.columns = <Fold><size_t>rows, <Fold><size_t>columns
-    products, distances = tile_loops.row_products.get(opcode.dtype.name, (0, 0))
+    products, distances, scaled_row = tile_loops.row_products.get(opcode.dtype.name, (0, 0, 0))
+    reducer.scaled_row = <ScaledRow><size_t>scaled_row
     reducer.products, reducer.distances = <RowProducts><size_t>products, <RowProducts><size_t>distances
     return <Reducer>remember(opcode, reducer)
 

@@ -19,16 +19,13 @@ cnp.import_array()
 cdef enum:
     PACKED_DEPTH = 256          # rows of a panel, so that the left factor's tile stays in L1
     PACKED_BYTES = 128 << 10    # of the panels that stay in L2 together
-    XDEPTH_IN_PLACE = 32         # each of these rows is a stream from memory
+    DEPTH_IN_PLACE = 32         # each of these rows is a stream from memory
     BYTES_IN_PLACE = 4096       # of each stream, so that the results stay in cache
-    XBYTES_AHEAD = 128           # by which the prefetches lead in each stream
     ROWS_IN_PLACE = 48          # with more on the left, packing repays itself
     LEAST_ROWS = 96             # of a share, since each share of the rows packs the same panels
     SHARES_A_THREAD = 4
     MULTIPLICATIONS_AN_ADDITION = 4     # in `parallel_work`, which counts additions that go through memory
 
-import os
-cdef Py_ssize_t DEPTH_IN_PLACE = int(os.environ.get('D', 32)), BYTES_AHEAD = int(os.environ.get('A', 128))
 _tile_loops = _kernels.load("tile_loops")
 cdef Py_ssize_t panel_bytes = _tile_loops.panel_bytes, tile_rows = _tile_loops.panel_tile_rows
 
@@ -55,22 +52,29 @@ cdef inline Py_ssize_t divide_up(Py_ssize_t a, Py_ssize_t b) noexcept nogil:
 cdef void multiply_in_place(Product* product, Panel* panel, char** data, Py_ssize_t rows, Py_ssize_t first,
                             Py_ssize_t width) noexcept nogil:
     """`width` is a whole number of panels."""
-    cdef Py_ssize_t done = 0, row, height, at, end = width * product.itemsize
-    cdef Py_ssize_t tiles = divide_up(rows, tile_rows), lead = min(BYTES_AHEAD, end)
-    panel.right_step, panel.columns = product.strides[2][product.batch_axes], panel_bytes // product.itemsize
-    height = divide_up(rows, tiles)
+    cdef Py_ssize_t done = 0, row, at, calls, end = width * product.itemsize
+    cdef Py_ssize_t tiles = divide_up(rows, tile_rows), height = divide_up(rows, tiles)
+    cdef Py_ssize_t step = product.strides[2][product.batch_axes]
+    # The next rows are prefetched in their order in memory, by so many calls each.
+    cdef Py_ssize_t calls_a_row = end // panel_bytes * tiles // DEPTH_IN_PLACE
+    cdef char* right = data[2] + first * product.itemsize
+    cdef char* ahead
+    panel.right_step, panel.columns = step, panel_bytes // product.itemsize
+    panel.fetch_step = divide_up(end, calls_a_row * DEPTH_IN_PLACE) if calls_a_row else step
     while done < product.depth:
-        panel.depth, panel.adds, at = min(DEPTH_IN_PLACE, product.depth - done), done > 0, 0
+        panel.depth, panel.adds, at, calls = min(DEPTH_IN_PLACE, product.depth - done), done > 0, 0, 0
+        ahead = right + DEPTH_IN_PLACE * step
         while at < end:
-            panel.right = data[2] + done * panel.right_step + first * product.itemsize + at
-            panel.ahead = lead if at + lead < end else lead - end + DEPTH_IN_PLACE * panel.right_step
-            row = 0
+            panel.right, row = right + at, 0
             while row < rows:
+                panel.fetch = <size_t>ahead + (calls * DEPTH_IN_PLACE * panel.fetch_step if calls_a_row else at)
                 product.multiply(panel, data[0] + row * panel.result_row + first * product.itemsize + at,
                                  data[1] + row * panel.left_row + done * panel.left_step, min(height, rows - row))
-                row += height
+                row, calls = row + height, calls + 1
+                if calls == calls_a_row:
+                    ahead, calls = ahead + step, 0
             at += panel_bytes
-        done += DEPTH_IN_PLACE
+        done, right = done + DEPTH_IN_PLACE, right + DEPTH_IN_PLACE * step
 
 
 cdef void multiply_packed(Product* product, Panel* panel, char** data, Py_ssize_t rows, Py_ssize_t first,
@@ -79,7 +83,8 @@ cdef void multiply_packed(Product* product, Panel* panel, char** data, Py_ssize_
     cdef Py_ssize_t depth = divide_up(product.depth, divide_up(product.depth, PACKED_DEPTH))
     cdef Py_ssize_t done = 0, row, i
     cdef char* left
-    panel.right_step, panel.ahead = panel_bytes, 8 * panel_bytes
+    # Each call prefetches a row of the left factor's next tile.
+    panel.right_step, panel.fetch_step = panel_bytes, panel.left_step
     while done < product.depth:
         panel.depth, panel.adds = min(depth, product.depth - done), done > 0
         for i in range(count):
@@ -90,8 +95,9 @@ cdef void multiply_packed(Product* product, Panel* panel, char** data, Py_ssize_
         while row < rows:
             left = data[1] + row * panel.left_row + done * panel.left_step
             for i in range(count):
-                if panel.left_step == product.itemsize:
-                    fetch_rows(left + tile_rows * panel.left_row, panel, i, count)
+                panel.fetch = <size_t>left + (tile_rows + min(i, tile_rows - 1)) * panel.left_row
+                if i == count - 1 and panel.left_step == product.itemsize:
+                    fetch_rows(panel, tile_rows - count)
                 panel.right, panel.columns = panels + i * depth * panel_bytes, min(lanes, width - i * lanes)
                 product.multiply(panel, data[0] + row * panel.result_row + (first + i * lanes) * product.itemsize, left,
                                  min(tile_rows, rows - row))
@@ -99,13 +105,12 @@ cdef void multiply_packed(Product* product, Panel* panel, char** data, Py_ssize_
         done += depth
 
 
-cdef inline void fetch_rows(char* left, Panel* panel, Py_ssize_t row, Py_ssize_t step) noexcept nogil:
-    """One panel's part of the left factor's next tile."""
-    cdef Py_ssize_t line
-    while row < tile_rows:
+cdef inline void fetch_rows(Panel* panel, Py_ssize_t rows) noexcept nogil:
+    """Those after the one that the next call prefetches, if there are too few panels to reach them."""
+    cdef Py_ssize_t row, line
+    for row in range(rows):
         for line in range(panel.depth * panel.left_step // 64 + 1):
-            prefetch(<size_t>left + row * panel.left_row + 64 * line, INTO_L2)
-        row += step
+            prefetch(panel.fetch + (row + 1) * panel.left_row + 64 * line, INTO_L2)
 
 
 cdef void run_share(Product* product, Py_ssize_t share, char* panels) noexcept nogil:

@@ -21,7 +21,7 @@ cdef Py_ssize_t place_in_ring(Operand* operand, Frame* frame, Py_ssize_t row) no
             address = shared + (ring.left_end - ring.left_start + beyond - ring.right_start) * pitch
             count = ring.right_end - beyond
     if address == NULL:
-        slot = row - quotient(row, ring.rows) * ring.rows
+        slot = remainder(row, ring.rows)
         address, count = frame.scratch + ring.rows_at + slot * pitch, min(count, ring.rows - slot)
     (<size_t*>(frame.scratch + operand.origin_at))[0] = <size_t>address - row * pitch + <size_t>operand.base
     return count

@@ -18,6 +18,19 @@ cdef extern from "<pthread.h>" nogil:
     #else
     #define nd_relax()
     #endif
+    #if defined(__linux__)
+    #define nd_current_core sched_getcpu
+    static void nd_leave_core(int core) {
+        cpu_set_t allowed, others;
+        if (core < 0 || core >= CPU_SETSIZE || sched_getaffinity(0, sizeof allowed, &allowed)) return;
+        others = allowed;
+        CPU_CLR(core, &others);
+        if (!sched_setaffinity(0, sizeof others, &others)) sched_setaffinity(0, sizeof allowed, &allowed);
+    }
+    #else
+    #define nd_current_core() -1
+    #define nd_leave_core(core)
+    #endif
     """
     ctypedef struct pthread_t:
         pass
@@ -41,6 +54,8 @@ cdef extern from "<pthread.h>" nogil:
     int sigfillset(sigset_t*)
     int sched_yield()
     void relax "nd_relax"()
+    int current_core "nd_current_core"()
+    void leave_core "nd_leave_core"(int core)
 
 # Long enough to bridge the Python between two passes.
 cdef double SPIN_SECONDS = 200e-6
@@ -51,6 +66,7 @@ cdef struct Pool:
     Job job
     void* argument
     int workers
+    Py_ssize_t callers_core
     Py_ssize_t taken            # a caller owns the pool
     Py_ssize_t generation       # counts jobs
     Py_ssize_t wanted           # threads that the open job may use; 0 once it has closed
@@ -100,6 +116,9 @@ cdef void* work(void* number) noexcept nogil:
     cdef bint useful = True
     while True:
         seen = await_job(seen, useful)
+        # While BLAS's idle threads spin no core looks free, so Linux may wake us on the caller's and leave us there.
+        if current_core() == atomic_read(&pool.callers_core):
+            leave_core(current_core())
         atomic_add(&pool.inside, 1)
         useful = thread < atomic_read(&pool.wanted)
         if useful:
@@ -132,6 +151,7 @@ cdef void share_job(Job job, void* argument, int threads) noexcept nogil:
     if pool.workers < threads - 1:
         hire(threads - 1)
     pool.job, pool.argument = job, argument
+    atomic_write(&pool.callers_core, current_core())
     atomic_write(&pool.wanted, threads)
     atomic_add(&pool.generation, 1)
     if atomic_read(&pool.sleepers):

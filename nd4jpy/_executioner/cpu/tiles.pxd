@@ -7,7 +7,7 @@
 # The Plan object owns every struct here. Each thread has a scratch area of its own; fields named `*_at` are
 # offsets into it.
 from nd4jpy._executioner.descriptor.opcodes cimport MAX_OPERANDS
-from nd4jpy._kernels.abi cimport Fold, Mover, RowProducts
+from nd4jpy._kernels.abi cimport Fold, Mover, RowProducts, ScaledRow
 
 cdef enum:
     CACHE_LINE = 64
@@ -43,7 +43,7 @@ cdef struct Operand:
     Mover move
     int ndim, slot
     Reach reach
-    bint is_regular             # it is reached in place, and advances evenly from period to period
+    bint is_regular             # each tile lies in one of its rows, and those advance evenly from period to period
     bint steady                 # nothing in the batch writes it
 
 cdef enum Sharing:
@@ -57,6 +57,7 @@ cdef struct Reduction:
     Fold whole_rows, rows, columns
     Fold merge                  # folds sets of totals, as columns
     RowProducts products        # if it sums the products or squared differences of two tiles, else NULL
+    ScaledRow scaled_row        # if it sums rows that are each multiplied by a number, else NULL
     Py_ssize_t input_size       # bytes an element
     Py_ssize_t itemsize         # of the totals
     Py_ssize_t count            # totals in one set: a block's if OWNED, all if PARTIAL

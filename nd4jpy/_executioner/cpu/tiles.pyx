@@ -19,6 +19,11 @@ cdef extern from * nogil:
     #endif
     """
     void finish_streaming "nd_finish_streaming"()
+    int trailing_zeros "__builtin_ctzll"(unsigned long long)
+
+cdef struct Tile:               # where it lies in its stage's loop
+    Py_ssize_t position, periods, phase     # the position is so many periods, and the phase
+    Py_ssize_t length, span                 # without and with its gaps
 
 cdef struct Frame:              # what one thread is working on
     Schedule* schedule
@@ -43,6 +48,10 @@ cdef inline Py_ssize_t quotient(Py_ssize_t a, Py_ssize_t b) noexcept nogil:
     if a < b:
         return 0
     return a // b if a >> 32 else <Py_ssize_t>(<uint32_t>a // <uint32_t>b)
+
+
+cdef inline Py_ssize_t remainder(Py_ssize_t a, Py_ssize_t b) noexcept nogil:
+    return a - quotient(a, b) * b
 
 
 cdef inline Py_ssize_t offset_of(Operand* operand, Py_ssize_t position) noexcept nogil:
@@ -120,9 +129,9 @@ cdef void gather(Program* program, Operand* operand, Frame* frame, Py_ssize_t po
     if operand.reach != STRIDED:
         # Go back to the first position that has the same elements.
         if operand.reach == PERIODIC:
-            position, n = position % (program.size // operand.shape[0]), program.tile
+            position, n = remainder(position, quotient(program.size, operand.shape[0])), program.tile
         else:
-            position -= position % (operand.shape[operand.ndim - 2] * width) // width * width
+            position -= quotient(remainder(position, operand.shape[operand.ndim - 2] * width), width) * width
         if kept.position == position and kept.length >= n:
             return
         kept.position, kept.length = position, n
@@ -139,9 +148,8 @@ cdef char* padded_copy(Operand* operand, Gathered* kept, char* address, Py_ssize
     return <char*>kept + CACHE_LINE
 
 
-cdef inline void point_at_tile(Program* program, Frame* frame, char** pointers, Py_ssize_t periods, Py_ssize_t phase,
-                               Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t position = periods * program.period + phase
+cdef inline void point_at_tile(Program* program, Frame* frame, char** pointers, Tile* place) noexcept nogil:
+    cdef Py_ssize_t position = place.position, periods = place.periods, phase = place.phase, n = place.span
     cdef Operand* operand
     cdef char* address
     cdef int i
@@ -197,22 +205,23 @@ cdef inline void compute(Instruction* instruction, char** pointers, Py_ssize_t s
 
 
 cdef inline void move_or_fold(Program* program, Instruction* instruction, Frame* frame, char** pointers,
-                              Py_ssize_t position, Py_ssize_t n, Py_ssize_t span) noexcept nogil:
+                              Tile* place) noexcept nogil:
+    cdef Py_ssize_t position = place.position, n = place.length
     cdef char* tile = pointers[instruction.slots[0]]
     cdef char* other = pointers[instruction.slots[1]]
     if instruction.action == FOLD:
-        fold(<Reduction*>instruction.data, frame, position, n, tile, other)
+        fold(<Reduction*>instruction.data, frame, place, tile, other)
     elif instruction.action == GATHER:
         gather(program, <Operand*>instruction.data, frame, position, n, tile)
     elif instruction.action == SCATTER:
         transfer(program, <Operand*>instruction.data, frame, position, n, tile, False)
     else:
-        (<Mover>instruction.function)(other, 0, instruction.steps[1], tile, 0, 0, 1, span)
+        (<Mover>instruction.function)(other, 0, instruction.steps[1], tile, 0, 0, 1, place.span)
 
 
 cdef inline Py_ssize_t keep_to_rows(Program* program, Py_ssize_t position, Py_ssize_t* n) noexcept nogil:
     """Cuts a tile with gaps down to whole rows, or to a part of one, and gives its span."""
-    cdef Py_ssize_t column = position - quotient(position, program.width) * program.width
+    cdef Py_ssize_t column = remainder(position, program.width)
     cdef Py_ssize_t rows = 1 if column else max(quotient(n[0], program.width), 1)
     n[0] = min(n[0], rows * program.width - column)
     return n[0] + (rows - 1) * (program.pitch - program.width)
@@ -222,6 +231,7 @@ cdef void run_range(Program* program, Frame* frame, Py_ssize_t position, Py_ssiz
     cdef char** pointers = <char**>(frame.scratch + program.pointers_at)
     cdef Instruction* instruction
     cdef Py_ssize_t n, span, done, stop, periods = quotient(position, program.period)
+    cdef Tile place
     cdef Py_ssize_t phase = position - periods * program.period
     cdef int i
     while position < end:
@@ -230,7 +240,8 @@ cdef void run_range(Program* program, Frame* frame, Py_ssize_t position, Py_ssiz
         span = n = min(program.tile, end - position, program.period - phase)
         if program.pitch:
             span = keep_to_rows(program, position, &n)
-        point_at_tile(program, frame, pointers, periods, phase, span)
+        place = Tile(position, periods, phase, n, span)
+        point_at_tile(program, frame, pointers, &place)
         for i in range(program.instruction_count):
             instruction = &program.instructions[i]
             done = 0
@@ -242,7 +253,7 @@ cdef void run_range(Program* program, Frame* frame, Py_ssize_t position, Py_ssiz
                 if instruction.action <= RUN_CHAIN:
                     compute(instruction, pointers, done, stop)
                 else:
-                    move_or_fold(program, instruction, frame, pointers, position, n, span)
+                    move_or_fold(program, instruction, frame, pointers, &place)
                 done = stop
         position, phase = position + n, phase + n
 

@@ -7,6 +7,12 @@ cdef enum Source:
     FOLDED          # the step that feeds a tile into a reduction; only a scan's is a tile itself
 
 
+cdef enum Pairing:
+    PRODUCTS
+    SQUARED_DIFFERENCES
+    SCALED_ROWS     # the second argument is a single number for each row
+
+
 @cython.final
 @cython.no_gc
 @cython.freelist(64)
@@ -19,7 +25,7 @@ cdef class Value:
     cdef bint chained           # computed in a chain; a boolean op then gives a mask, and `code` is a float's
     cdef int chain_code         # that of its chain's floats, which is its own unless it is packed from a mask
     cdef int product_step       # the chain step, if it has taken over a product as its last two arguments
-    cdef bint subtracts         # a sum of two tiles' squared differences, not of their products
+    cdef Pairing pairing        # of a sum with two arguments
     cdef int index
     cdef int uses
     cdef int last_use           # index of its last reader; AT_END if it is copied out once the tile is done
@@ -31,6 +37,7 @@ cdef class Value:
 
 cdef enum:
     AT_END = 1 << 30
+    SHORTER_PRODUCTS = 8    # times shorter than `min_run`, rows still gain from summing products as they are made
 
 cdef Loop chained_and = loop_for((<Row>by_ufunc["logical_and"]).opcode([BOOL, BOOL, BOOL], 3))
 
@@ -50,7 +57,7 @@ cdef class Numbering:
     cdef list values
     cdef dict known
     cdef Stage stage
-    cdef Py_ssize_t long_row     # from which a sum of products is quicker than a product and a sum
+    cdef Py_ssize_t min_run
 
     cdef Value add(self, Source source, object origin, tuple arguments, int code):
         cdef Value value = Value.__new__(Value)
@@ -131,8 +138,14 @@ cdef class Numbering:
         cdef Value value, first = <Value>factors[0]
         cdef bint subtracts = (first is factors[1] and first.chained and (<Loop>first.origin).steps[0] == SUBTRACT)
         value = self.add(FOLDED, task, first.arguments if subtracts else factors, task.opcode.output)
-        value.subtracts = subtracts
+        value.pairing = SQUARED_DIFFERENCES if subtracts else PRODUCTS
         return value
+
+    cdef bint scales_rows(self, Value factor, Py_ssize_t width) noexcept:
+        """Whether it is one number along rows that are so long that no tile holds two."""
+        cdef Layout layout = (<Access>factor.origin).layout if factor.source == LOADED else None
+        return (layout is not None and layout.ndim > 1 and layout.strides[layout.ndim - 1] == 0
+                and layout.shape[layout.ndim - 1] == width >= self.min_run)
 
     cdef Value fold(self, Task task):
         cdef Value value = self.read(task.inputs[0], task.opcode.inputs[0])
@@ -140,8 +153,14 @@ cdef class Numbering:
         if task.opcode.arity == 2:
             return self.add(FOLDED, task, (value, self.read(task.inputs[1], task.opcode.inputs[1])), task.opcode.output)
         if (task.opcode.traits & COMPENSATED and out.strides[out.ndim - 1] == 0
-                and out.shape[out.ndim - 1] >= self.long_row and factors_of(value) is not None):
+                and out.shape[out.ndim - 1] >= self.min_run // SHORTER_PRODUCTS and factors_of(value) is not None):
             return self.fold_products(task, factors_of(value))
+        if task.opcode.traits & COMPENSATED and out.strides[out.ndim - 1] and is_product(value):
+            for factors in (value.arguments, value.arguments[::-1]):
+                if self.scales_rows(<Value>factors[1], out.shape[out.ndim - 1]):
+                    value = self.add(FOLDED, task, factors, task.opcode.output)
+                    value.pairing = SCALED_ROWS
+                    return value
         if (value.source == COMPUTED and (<Loop>value.origin).opcode is conversion(BOOL, value.code)
                 and counting(task.opcode) is not None):
             value = <Value>value.arguments[0]
@@ -175,7 +194,7 @@ cdef list number_values(Stage stage, const Limits* limits):
     cdef Task task
     cdef Access access
     cdef Value value
-    numbering.values, numbering.known, numbering.stage, numbering.long_row = [], {}, stage, limits.min_run // 8
+    numbering.values, numbering.known, numbering.stage, numbering.min_run = [], {}, stage, limits.min_run
     for access in stage.loads:
         access.value = None
     for task in stage.tasks:

@@ -68,10 +68,18 @@ def defer(str name, function, inputs, shape, dtype, bint scalar=False):
     return new_array(result.view, result.public, True) if scalar else result
 
 
+cdef object error_state = np._core.umath._extobj_contextvar  # setting it costs less than np.errstate
+with np.errstate(all="ignore"):
+    all_ignored = error_state.get()
+
+
 cdef object quietly(function):
     def run(*arrays):
-        with np.errstate(all="ignore"):  # not the state of whichever line happens to flush
+        token = error_state.set(all_ignored)  # not the state of whichever line happens to flush
+        try:
             function(*arrays)
+        finally:
+            error_state.reset(token)
     return run
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 import numpy as np
@@ -45,6 +44,8 @@ def _product_in_pass(a: Any, b: Any) -> Any:
         return sum(a[..., k, None] * b[..., k, None, :] for k in range(a.shape[-1]))
     if b.shape[1:] == (1,) and _is_bound_by_memory(a):
         return np.sum(a * b[:, 0], axis=-1, keepdims=True)
+    if a.shape[:-1] == (1,) and b.ndim == 2 and b.flags.f_contiguous and b.nbytes >= tuning.large_bytes:
+        return np.sum(a * b.T, axis=-1)[None]  # BLAS's threads would go on spinning through the passes that follow
     return None
 
 
@@ -75,23 +76,33 @@ def queue_product(a: Any, b: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) 
     return core.defer("matmul", _multiply_into, (a, b), shape, dtype, not shape)
 
 
-def _suits_our_kernel(out: Any, a: Any, b: Any) -> bool:
+def _multiply_thin(out: Any, a: Any, b: Any) -> bool:
+    """Sets `out` by our own kernel, if that is quicker than BLAS for these shapes."""
     if a.ndim < 2 or b.ndim < 2 or not (a.dtype == b.dtype == out.dtype and out.dtype.char in "fd"):
         return False
     rows, (depth, columns) = a.shape[-2], b.shape[-2:]
-    if rows < 2 or min(depth, columns) < _LEAST_LENGTH or not (a.flags.aligned and b.flags.aligned):
+    if columns < _LEAST_LENGTH or out.size * depth < max(tuning.small_size, 1):
         return False
-    if rows <= FEW_ROWS and b.strides[-1] == b.itemsize or os.environ.get("OURS"):
-        return bool(out.size * depth >= tuning.small_size)
-    return bool(out.size > rows * columns and rows >= _LEAST_LENGTH and rows * depth * columns <= _SMALL_PRODUCT)
+    if not (a.flags.aligned and b.flags.aligned):
+        return False
+    is_batch_of_small = out.size > rows * columns and rows * depth * columns <= _SMALL_PRODUCT
+    if (1 < rows <= FEW_ROWS and b.strides[-1] == b.itemsize and rows * depth >= _LEAST_LENGTH) or (
+        is_batch_of_small and min(rows, depth) >= _LEAST_LENGTH
+    ):
+        multiply(out, a, b)
+    elif SHORT_VECTOR <= rows <= FEW_ROWS and b.strides[-2] == b.itemsize and depth >= _LEAST_LENGTH * _LEAST_LENGTH:
+        flipped = np.empty(out.mT.shape, out.dtype)  # as in `x @ weights.T`
+        multiply(flipped, b.mT, a.mT)
+        out[...] = flipped.mT
+    else:
+        return False
+    return True
 
 
 def _multiply_into(out: Any, a: Any, b: Any) -> None:
     if a.ndim > 2 and b.ndim == 2 and a.flags.c_contiguous:  # one product, so that b is read once
         a, out = a.reshape(-1, a.shape[-1]), out.reshape(-1, out.shape[-1])
-    if _suits_our_kernel(out, a, b):
-        multiply(out, a, b)
-    else:
+    if not _multiply_thin(out, a, b):
         np.matmul(a, b, out=out)
 
 
