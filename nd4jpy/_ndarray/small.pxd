@@ -1,7 +1,6 @@
 cimport cython
 cimport numpy as cnp
 from cpython.object cimport PyObject
-from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 
 from nd4jpy._executioner.buffers.controls cimport tune
 from nd4jpy._executioner.buffers.layout cimport TYPE_COUNT
@@ -112,17 +111,16 @@ cdef inline Py_ssize_t size_of(const Strided* array) noexcept:
     return size
 
 
-cdef inline char* element_at(cnp.ndarray array, PyObject* key) noexcept:
+cdef inline char* element_at(cnp.ndarray array, PyObject** indices, Py_ssize_t count) noexcept:
     """What `locate` finds for the commonest index, a short int for each axis; else NULL."""
-    cdef bint is_tuple = type(<object>key) is tuple
     cdef char* data = array.data
     cdef PyObject* item
     cdef Py_ssize_t index
     cdef int axis
-    if array.ndim != (PyTuple_GET_SIZE(<object>key) if is_tuple else 1):
+    if array.ndim != count:
         return NULL
     for axis in range(array.ndim):
-        item = PyTuple_GET_ITEM(<object>key, axis) if is_tuple else key
+        item = indices[axis]
         if not is_short_int(item):
             return NULL
         index = short_int_of(item)

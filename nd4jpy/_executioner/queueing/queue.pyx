@@ -21,6 +21,7 @@ from nd4jpy._executioner.descriptor.opcodes cimport BORROWED, CHEAP, MOVES, SCAN
 from nd4jpy._executioner.planner.limits cimport Limits
 from nd4jpy._executioner.queueing.plan_cache cimport find_plans
 from nd4jpy._executioner.queueing.slicing cimport compute_slices_directly
+from nd4jpy._executioner.queueing.snapshots cimport copy_threatened_lines
 
 cdef extern from "Python.h":
     int PyThread_acquire_lock_timed(PyThread_type_lock lock, long long microseconds, int interruptible) nogil

@@ -9,7 +9,7 @@ from nd4jpy._executioner.buffers.controls cimport tune
 from nd4jpy._executioner.buffers.layout cimport (
     MAX_DIMS, Layout, broadcast_stride, dense_layout, make_layout, memory_order, same_layout, walk,
 )
-from nd4jpy._executioner.buffers.storage cimport Storage, View, bytes_of, exposed, lazy_view, make_view
+from nd4jpy._executioner.buffers.storage cimport Storage, View, bytes_of, lazy_view, make_view
 from nd4jpy._executioner.descriptor.nodes cimport Node, make_node
 from nd4jpy._executioner.descriptor.opcodes cimport CALL, LOOKUP, is_elementwise
 
@@ -32,10 +32,6 @@ cdef class Temporary:
 cdef struct Box:            # a part of an array, with a step of one along each axis
     Py_ssize_t starts[<int>MAX_DIMS]    # by the array's axis
     int axes[<int>MAX_DIMS]             # by the part's axis: the array's, or -1 for one of length 1
-
-
-cdef inline bint is_temporary(Storage storage) noexcept:
-    return storage.data == NULL and not storage.handles and not exposed(storage) and not storage.counts
 
 
 cdef bint is_shifted(View view, Node reader) noexcept:

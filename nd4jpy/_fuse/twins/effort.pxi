@@ -3,7 +3,7 @@
 # A function is judged for each kind of arguments, by a digest of their sizes. A wrong guess costs only time.
 
 cdef enum:
-    HOOK_NANOSECONDS = 20
+    HOOK_NANOSECONDS = 17
     CALL_HOOKS = 2              # what a call's tuple and its look-ups cost besides
     SURVEY_HOOKS = 6            # what it costs besides to find that a call is NumPy's own after all
     TICK = 10_000_000           # nanoseconds: the most by which the coarse clock is behind

@@ -11,6 +11,7 @@ from cpython.object cimport (
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.ref cimport Py_INCREF
 from cpython.sequence cimport PySequence_GetItem
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.math cimport fabs, isnormal
 from libc.string cimport memcpy, memset
@@ -34,7 +35,9 @@ from nd4jpy._ndarray.numpy_api.methods import METHOD_FORMS
 
 from nd4jpy._executioner.buffers.controls cimport count, tune
 from nd4jpy._executioner.buffers.layout cimport FOREIGN as NO_KERNELS
-from nd4jpy._executioner.buffers.layout cimport FLOAT32, FLOAT64, MAX_DIMS, Layout, dense_layout, itemsize_of, type_code
+from nd4jpy._executioner.buffers.layout cimport (
+    FLOAT32, FLOAT64, INT32, INT64, MAX_DIMS, Layout, dense_layout, itemsize_of, type_code,
+)
 from nd4jpy._executioner.buffers.storage cimport View, lazy_view
 from nd4jpy._executioner.cpu.direct cimport Strided
 from nd4jpy._executioner.descriptor.nodes cimport Constant, Node, make_node
@@ -59,7 +62,7 @@ from nd4jpy._ndarray.small cimport (
     MOST_DIRECT, MOST_DIRECT_ALONE, MOST_INPUTS, Map, Part, Shortcut, Ufunc, assign_part, describe_array, direct_limit,
     element_at, elements_in, errors_watched, float64_of, gather, is_float64, is_ndarray, is_same_view, is_short_int,
     is_writeable, locate, new_float64, parse_assignment, parse_power, run_map, scalar_at, short_int_of, shortcuts,
-    size_of, store_scalar, ufunc_for, view_at,
+    size_of, store_scalar, ufunc_for, value_of_scalar, view_at,
 )
 from nd4jpy._ndarray.small cimport matmul as small_product
 

@@ -1,5 +1,8 @@
 # Part of hooks.pyx: the objects that the rewriter puts into a twin, each of which stands for one kind of instruction.
 
+cdef enum:
+    MOST_HOOK_OPERANDS = 6
+
 ctypedef object (*Action)(object detail, PyObject** operands)
 
 
@@ -8,13 +11,22 @@ cdef class Hook:
     cdef void* entry
     cdef Action action
     cdef object detail
+    cdef object constant    # its last operand, if that is not on the stack
 
     def __repr__(self):
         return "<nd4jpy hook>"
 
 
-cdef object run_hook(Hook hook, PyObject** operands, size_t count, PyObject* keywords):
+cdef object run_hook(Hook hook, PyObject** rotated, size_t flagged_count, PyObject* keywords):
+    """The first operand comes last."""
     global hooks_run
+    cdef PyObject* operands[<int>MOST_HOOK_OPERANDS]
+    cdef Py_ssize_t place, count = PyVectorcall_NARGS(flagged_count)
+    if not 0 < count <= MOST_HOOK_OPERANDS:
+        raise TypeError("a hook can only be called by its twin")
+    operands[0], operands[1] = rotated[count - 1], rotated[0] if count > 1 else <PyObject*>hook.constant
+    for place in range(2, <int>MOST_HOOK_OPERANDS):
+        operands[place] = rotated[place - 1] if place < count else NULL
     hooks_run += 1
     if pending.signals_postponed:
         enter_method(run_postponed, None)
@@ -48,6 +60,15 @@ cdef object run_followed(FollowedCallee followed, PyObject** args, size_t count,
     return enter_vector(call_vector, followed.callee, args, count, names)
 
 
+cdef inline tuple tuple_of(PyObject** items, Py_ssize_t count):
+    cdef tuple made = PyTuple_New(count)
+    cdef Py_ssize_t place
+    for place in range(count):
+        Py_INCREF(<object>items[place])
+        PyTuple_SET_ITEM(made, place, <object>items[place])
+    return made
+
+
 cdef object call_vector(callee, PyObject** args, size_t flagged_count, PyObject* names):
     cdef Py_ssize_t place, count = PyVectorcall_NARGS(flagged_count)
     cdef tuple keywords = None if names == NULL else <tuple>names or None
@@ -59,11 +80,7 @@ cdef object call_vector(callee, PyObject** args, size_t flagged_count, PyObject*
         if result is not None:
             return result
     note_cost(CALL_HOOKS)
-    cdef tuple positional = PyTuple_New(count)
-    for place in range(count):
-        Py_INCREF(<object>args[place])
-        PyTuple_SET_ITEM(positional, place, <object>args[place])
-    return call(callee, positional, None if keywords is None else {
+    return call(callee, tuple_of(args, count), None if keywords is None else {
         keywords[place]: <object>args[count + place] for place in range(len(keywords))})
 
 
@@ -100,6 +117,11 @@ cdef object on_binary(detail, PyObject** operands):
     return binary(<Operator>detail, <object>operands[0], <object>operands[1]) if result is None else result
 
 
+cdef object on_test(detail, PyObject** operands):
+    result = on_binary(detail, operands)
+    return result is numpy_true if type(result) is numpy_bool else truth(result)
+
+
 cdef object on_unary(detail, PyObject** operands):
     result = quick_unary(<Operator>detail, operands, True)
     return unary(<Operator>detail, <object>operands[0]) if result is None else result
@@ -121,6 +143,25 @@ cdef object on_get_item(detail, PyObject** operands):
 cdef object on_set_item(detail, PyObject** operands):
     if not (is_ndarray(operands[1]) and quick_store(<cnp.ndarray>operands[1], operands[2], operands[0])):
         set_item(<object>operands[1], <object>operands[2], <object>operands[0])
+
+
+cdef object on_get_items(detail, PyObject** operands):
+    cdef Py_ssize_t count = short_int_of(<PyObject*>detail)
+    result = ready_element(<cnp.ndarray>operands[0], operands + 1, count) if is_ndarray(operands[0]) else None
+    if result is not None:
+        return result
+    key = tuple_of(operands + 1, count)
+    result = any_quick_item(<cnp.ndarray>operands[0], <PyObject*>key) if is_ndarray(operands[0]) else None
+    return get_item(<object>operands[0], key) if result is None else result
+
+
+cdef object on_set_items(detail, PyObject** operands):
+    cdef Py_ssize_t count = short_int_of(<PyObject*>detail)
+    if is_ndarray(operands[1]) and store_element(<cnp.ndarray>operands[1], operands + 2, count, operands[0]):
+        return None
+    key = tuple_of(operands + 2, count)
+    if not (is_ndarray(operands[1]) and any_quick_store(<cnp.ndarray>operands[1], <PyObject*>key, operands[0])):
+        set_item(<object>operands[1], key, <object>operands[0])
 
 
 cdef object on_delete_item(detail, PyObject** operands):
@@ -235,7 +276,8 @@ cdef dict actions = {
     "value": <size_t>on_value, "publish": <size_t>on_publish, "complete": <size_t>on_complete,
     "leave": <size_t>on_leave, "turn": <size_t>on_turn, "mapping": <size_t>on_mapping, "relay": <size_t>on_relay,
     "delegate": <size_t>on_delegate, "measured": <size_t>on_measured, "resume": <size_t>on_resume,
-    "turn_and_step": <size_t>on_turn_and_step,
+    "turn_and_step": <size_t>on_turn_and_step, "test": <size_t>on_test, "get_items": <size_t>on_get_items,
+    "set_items": <size_t>on_set_items,
 }
 
 
@@ -245,7 +287,9 @@ def make_hook(str name, detail):
     if name.startswith("turn"):
         hook.detail = LoopEffort.__new__(LoopEffort)
         (<LoopEffort>hook.detail).asks_again = detail[1]
-    elif name == "binary" or name == "unary":
+    elif name == "binary" or name == "test":
+        hook.detail, hook.constant = operators[detail[0]], detail[1]
+    elif name == "unary":
         hook.detail = operators[detail]
     enable_vectorcall(hook, &hook.entry)
     return hook

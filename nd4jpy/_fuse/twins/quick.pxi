@@ -174,25 +174,37 @@ cdef inline bint is_aligned_float64(cnp.ndarray array) noexcept:
     return <PyObject*>cnp.PyArray_DESCR(array) == <PyObject*>float64 and cnp.PyArray_ISALIGNED(array)
 
 
-cdef inline double* ready_float64(cnp.ndarray array, PyObject* key) noexcept:
-    """The element that most loops read and write, or NULL."""
-    return NULL if pending.threads_waiting or not is_aligned_float64(array) else <double*>element_at(array, key)
+cdef inline object ready_element(cnp.ndarray array, PyObject** indices, Py_ssize_t count):
+    """What most loops read, or None."""
+    cdef char* element = NULL if pending.threads_waiting else element_at(array, indices, count)
+    cdef Strided whole
+    if element == NULL or not (is_aligned_float64(array) or describe_array(&whole, <PyObject*>array)):
+        return None
+    note_direct(ELEMENT_SAVING + INDEX_SAVING * count)
+    return new_float64((<double*>element)[0]) if is_aligned_float64(array) else scalar_at(element, whole.code)
+
+
+cdef inline bint store_element(cnp.ndarray array, PyObject** indices, Py_ssize_t count, PyObject* value) noexcept:
+    cdef char* element = NULL if pending.threads_waiting else element_at(array, indices, count)
+    cdef Strided whole
+    if element == NULL or not is_writeable(array) or not (
+            read_real(value, <double*>element) if is_aligned_float64(array)
+            else describe_array(&whole, <PyObject*>array) and store_scalar(element, whole.code, value)):
+        return False
+    note_direct(ELEMENT_SAVING + INDEX_SAVING * count)
+    return True
 
 
 cdef inline object quick_item(cnp.ndarray array, PyObject* key):
-    cdef double* element = ready_float64(array, key)
-    if element == NULL:
-        return any_quick_item(array, key)
-    note_direct(ELEMENT_SAVING + INDEX_SAVING * array.ndim)
-    return new_float64(element[0])
+    result = (ready_element(array, PySequence_Fast_ITEMS(<object>key), len(<tuple>key)) if type(<object>key) is tuple
+              else ready_element(array, &key, 1))
+    return any_quick_item(array, key) if result is None else result
 
 
 cdef inline bint quick_store(cnp.ndarray array, PyObject* key, PyObject* value) except -1:
-    cdef double* element = ready_float64(array, key)
-    if element == NULL or not (is_writeable(array) and read_real(value, element)):
-        return any_quick_store(array, key, value)
-    note_direct(ELEMENT_SAVING + INDEX_SAVING * array.ndim)
-    return True
+    cdef bint stored = (store_element(array, PySequence_Fast_ITEMS(<object>key), len(<tuple>key), value)
+                        if type(<object>key) is tuple else store_element(array, &key, 1, value))
+    return stored or any_quick_store(array, key, value)
 
 
 cdef object any_quick_item(cnp.ndarray array, PyObject* key):

@@ -20,6 +20,7 @@ cdef enum:
     UNARY_POSITIVE = 5
     EXTRA_STACK = 4
     LONGEST_LOOP = 1000     # instructions that are worth a second copy
+    MOST_INDICES = 4        # that a hook takes without their tuple
     LONG_TURN = 100         # instructions beside which one hook costs little
 
 # These run no code but Python's own, which the tripwire sees, and look into no array or number.
@@ -60,7 +61,7 @@ cdef frozenset TESTS = frozenset("""
 
 # The hook that does the instruction's work, its detail, its operands, and whether its result is dropped.
 cdef dict REPLACED = {
-    "BINARY_SLICE": ("get_item", None, 2, False), "BINARY_SUBSCR": ("get_item", None, 2, False),
+    "BINARY_SLICE": ("get_item", None, 2, False),
     "DELETE_SUBSCR": ("delete_item", None, 2, True), "GET_ITER": ("iterate", None, 1, False),
     "STORE_SLICE": ("set_item", None, 3, True), "STORE_SUBSCR": ("set_item", None, 3, True),
     "UNARY_INVERT": ("unary", "invert", 1, False), "UNARY_NEGATIVE": ("unary", "neg", 1, False),
@@ -94,6 +95,8 @@ cdef class Rewriter:
     cdef dict turns, changes    # by the same key: where its next turn starts, and the jump to its plain copy
     cdef dict skips             # and the jump from there past the guard of its FOR_ITER
     cdef dict nulls             # index of a call -> the stack before it, a bit for each NULL, the top lowest
+    cdef set targets            # indices of the instructions that can be reached other than from the one before
+    cdef int tested             # index of the test whose operand has been through its guard
     cdef Instruction model      # the instruction being rewritten
 
     def __init__(self, code, make_hook):
@@ -101,6 +104,7 @@ cdef class Rewriter:
         self.original, self.constants = disassemble(code), list(code.co_consts)
         self.written, self.starts, self.hooks, self.turns, self.changes = [], [], {}, {}, {}
         self.loops, self.skips = find_loops(self.original), {}
+        self.targets, self.tested = find_targets(self.original), -1
         self.nulls = find_nulls(self.original) if minor < 13 else None
 
     # ---- writing
@@ -112,19 +116,19 @@ cdef class Rewriter:
         return made
 
     cdef int call_hook(self, str name, detail, int operands) except -1:
-        """The interpreter takes the hook and its first operand for a method and its object."""
-        cdef int depth
-        place = self.hooks.get((name, detail))
+        """The hook changes places with the first operand. The interpreter takes it for a method of the next one."""
+        key = name, repr(detail)  # 1 and 1.0 are equal
+        place = self.hooks.get(key)
         if place is None:
-            place = self.hooks[name, detail] = len(self.constants)
+            place = self.hooks[key] = len(self.constants)
             self.constants.append(self.make_hook(name, detail))
-        if operands == 0:
-            self.write("LOAD_CONST", place)
         self.write("LOAD_CONST", place)
-        for depth in range(operands + 1, 1, -1):
-            self.write("SWAP", depth)
-        if minor == 11:
-            self.write("PRECALL", max(operands - 1, 0))
+        if operands:
+            self.write("SWAP", operands + 1)
+        else:
+            self.write("LOAD_CONST", place)
+        if minor == 11 and operands > 1:  # it does nothing here, but a debugger's jump counts on its stack effect
+            self.write("PRECALL", operands - 1)
         self.write("CALL", max(operands - 1, 0))
         return 0
 
@@ -158,17 +162,23 @@ cdef class Rewriter:
 
     cdef int write_hooked(self) except -1:
         cdef Instruction current, made
-        cdef int first
+        cdef int first, joined = -1
         cdef list jumps = []
         cdef set resumptions = {current.target.index for current in self.original if current.name == "SEND"}
         for current in self.original:
             self.model = current
+            if current.index == joined:
+                self.starts.append(None)
+                continue
             if current.index in self.loops:
                 self.write_turn(current)
             first = len(self.written)
             if current.index in resumptions:
                 self.notify("resume")
-            self.write_with_hooks(current)
+            if self.write_pair(current):
+                joined = current.index + 1
+            else:
+                self.write_with_hooks(current)
             self.starts.append(self.written[first])
             if current.index in self.skips:
                 (<Instruction>self.skips[current.index]).target = self.written[len(self.written) - 1]
@@ -200,6 +210,51 @@ cdef class Rewriter:
         self.turns[head.index] = entry, self.written[first]
         return 0
 
+    cdef Instruction successor_of(self, Instruction current):
+        """The next instruction, if one hook can stand for both without changing what a tracer or a handler sees."""
+        cdef int index = current.index + 1
+        cdef Instruction following = self.original[index] if index < len(self.original) else None
+        if following is None or index in self.targets or following.handler is not current.handler:
+            return None
+        return following if following.position[0] == current.position[0] else None
+
+    cdef bint write_pair(self, Instruction current) except -1:
+        """Each instruction costs a twin several nanoseconds, so a hook takes over the making of its last operand."""
+        cdef Instruction following = self.successor_of(current)
+        if following is None:
+            return False
+        symbol = symbol_of(following)
+        if current.name == "BUILD_TUPLE" and 1 < current.argument <= MOST_INDICES:
+            if symbol != "[]" and following.name != "STORE_SUBSCR":
+                return False
+            self.model = following
+            if symbol is None:
+                self.call_hook("set_items", current.argument, current.argument + 2)
+                self.write("POP_TOP")
+            else:
+                self.call_hook("get_items", current.argument, current.argument + 1)
+            return True
+        if current.name not in ("LOAD_CONST", "LOAD_SMALL_INT") or symbol is None or symbol == "[]":
+            return False
+        number = self.constants[current.argument] if current.name == "LOAD_CONST" else current.argument
+        if not (type(number) is float or type(number) is int and number.bit_length() < 64):
+            return False
+        self.model = following
+        self.write_operator(symbol, number)
+        return True
+
+    cdef int write_operator(self, str symbol, number) except -1:
+        """`number` is the right operand, or None if that is on the stack."""
+        cdef Instruction following = self.successor_of(self.model)
+        cdef bint to_bool = minor > 12 and self.model.name == "COMPARE_OP" and self.model.argument & 16
+        cdef bint tests = minor < 13 and following is not None and following.name in TESTS
+        self.call_hook("test" if tests or to_bool else "binary", (symbol, number), 2 if number is None else 1)
+        if tests:
+            self.tested = following.index
+        if to_bool:
+            self.write("TO_BOOL")
+        return 0
+
     cdef int write_with_hooks(self, Instruction current) except -1:
         cdef str name = current.name
         cdef int argument = current.argument, depth
@@ -211,14 +266,10 @@ cdef class Rewriter:
             self.notify("complete")  # ndarray's counts references, and would count a bound method's
         elif name in ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR"):
             return self.write_attribute(name, argument)
-        elif name == "BINARY_OP":
-            return self.call_hook("get_item" if SYMBOLS[argument] == "[]" else "binary", SYMBOLS[argument], 2)
-        elif name == "COMPARE_OP":
-            self.call_hook("binary", opcode.cmp_op[argument >> (0 if minor == 11 else 4 if minor == 12 else 5)], 2)
-            if minor > 12 and argument & 16:
-                self.guard("truth", 1)
-                self.write("TO_BOOL")
-            return 0
+        elif symbol_of(current) == "[]":
+            return self.call_hook("get_item", None, 2)
+        elif symbol_of(current) is not None:
+            return self.write_operator(symbol_of(current), None)
         elif name == "CONTAINS_OP":
             return self.call_hook("contains", bool(argument), 2)
         elif name in REPLACED:
@@ -237,7 +288,7 @@ cdef class Rewriter:
             hook, depth = GUARDED[name]
             self.guard(hook, depth)
         elif name in TESTS:
-            if minor < 13:
+            if minor < 13 and current.index != self.tested:
                 self.guard("truth", 1)
         elif name == "CALL_FUNCTION_EX":
             depth = 2 if minor > 13 or argument & 1 else 1
@@ -349,6 +400,21 @@ cdef class Rewriter:
             closing.target, closing.depth_and_lasti = self.write("CALL_INTRINSIC_1", STOP_ITERATION_ERROR), 1
             self.write("RERAISE", 1)
         return 0
+
+
+cdef str symbol_of(Instruction current):
+    """That of a binary operator, a comparison or a subscript; else None."""
+    if current.name == "COMPARE_OP":
+        return opcode.cmp_op[current.argument >> (0 if minor == 11 else 4 if minor == 12 else 5)]
+    if current.name == "BINARY_OP":
+        return SYMBOLS[current.argument]
+    return "[]" if current.name == "BINARY_SUBSCR" else None
+
+
+cdef set find_targets(list original):
+    cdef Instruction current
+    return ({current.target.index for current in original if current.target is not None}
+            | {current.handler.target.index for current in original if current.handler is not None})
 
 
 cdef inline bint loads_method(str name, int argument) except -1:

@@ -1,9 +1,10 @@
-# Part of hooks.pyx: arithmetic on Python's numbers and NumPy's float64. Each function gives None if it cannot.
+# Part of hooks.pyx: arithmetic on Python's numbers and NumPy's commonest. Each function gives None if it cannot.
 
 cdef enum:
     SCALAR_SAVING = 28      # nanoseconds, with the hook's own
 
 cdef object numpy_bool = np.bool_, numpy_true = np.True_, numpy_false = np.False_
+cdef object numpy_int32 = np.int32, numpy_int64 = np.int64
 
 
 cdef inline bint read_real(PyObject* value, double* number) noexcept:
@@ -21,6 +22,35 @@ cdef inline bint compare(Arithmetic op, double a, double b) noexcept:
             else a > b if op == MORE else a >= b)
 
 
+cdef inline int read_whole(PyObject* value, long long* number) noexcept:
+    """Gives the bits of its type, 1 for Python's, or 0 if it is not an integer of at most 32 bits' worth."""
+    if is_short_int(value):
+        number[0] = short_int_of(value)
+        return 1
+    if type(<object>value) is numpy_int32:
+        number[0] = (<int*>value_of_scalar(value))[0]
+        return 32
+    if type(<object>value) is not numpy_int64:
+        return 0
+    number[0] = (<long long*>value_of_scalar(value))[0]
+    return 64 * (number[0] == <int>number[0])
+
+
+cdef object integer_binary(Arithmetic op, PyObject** operands):
+    cdef long long i, j, result
+    cdef int left = read_whole(operands[0], &i), right = read_whole(operands[1], &j), narrow
+    if op == OVER or not (left and right and are_ready(waiting_follower(), operands, 2)):
+        return None
+    note_direct(SCALAR_SAVING)
+    if op > OVER:
+        return numpy_true if compare(op, i, j) else numpy_false
+    result = i + j if op == PLUS else i - j if op == MINUS else i * j
+    if max(left, right) == 64:
+        return scalar_at(<char*>&result, INT64)
+    narrow = <int>result
+    return scalar_at(<char*>&narrow, INT32) if narrow == result else None
+
+
 cdef inline object scalar_binary(Arithmetic op, PyObject** operands):
     cdef long long i, j
     cdef double a, b, result
@@ -30,7 +60,7 @@ cdef inline object scalar_binary(Arithmetic op, PyObject** operands):
             return compare(op, i, j)
         return i + j if op == PLUS else i - j if op == MINUS else i * j
     if not (read_real(operands[0], &a) and read_real(operands[1], &b)):
-        return None
+        return integer_binary(op, operands)
     cdef bint is_numpys = is_float64(operands[0]) or is_float64(operands[1])
     if is_numpys and pending.threads_waiting and not are_ready(waiting_follower(), operands, 2):
         return None

@@ -34,13 +34,16 @@ def _is_bound_by_memory(matrix: Any) -> bool:
 
 def _product_in_pass(a: Any, b: Any) -> Any:
     """A product that is bound by memory, as elementwise ops and sums; or None."""
+    is_thin = a.ndim > 1 and b.ndim > 1 and max(a.shape[-1], min(a.shape[-2], b.shape[-1])) <= _THIN
+    if np.promote_types(a.dtype, b.dtype).char not in ("fdFD" if is_thin else "fd") or not can_wait(a, b):
+        return None
     if b.ndim == 1:
         return np.sum(a * b, axis=-1) if a.ndim == 1 or len(b) <= SHORT_VECTOR or _is_bound_by_memory(a) else None
     if max(a.size, b.size) < tuning.small_size:  # one call of BLAS costs less than queueing several ops
         return None
     if a.ndim == 1:
         return np.sum(a[:, None] * b, axis=0) if _is_bound_by_memory(b) else None
-    if a.shape[-1] <= _THIN and min(a.shape[-2], b.shape[-1]) <= _THIN:
+    if is_thin:
         return sum(a[..., k, None] * b[..., k, None, :] for k in range(a.shape[-1]))
     if b.shape[1:] == (1,) and _is_bound_by_memory(a):
         return np.sum(a * b[:, 0], axis=-1, keepdims=True)
@@ -63,10 +66,9 @@ def matmul(a: Any, b: Any) -> Any:
         batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2]) if max(a.ndim, b.ndim) > 2 else ()
     except ValueError:
         raise Declined("the shapes do not match") from None
-    if np.promote_types(a.dtype, b.dtype).char in "fd" and can_wait(a, b):
-        result = _product_in_pass(a, b)
-        if result is not None:
-            return result if result.ndim < 2 or result.flags.c_contiguous else result.copy()
+    result = _product_in_pass(a, b)
+    if result is not None:
+        return result if result.ndim < 2 or result.flags.c_contiguous else result.copy()
     shape = (*batch, *a.shape[-2:-1], *(b.shape[-1:] if b.ndim > 1 else ()))
     return queue_product(a, b, shape, np.promote_types(a.dtype, b.dtype))
 

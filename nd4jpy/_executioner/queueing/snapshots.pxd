@@ -1,0 +1,1 @@
+cdef list copy_threatened_lines(list nodes)
