@@ -19,7 +19,7 @@ HEADER = """\
 #
 # Each polynomial minimises the largest error that it causes in its function's result (a weighted minimax fit, in
 # 200-bit arithmetic). Coefficients are rounded one at a time, lowest power first, and the rest refitted after each.
-# Groups of four terms are evaluated side by side, since one long Horner chain would leave the vector units waiting.
+# Most are evaluated in groups of four terms, since one long Horner chain would leave the vector units waiting.
 """
 
 mp.mp.prec = 200
@@ -33,6 +33,8 @@ class Width:
     terms: int
     low: float
     high: float
+    horner: bool = False  # one chain saves a multiplication, which pays if it is short and its loop is interleaved
+    lift: float = 0  # this times x is added to the target
 
 
 @dataclass(frozen=True)
@@ -72,9 +74,12 @@ FITS = [
     Fit("exp_tail", "exp(x) = 1 + x + x**2 P(x)",
         lambda r: (mp.expm1(r) - r) / r**2, lambda r: r / mp.expm1(r) * r,
         Width(5, -0.3467, 0.3467), Width(10, -0.3467, 0.3467)),
-    Fit("tanh_tail", "tanh(r) = r + r**3 P(r**2)",
-        of_root(lambda r: (mp.tanh(r) - r) / r**3), lambda x: x,
-        Width(3, 0, 0.0301), Width(6, 0, 0.0301)),
+    Fit("exp_slope", "exp(x) = 1 + x P(x)",
+        lambda r: mp.expm1(r) / r, lambda r: r if r < 0 else r / 2,  # the last place is twice as large above 1
+        Width(5, -0.3467, 0.3467, horner=True), Width(10, -0.3467, 0.3467)),
+    Fit("coth_tail", "r coth(r) = 1 + r**2 P(r**2)",
+        of_root(lambda r: (r * mp.coth(r) - 1) / r**2), lambda x: x,
+        Width(2, 0, 0.0301), Width(5, 0, 0.0301)),
     Fit("erf_exponent", "erfc(x) = exp(-x - x P(x))",
         erf_exponent, lambda a: a * max(mp.erfc(a), mp.erfc(0.9 * a) / 16) / mp.erf(a),
         Width(8, 0, 4), Width(23, 0, 6)),
@@ -87,6 +92,9 @@ FITS = [
     Fit("sin_tail", "sin(r) = r + r**3 P(r**2)",
         of_root(lambda r: (mp.sin(r) - r) / r**3), lambda x: x,
         Width(3, 0, 0.69), Width(6, 0, 0.62)),
+    Fit("wide_sin_tail", "sin(r) = r + r**3 P(r**2), lifted by 0.9 ULP at pi / 2",
+        of_root(lambda r: (mp.sin(r) - r) / r**3), lambda x: x**1.5 / mp.sin(mp.sqrt(x)),
+        Width(4, 0, 2.78, horner=True, lift=5.6e-9), Width(8, 0, 2.48, horner=True, lift=1.05e-17)),
     Fit("cos_tail", "cos(r) = 1 + r**2 P(r**2)",
         of_root(lambda r: (mp.cos(r) - 1) / r**2), lambda x: x,
         Width(4, 0, 0.69), Width(7, 0, 0.62)),
@@ -104,7 +112,7 @@ FITS = [
         Width(10, -1, 0.57), Width(22, -1, 0.82)),
     Fit("asin_tail", "asin(s) = s + s**3 P(s**2)",
         of_root(lambda s: (mp.asin(s) - s) / s**3), lambda x: x,
-        Width(5, 0, 0.25), Width(12, 0, 0.25)),
+        Width(5, 0, 0.25, horner=True), Width(12, 0, 0.25)),
     Fit("atan_tail", "atan(s) = s + s**3 P(s**2)",
         of_root(lambda s: (mp.atan(s) - s) / s**3), lambda x: x**1.5 / mp.atan(mp.sqrt(x)),
         Width(8, 0, 1), Width(19, 0, 1)),
@@ -126,7 +134,7 @@ def minimax(fit: Fit, width: Width, rounded: Callable[[Real], float]) -> tuple[l
     nodes = [(1 - mp.cospi(mp.mpf(2 * i + 1) / (2 * GRID_POINTS))) / 2 for i in range(GRID_POINTS)]
     grid = np.array([width.low + (width.high - width.low) * node for node in nodes])
     weights = np.array([fit.weight(x) for x in grid])
-    residual = weights * np.array([fit.target(x) for x in grid])
+    residual = weights * np.array([fit.target(x) + width.lift * x for x in grid])
     columns = [weights * grid**power for power in range(width.terms)]
 
     # Orthonormalised from the highest power down, the powers still free at each step form a leading part of the
@@ -160,12 +168,13 @@ def body(fit: Fit, width: Width, dtype: type[np.floating], indent: str) -> list[
     """Return the statements that evaluate one polynomial."""
     coefficients, error = minimax(fit, width, lambda value: float(dtype(float(value))))
     lines = [f"# On [{width.low}, {width.high}]; relative error {error:.1e}."]
-    for start in reversed(range(0, width.terms, 4)):
-        group = [str(dtype(value)) for value in coefficients[start : start + 4]]
+    size = 2 if width.horner else 4
+    for start in reversed(range(0, width.terms, size)):
+        group = [str(dtype(value)) for value in coefficients[start : start + size]]
         if len(lines) == 1:
             lines.append(f"p = {group[0]}" if len(group) == 1 else f"p = poly{len(group)}(x, {', '.join(group)})")
         else:
-            lines.append(f"p = prepend4(x, {', '.join(group)}, p)")
+            lines.append(f"p = prepend{size}(x, {', '.join(group)}, p)")
     wrapped = []
     for line in lines:
         if len(indent + line) > 120:

@@ -10,7 +10,7 @@ import sys
 
 import numpy as np
 import pytest
-from loops import run_loop
+from loops import Formula, call_into, run_loop
 from samples import assert_identical
 
 from nd4jpy._kernels import available_levels
@@ -114,6 +114,13 @@ def unary_samples(name, dtype, size, rng):
     yield rng.uniform(0, 2, size // 10) * float(info.tiny)
     seams = [0.5, 1, 2, 0.5**0.5, 2**0.5, 2**0.5 - 1, 1 - 0.5**0.5, *(np.arange(1, 8) * np.log(2) / 4)]
     yield neighbours([*seams, *np.negative(seams), *thresholds, thresholds[2] - np.log(2), info.max], dtype, 100)
+    if name == "exp":  # the ends of the fast form's range
+        limit = 87 if dtype == "float32" else 708
+        yield rng.uniform(-limit, limit, size)
+        yield neighbours([-limit, limit], dtype, 100)
+    if name == "log1p":
+        yield np.exp2(rng.uniform(-info.nmant, 0, size)) - 1
+        yield np.exp2(rng.uniform(0, info.maxexp - 6, size))
     if name in ("erfc", "ndtr"):
         yield rng.uniform(-40, 40, size)
     if name in ("sin", "cos", "tan"):
@@ -194,6 +201,53 @@ def test_rare_inputs_do_not_change_their_neighbours(level, dtype, name):
     mixed[:, ::7] = np.resize(specials(dtype), mixed[:, ::7].shape)
     kept = np.arange(1001) % 7 != 0
     np.testing.assert_array_equal(run(level, name, dtype, *mixed)[kept], run(level, name, dtype, *ordinary)[kept])
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "log2", "log10", "log1p", "sin", "cos", "tan"])
+def test_fast_and_general_forms_give_the_same_bits(level, dtype, name):
+    rng = np.random.default_rng(5)
+    ties = neighbours(np.arange(-250, 250) * np.log(2) / 2, dtype, 3)
+    steps = neighbours(np.exp2(np.arange(-60, 60) / 2), dtype, 3)
+    with np.errstate(all="ignore"):
+        groups = [np.asarray(x).astype(dtype) * 1 for x in unary_samples(name, dtype, 2000, rng)]
+    x = np.concatenate([*groups, ties, steps, steps - 1])
+    general = run(level, name, dtype, np.append(x, np.inf))[:-1]
+    # In order of size, nearly all the values that the fast form takes come in pieces that hold no others.
+    for piece in np.array_split(np.argsort(x), 400):
+        assert_identical(run(level, name, dtype, x[piece]), general[piece], x[piece])
+
+
+@pytest.mark.parametrize(
+    ("name", "rare"),
+    [
+        ("exp", [-np.inf, -720, -100, 88.5, 709.5, 1e30, np.nan]),
+        ("log1p", [-2, -1, 3e38, np.inf, np.nan]),
+        ("log", [-1, 0, 1e-40, np.inf]),
+        ("sin", [1e20, np.inf, np.nan]),
+    ],
+)
+def test_one_rare_input_is_noticed_anywhere_in_a_tile(level, dtype, name, rare):
+    ordinary = np.random.default_rng(6).uniform(0.01, 3, 64 + 16 + 3).astype(dtype)
+    results = run(level, name, dtype, ordinary)
+    for value, position in itertools.product(rare, range(ordinary.size)):
+        x, expected = ordinary.copy(), results.copy()
+        x[position], expected[position] = value, run(level, name, dtype, value)[0]
+        call_into(Formula(level, name).loops[dtype], x, x)
+        assert_identical(x, expected)
+
+
+@pytest.mark.parametrize("name", ["sin", "cos"])
+def test_peaks_are_flat_at_exactly_one(level, dtype, name):
+    offsets = np.linspace(-1, 1, 20_001) * np.finfo(dtype).eps ** 0.5
+    peaks = (np.arange(-4, 5)[:, None] + (name == "sin") / 2) * np.pi
+    assert (abs(run(level, name, dtype, peaks + offsets / 8)) == 1).all()
+    assert abs(run(level, name, dtype, peaks + offsets * 3)).max() == 1
+
+
+@pytest.mark.parametrize(("name", "sign"), [("sin", -1), ("cos", 1), ("tanh", -1)])
+def test_odd_and_even_functions_are_exactly_so(level, dtype, name, sign):
+    x = np.concatenate([np.linspace(0, 25, 100_001), np.linspace(0, 1e6, 100_001)])
+    assert_identical(run(level, name, dtype, -x), sign * run(level, name, dtype, x), x)
 
 
 @pytest.mark.parametrize("name", REFERENCES)

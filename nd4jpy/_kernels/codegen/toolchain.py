@@ -35,10 +35,18 @@ _PRAGMAS = """\
 #if defined(__clang__)
 #define SIMD_LOOP _Pragma("clang loop vectorize(assume_safety)")
 #define UNROLLED_LOOP SIMD_LOOP
+#define LANE_LOOP _Pragma("clang loop vectorize(assume_safety) interleave_count(1) unroll(disable)")
 #pragma clang diagnostic ignored "-Wpass-failed"
 #else
 #define SIMD_LOOP _Pragma("GCC ivdep")
 #define UNROLLED_LOOP SIMD_LOOP _Pragma("GCC unroll 4")
+#define LANE_LOOP SIMD_LOOP _Pragma("GCC unroll 1")
+#endif
+/* On x86 GCC leaves independent chains one after another unless asked. Before 12, asking resets other options. */
+#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12
+#define INTERLEAVED __attribute__((optimize("schedule-insns", "sched-pressure")))
+#else
+#define INTERLEAVED
 #endif
 """
 
@@ -47,11 +55,14 @@ def annotate(c_source: str) -> str:
     """Add to a kernel module's C what Cython has no syntax for.
 
     A `cdef inline` function is always inlined, since a call stops a loop from vectorising. A `range` loop whose
-    variable is `simd_index` or `unrolled_index` has independent iterations, so it needs no run-time overlap test.
+    variable is `simd_index`, `unrolled_index` or `lane_index` has independent iterations, so it needs no run-time
+    overlap test. The last covers one vector. In an `enter_interleaved_` function, independent steps are to alternate.
     """
-    loop = re.compile(r"for \(.*\) \{\n\s*__pyx_v_(simd|unrolled)_index = ")
+    loop = re.compile(r"for \(.*\) \{\n\s*__pyx_v_(simd|unrolled|lane)_index = ")
+    interleaved = re.compile(r"^static (?=void __pyx_f_\w+_enter_interleaved_)", re.MULTILINE)
     inline = re.compile(r"^static CYTHON_INLINE (?=[\w *]*\b__pyx_(?:fuse_\w+)?f_\dnd4jpy)", re.MULTILINE)
     c_source = loop.sub(lambda match: f"{match[1].upper()}_LOOP {match[0]}", c_source)
+    c_source = interleaved.sub("static INTERLEAVED ", c_source)
     return _PRAGMAS + inline.sub("static inline __attribute__((always_inline)) ", c_source)
 
 

@@ -55,8 +55,26 @@ cdef inline real real_exp2(real x) noexcept nogil:
     return exp_of_parts(shifted, (limited - (shifted - offset)) * ln2(x))
 
 
+cdef inline real reduced_exp(real x, real k) noexcept nogil:
+    """exp(x) / 2**k. A term shorter than `exp_of_parts`, so it leaves no room for a caller's own roundings."""
+    cdef real r = minus_multiple_of_ln2(x, k)
+    return madd(r, exp_slope(r), <real>1)
+
+
+cdef inline bint has_normal_exp(real x) noexcept nogil:
+    return magnitude(x) < by_width(x, 87, 708)
+
+
+cdef inline real normal_exp(real x) noexcept nogil:
+    cdef real shifted = madd(x, log2_e(x), rounder(x))
+    return with_exponent_raised(reduced_exp(x, shifted - rounder(x)), shifted)
+
+
 cdef inline real real_exp(real x) noexcept nogil:
-    return scaled_exp(at_least(at_most(x, exp_limit(x)), -exp_limit(x)), 0)
+    cdef real limited = at_least(at_most(x, exp_limit(x)), -exp_limit(x))
+    cdef real offset = rounder(x) + <real>2 * exponent_bias(x)  # even, so that ties go as in `normal_exp`
+    cdef real shifted = madd(limited, log2_e(x), offset)
+    return reduced_exp(limited, shifted - offset) * lower_factor(shifted) * upper_factor(shifted)
 
 
 cdef inline real decay(real x) noexcept nogil:
@@ -83,18 +101,17 @@ cdef inline real real_sigmoid(real x) noexcept nogil:
 
 
 cdef inline real real_tanh(real x) noexcept nogil:
-    # With |x| = k log(2) / 2 + r, the addition formula needs only 2**k and tanh(r), whose series is short. One
-    # constant is enough for the reduction, because tanh never amplifies a relative error in its argument.
+    # With |x| = k log(2) / 2 + r and m = r coth(r) - r, whose series is short, exp(2 r) is 1 + 2 r / m. That division
+    # merges with tanh's own. One constant is enough for the reduction, since tanh never amplifies a relative error.
     cdef real a = at_most(magnitude(x), by_width(x, 10, 20))
     cdef real offset = rounder(x) + exponent_bias(x)
     cdef real shifted = madd(a, <real>2 * log2_e(x), offset)
     cdef real r = madd(shifted - offset, <real>-0.5 * ln2(x), a)
-    cdef real square = r * r
-    cdef real t = madd(r * square, tanh_tail(square), r)
+    cdef real m = madd(r * r, coth_tail(r * r), -r) + <real>1
     cdef real scale = power_of_two(shifted)
-    cdef real numerator = madd(scale + <real>1, t, scale - <real>1)
+    cdef real numerator = madd(madd(scale, <real>0.5, <real>-0.5), m, scale * r)
     # Built on the rounded numerator, the denominator cannot fall below it: the quotient rises to exactly 1.
-    return times_sign(numerator / (numerator + madd(t, <real>-2, <real>2)), x)
+    return times_sign(numerator / (numerator + m), x)
 
 
 cdef inline real real_erf(real x) noexcept nogil:

@@ -19,10 +19,15 @@ cdef inline real carried(real x) noexcept nogil:
         return double_from(double_bits(x) + 0x00095f619980c433ULL)
 
 
+cdef inline int exponent_field(float x) noexcept nogil:
+    """The e of a positive normal x, times 2**23."""
+    return <int>((float_bits(x) - 0x3f3504f3U) & 0xff800000U)
+
+
 cdef inline real log_exponent(real x) noexcept nogil:
     """The e of a positive normal x."""
     if real is float:
-        return <float>(<int>(float_bits(carried(x)) >> 23) - 127)
+        return <float>(exponent_field(x) >> 23)
     else:
         return double_from(double_bits(carried(x)) >> 52 | double_bits(rounder(x))) - (rounder(x) + 1023)
 
@@ -30,7 +35,7 @@ cdef inline real log_exponent(real x) noexcept nogil:
 cdef inline real log_fraction(real x) noexcept nogil:
     """The m - 1 of a positive normal x, which is exact."""
     if real is float:
-        return float_from((float_bits(carried(x)) & 0x007fffffU) + 0x3f3504f3U) - <float>1
+        return float_from(float_bits(x) - <uint32_t>exponent_field(x)) - <float>1
     else:
         return double_from((double_bits(carried(x)) & 0x000fffffffffffffULL) + 0x3fe6a09e667f3bcdULL) - 1
 
@@ -77,7 +82,10 @@ cdef inline real log10_of_parts(real e, real f) noexcept nogil:
 
 
 cdef inline real normal_log(real x) noexcept nogil:
-    return log_of_parts(log_exponent(x), log_fraction(x))
+    if real is float:  # scaling the constant saves a shift
+        return madd(<float>exponent_field(x), ln2(x) / <float>8388608, small_log1p(log_fraction(x)))
+    else:
+        return log_of_parts(log_exponent(x), log_fraction(x))
 
 
 cdef inline real normal_log2(real x) noexcept nogil:
@@ -100,8 +108,26 @@ cdef inline real real_log10(real x) noexcept nogil:
     return with_log_specials(x, log10_of_parts(any_log_exponent(x), log_fraction(normalised(x))))
 
 
+cdef inline bint has_moderate_log1p(real x) noexcept nogil:
+    """Whether x is above -1, and small enough for 2**-e to be normal."""
+    return (x > <real>-1) & (x < by_width(x, 1e37, 1e307))
+
+
+cdef inline real moderate_log1p(real x) noexcept nogil:
+    # Only e is taken from the rounded 1 + x. Then m - 1 = x 2**-e - (1 - 2**-e) keeps all of x's bits.
+    # Both that and e log(2) are written as subtractions, which keep the sign of a zero.
+    cdef real scale, minus_e
+    if real is float:
+        scale = float_from((0x7f3504f2U - float_bits(<float>1 + x)) & 0x7f800000U)
+        minus_e = <float>(<int>(float_bits(scale) - 0x3f800000U))  # times 2**23
+    else:
+        scale = double_from((0x7fe6a09e667f3bccULL - double_bits(1 + x)) & 0x7ff0000000000000ULL)
+        minus_e = double_from(double_bits(scale) >> 52 | double_bits(rounder(x))) - (rounder(x) + 1023)
+    return madd(minus_e, -ln2(x) / by_width(x, 8388608, 1), small_log1p(madd(x, scale, -(<real>1 - scale))))
+
+
 cdef inline real real_log1p(real x) noexcept nogil:
-    # Only e is taken from the rounded 1 + x. Then m - 1 = x 2**-e + (2**-e - 1) keeps all of x's bits.
+    # The steps of `moderate_log1p`, scaled to cover the largest numbers too.
     cdef real total = <real>1 + x
     cdef real scale  # 4 * 2**-e, which unlike 2**-e is normal for every e
     if real is float:

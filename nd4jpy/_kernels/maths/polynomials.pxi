@@ -2,7 +2,7 @@
 #
 # Each polynomial minimises the largest error that it causes in its function's result (a weighted minimax fit, in
 # 200-bit arithmetic). Coefficients are rounded one at a time, lowest power first, and the rest refitted after each.
-# Groups of four terms are evaluated side by side, since one long Horner chain would leave the vector units waiting.
+# Most are evaluated in groups of four terms, since one long Horner chain would leave the vector units waiting.
 
 
 cdef inline real exp_tail(real x) noexcept nogil:
@@ -20,16 +20,32 @@ cdef inline real exp_tail(real x) noexcept nogil:
     return p
 
 
-cdef inline real tanh_tail(real x) noexcept nogil:
-    """P in tanh(r) = r + r**3 P(r**2)."""
+cdef inline real exp_slope(real x) noexcept nogil:
+    """P in exp(x) = 1 + x P(x)."""
     cdef real p
     if real is float:
-        # On [0, 0.0301]; relative error 1.6e-10.
-        p = poly3(x, -0.33333322, 0.1333114, -0.05271453)
+        # On [-0.3467, 0.3467]; relative error 6.4e-08.
+        p = 0.008262636
+        p = prepend2(x, 0.16668174, 0.041898534, p)
+        p = prepend2(x, 0.99999946, 0.49999145, p)
     else:
-        # On [0, 0.0301]; relative error 4.1e-18.
-        p = poly2(x, -0.008857286669390441, 0.0034445610902308628)
-        p = prepend4(x, -0.33333333333332477, 0.13333333332778977, -0.053968252773504456, 0.021869370065991944, p)
+        # On [-0.3467, 0.3467]; relative error 1.7e-16.
+        p = poly2(x, 2.7638192407299578e-06, 2.745448926753251e-07)
+        p = prepend4(x, 0.008333333379841209, 0.0013888888390618883, 0.00019841176078636225, 2.480202165540741e-05, p)
+        p = prepend4(x, 1.000000000000004, 0.49999999999997, 0.16666666666577276, 0.04166666666884586, p)
+    return p
+
+
+cdef inline real coth_tail(real x) noexcept nogil:
+    """P in r coth(r) = 1 + r**2 P(r**2)."""
+    cdef real p
+    if real is float:
+        # On [0, 0.0301]; relative error 2.2e-09.
+        p = poly2(x, 0.3333325, -0.022133702)
+    else:
+        # On [0, 0.0301]; relative error 8.7e-19.
+        p = 2.1186952083840288e-05
+        p = prepend4(x, 0.33333333333333204, -0.02222222222160962, 0.0021164020224735632, -0.0002116339292083878, p)
     return p
 
 
@@ -91,6 +107,22 @@ cdef inline real sin_tail(real x) noexcept nogil:
         # On [0, 0.62]; relative error 3.7e-18.
         p = poly2(x, -2.5050728182416095e-08, 1.5895012673476082e-10)
         p = prepend4(x, -0.1666666666666663, 0.008333333333321796, -0.00019841269829292188, 2.755731350657142e-06, p)
+    return p
+
+
+cdef inline real wide_sin_tail(real x) noexcept nogil:
+    """P in sin(r) = r + r**3 P(r**2), lifted by 0.9 ULP at pi / 2."""
+    cdef real p
+    if real is float:
+        # On [0, 2.78]; relative error 1.1e-08.
+        p = poly2(x, -0.00019801134, 2.5870863e-06)
+        p = prepend2(x, -0.16666655, 0.0083329575, p)
+    else:
+        # On [0, 2.48]; relative error 3.1e-19.
+        p = poly2(x, -7.643007474318811e-13, 2.7212781383238925e-15)
+        p = prepend2(x, -2.5052106898177672e-08, 1.6058940611888978e-10, p)
+        p = prepend2(x, -0.0001984126984121232, 2.7557319211520418e-06, p)
+        p = prepend2(x, -0.16666666666666666, 0.008333333333333217, p)
     return p
 
 
@@ -187,7 +219,8 @@ cdef inline real asin_tail(real x) noexcept nogil:
     if real is float:
         # On [0, 0.25]; relative error 5.0e-09.
         p = 0.04221181
-        p = prepend4(x, 0.16666754, 0.07495252, 0.04547604, 0.02415209, p)
+        p = prepend2(x, 0.04547604, 0.02415209, p)
+        p = prepend2(x, 0.16666754, 0.07495252, p)
     else:
         # On [0, 0.25]; relative error 1.5e-17.
         p = poly4(x, 0.006511018397434688, 0.01957347045267959, -0.016293412450992088, 0.03195852643060877)

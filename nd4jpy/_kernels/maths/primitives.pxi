@@ -23,6 +23,14 @@ cdef extern from *:
     #define nd_madd(a, b, c) ((a) * (b) + (c))
     #endif
 
+    #if defined(__AVX512F__)
+    #define ND_DOUBLE_LANES 8
+    #elif defined(__AVX2__)
+    #define ND_DOUBLE_LANES 4
+    #else
+    #define ND_DOUBLE_LANES 2
+    #endif
+
     /* GCC turns a comparison with a known bound into branches, and then into several blends. It may not assume the
        value of an exported weak constant, so adding this one to a bound leaves a single min or max in the loop. */
     #if defined(__GNUC__) && !defined(__clang__)
@@ -40,6 +48,8 @@ cdef extern from *:
     ND_BIT_CAST(nd_double_from, uint64_t, double)
     """
     const bint HAS_FMA "ND_HAS_FMA"
+    const Py_ssize_t DOUBLE_LANES "ND_DOUBLE_LANES"
+    const Py_ssize_t FLOAT_LANES "(2 * ND_DOUBLE_LANES)"
     const double REAL_INFINITY "INFINITY"
     const double REAL_NAN "NAN"
     double opaque "nd_opaque"(double x) noexcept nogil
@@ -154,6 +164,14 @@ cdef inline real power_of_two(real shifted) noexcept nogil:
         return double_from(double_bits(shifted) << 52)
 
 
+cdef inline real with_exponent_raised(real x, real shifted) noexcept nogil:
+    """x * 2**k, where `shifted` holds k. Both x and the result must be normal."""
+    if real is float:
+        return float_from(float_bits(x) + (float_bits(shifted) << 23))
+    else:
+        return double_from(double_bits(x) + (double_bits(shifted) << 52))
+
+
 cdef inline real lower_factor(real shifted) noexcept nogil:
     """One of two factors of 2**k, where `shifted` holds k plus twice the bias.
 
@@ -182,6 +200,11 @@ cdef inline real poly3(real x, double c0, double c1, double c2) noexcept nogil:
 
 cdef inline real poly4(real x, double c0, double c1, double c2, double c3) noexcept nogil:
     return madd(x * x, poly2(x, c2, c3), poly2(x, c0, c1))
+
+
+cdef inline real prepend2(real x, double c0, double c1, real rest) noexcept nogil:
+    """c0 + c1 x + rest x**2."""
+    return madd(x, madd(x, rest, <real>c1), <real>c0)
 
 
 cdef inline real prepend4(real x, double c0, double c1, double c2, double c3, real rest) noexcept nogil:

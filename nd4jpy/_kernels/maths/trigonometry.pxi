@@ -1,4 +1,4 @@
-# Angles and lengths. sin, cos and tan write x = k pi / 2 + r with |r| about pi / 4 at most.
+# Angles and lengths. sin, cos and tan write x = k pi / 2 + r with |r| about pi / 4 at most, or pi / 2 in `wide_sin`.
 
 cdef extern from "<math.h>":
     double libm_sin "sin"(double x) noexcept nogil
@@ -11,12 +11,17 @@ cdef inline bint is_moderate_angle(real x) noexcept nogil:
     return not magnitude(x) > by_width(x, 1e6, 1e13 if HAS_FMA else 1e7)
 
 
-cdef inline real minus_quarter_turns(real x, real k) noexcept nogil:
+cdef inline real minus_turns(real x, real k, int quarters) noexcept nogil:
+    """x - k quarters pi / 2, with FMA."""
     # The parts of pi / 2 are all rounded down, so that k = 0 leaves the sign of a zero alone.
+    x = madd(k, <real>-quarters * by_width(x, 1.570796251296997, 1.5707963267948966), x)
+    x = madd(k, <real>-quarters * by_width(x, 7.549789415861596e-08, 6.123233995736765e-17), x)
+    return madd(k, <real>-quarters * by_width(x, 5.390302858158119e-15, 1.0828566739219139e-32), x)
+
+
+cdef inline real minus_quarter_turns(real x, real k) noexcept nogil:
     if HAS_FMA:
-        x = madd(k, -by_width(x, 1.570796251296997, 1.5707963267948966), x)
-        x = madd(k, -by_width(x, 7.549789415861596e-08, 6.123233995736765e-17), x)
-        return madd(k, -by_width(x, 5.390302858158119e-15, 1.0828566739219139e-32), x)
+        return minus_turns(x, k, 1)
     # Without FMA the products must be exact, which takes doubles and parts of 30 bits.
     cdef double r = <double>x - <double>k * 1.570796325802803
     if real is float:
@@ -68,12 +73,29 @@ cdef inline real sine_and_cosine(real x, real* cosine) noexcept nogil:
     return in_quadrant(shifted, small_sin(r), small_cos(r))
 
 
+cdef inline real wide_sin(real r, real shifted) noexcept nogil:
+    """sin(r + k pi) for |r| up to about pi / 2, where `shifted` holds k. Quadrants would take a second series."""
+    # Rounding errors scatter the peak. The series is lifted by as much, so that the limit makes it exactly 1.
+    cdef real sine = at_least(at_most(madd(r, madd(r * r, wide_sin_tail(r * r), <real>0), r), 1), -1)
+    if real is float:
+        return float_from(float_bits(sine) ^ (float_bits(shifted) << 31))
+    else:
+        return double_from(double_bits(sine) ^ (double_bits(shifted) << 63))
+
+
 cdef inline real moderate_sin(real x) noexcept nogil:
-    return turned_sin(x, 0)
+    if not HAS_FMA:  # `wide_sin` has no room for the extra roundings
+        return turned_sin(x, 0)
+    cdef real shifted = madd(x, <real>0.3183098861837907, rounder(x))
+    return wide_sin(minus_turns(x, shifted - rounder(x), 2), shifted)
 
 
 cdef inline real moderate_cos(real x) noexcept nogil:
-    return turned_sin(x, 1)
+    if not HAS_FMA:
+        return turned_sin(x, 1)
+    cdef real a = magnitude(x)  # or ties would go differently for x and -x
+    cdef real shifted = madd(a, <real>0.3183098861837907, <real>0.5) + rounder(x)
+    return wide_sin(minus_turns(a, shifted - rounder(x) - <real>0.5, 2), shifted)
 
 
 cdef inline real moderate_tan(real x) noexcept nogil:
