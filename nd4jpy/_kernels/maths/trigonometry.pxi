@@ -31,6 +31,8 @@ cdef inline real minus_quarter_turns(real x, real k) noexcept nogil:
 
 
 cdef inline real shifted_quarter_turns(real x) noexcept nogil:
+    if not HAS_FMA:  # a product rounded to float would leave r past pi / 4, where tan magnifies its error
+        return <real>(<double>x * 0.6366197723675814 + <double>rounder(x))
     return madd(x, <real>0.6366197723675814, rounder(x))
 
 
