@@ -34,6 +34,7 @@ from nd4jpy._kernels cimport abi
 cdef enum:
     SKEW = 5 * CACHE_LINE       # keeps registers from sharing cache sets
     MAX_PANEL_WIDTH = 16384     # elements; a wider panel would not stay in cache
+    LONGER_WITHOUT_REGISTERS = 8    # memory idles between two tiles
     MANY_TILES = 6              # with more, full-sized tiles would not fit in L1 together
 
 _tile_loops = _kernels.load("tile_loops")

@@ -144,7 +144,7 @@ cdef class Emitter:
         elif reach == DIRECT:
             value.slot = self.slot_in_array(access, reach)
             operand = &self.program.operands[self.program.operand_count - 1]
-            if is_float(value.code):
+            if is_float(value.code) and self.program.span * operand.itemsize <= abi.MAX_TILE_BYTES:
                 (<Binding>self.workspace.bindings[len(self.workspace.bindings) - 1]).overrun = True
                 operand.spare_at = self.workspace.reserve(CACHE_LINE + register_bytes)
                 operand.steady = access.usage.last_write < 0

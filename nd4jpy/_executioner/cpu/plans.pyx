@@ -70,6 +70,11 @@ cdef bint advances_evenly(Layout layout) noexcept:
         stride <= 2 * row and row <= 2 * stride and magnitude(layout.strides[layout.ndim - 1]) <= CACHE_LINE))
 
 
+cdef bint streams_steadily(Program* program) noexcept:
+    """Whether its loads never pause for other work. The processor's own prefetching is then the quicker."""
+    return program.instruction_count == 1 or program.instruction_count == program.reduction_count
+
+
 @cython.final
 @cython.no_gc
 cdef class Plan:
@@ -245,6 +250,8 @@ cdef class Plan:
         cdef list chosen = []
         cdef Binding binding, other
         cdef Py_ssize_t span, i, traffic = 0
+        if schedule.program_count == 1 and streams_steadily(schedule.programs):
+            return 0
         for binding in self.workspace.bindings:
             span = binding.layout.shape[0] * binding.layout.strides[0]
             if (span < limits.large_bytes or binding.operand.row_bytes or binding.whole

@@ -21,6 +21,7 @@ cdef enum:
     PACKED_BYTES = 128 << 10    # of the panels that stay in L2 together
     DEPTH_IN_PLACE = 32         # each of these rows is a stream from memory
     BYTES_IN_PLACE = 4096       # of each stream, so that the results stay in cache
+    BYTES_AHEAD = 256           # by which the prefetches lead in each stream
     ROWS_IN_PLACE = 48          # with more on the left, packing repays itself
     LEAST_ROWS = 96             # of a share, since each share of the rows packs the same panels
     SHARES_A_THREAD = 4
@@ -52,29 +53,21 @@ cdef inline Py_ssize_t divide_up(Py_ssize_t a, Py_ssize_t b) noexcept nogil:
 cdef void multiply_in_place(Product* product, Panel* panel, char** data, Py_ssize_t rows, Py_ssize_t first,
                             Py_ssize_t width) noexcept nogil:
     """`width` is a whole number of panels."""
-    cdef Py_ssize_t done = 0, row, at, calls, end = width * product.itemsize
-    cdef Py_ssize_t tiles = divide_up(rows, tile_rows), height = divide_up(rows, tiles)
+    cdef Py_ssize_t done = 0, row, at, end = width * product.itemsize
+    cdef Py_ssize_t tiles = divide_up(rows, tile_rows), height = divide_up(rows, tiles), lead = min(BYTES_AHEAD, end)
     cdef Py_ssize_t step = product.strides[2][product.batch_axes]
-    # The next rows are prefetched in their order in memory, by so many calls each.
-    cdef Py_ssize_t calls_a_row = end // panel_bytes * tiles // DEPTH_IN_PLACE
-    cdef char* right = data[2] + first * product.itemsize
-    cdef char* ahead
-    panel.right_step, panel.columns = step, panel_bytes // product.itemsize
-    panel.fetch_step = divide_up(end, calls_a_row * DEPTH_IN_PLACE) if calls_a_row else step
+    panel.right_step, panel.fetch_step, panel.columns = step, step, panel_bytes // product.itemsize
     while done < product.depth:
-        panel.depth, panel.adds, at, calls = min(DEPTH_IN_PLACE, product.depth - done), done > 0, 0, 0
-        ahead = right + DEPTH_IN_PLACE * step
+        panel.depth, panel.adds, at = min(DEPTH_IN_PLACE, product.depth - done), done > 0, 0
         while at < end:
-            panel.right, row = right + at, 0
+            panel.right, row = data[2] + done * step + first * product.itemsize + at, 0
+            panel.fetch = <size_t>panel.right + (lead if at + lead < end else lead - end + DEPTH_IN_PLACE * step)
             while row < rows:
-                panel.fetch = <size_t>ahead + (calls * DEPTH_IN_PLACE * panel.fetch_step if calls_a_row else at)
                 product.multiply(panel, data[0] + row * panel.result_row + first * product.itemsize + at,
                                  data[1] + row * panel.left_row + done * panel.left_step, min(height, rows - row))
-                row, calls = row + height, calls + 1
-                if calls == calls_a_row:
-                    ahead, calls = ahead + step, 0
+                row += height
             at += panel_bytes
-        done, right = done + DEPTH_IN_PLACE, right + DEPTH_IN_PLACE * step
+        done += DEPTH_IN_PLACE
 
 
 cdef void multiply_packed(Product* product, Panel* panel, char** data, Py_ssize_t rows, Py_ssize_t first,

@@ -51,9 +51,29 @@ cdef int choose_tiles(Program* program, Stage stage, list values, const Limits* 
     if unit > tile:
         unit = short_row
     program.span = program.tile = min(tile // unit * unit, program.period)
+    if short_row == 1 and needs_no_registers(program, values):
+        program.span = program.tile = min(program.tile * LONGER_WITHOUT_REGISTERS, program.period)
     if short_row > 1 and tolerates_gaps(values):
         leave_gaps(program, stage, accesses, tile)
     return 0
+
+
+cdef bint needs_no_registers(Program* program, list values) except -1:
+    """Whether it only sums pairs of arrays that are read where they are."""
+    cdef Value value, argument
+    cdef Layout totals
+    for value in values:
+        if value.source == LOADED and value.stores is None:
+            continue
+        if value.source != FOLDED or len(value.arguments) != 2 or (<Task>value.origin).totals.anywhere:
+            return False
+        totals = (<Task>value.origin).totals.layout
+        if totals.shape[totals.ndim - 1] % program.period:
+            return False
+        for argument in value.arguments[:1 if value.pairing == SCALED_ROWS else 2]:
+            if reach_of(<Access>argument.origin, program) != DIRECT:
+                return False
+    return True
 
 
 cdef bint tolerates_gaps(list values) except -1:

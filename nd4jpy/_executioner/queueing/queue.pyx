@@ -19,6 +19,7 @@ from nd4jpy._executioner.cpu.plans cimport Plan
 from nd4jpy._executioner.descriptor.nodes cimport Bindings, Node, describe
 from nd4jpy._executioner.descriptor.opcodes cimport BORROWED, CHEAP, MOVES, SCAN, Opcode
 from nd4jpy._executioner.planner.limits cimport Limits
+from nd4jpy._executioner.queueing.pairing cimport pair_vector_products
 from nd4jpy._executioner.queueing.plan_cache cimport find_plans
 from nd4jpy._executioner.queueing.slicing cimport compute_slices_directly
 from nd4jpy._executioner.queueing.snapshots cimport copy_threatened_lines

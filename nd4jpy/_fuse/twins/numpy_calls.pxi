@@ -49,7 +49,7 @@ cdef object numpy_dot = np.dot, array_dot = ndarray.dot
 
 
 cdef bint is_for_blas(Survey* survey, tuple operands) except -1:
-    """A product of ready matrices or vectors cuts no pass short. `matrices` has quicker ways for thin ones."""
+    """A product of ready matrices or vectors cuts no pass short. Thin ones, and pairs, have quicker ways."""
     if survey.met or tune.small_size == 0 or len(operands) != 2 or not (
             is_plain_array(operands[0]) and is_plain_array(operands[1])):
         return False

@@ -25,11 +25,8 @@ def listed(operand: Any) -> Any:
     return np.array(operand) if type(operand) in (list, tuple) else operand
 
 
-def _is_bound_by_memory(matrix: Any) -> bool:
-    """Then a pass is as quick as BLAS, and can do more with each row that it has fetched."""
-    if not (isinstance(matrix, Array) and matrix.ndim == 2):
-        return False
-    return core.is_fresh(matrix) or (matrix.nbytes >= tuning.uncached_bytes and matrix.flags.forc)
+def _is_fresh(matrix: Any) -> bool:
+    return isinstance(matrix, Array) and matrix.ndim == 2 and core.is_fresh(matrix)
 
 
 def _product_in_pass(a: Any, b: Any) -> Any:
@@ -38,14 +35,14 @@ def _product_in_pass(a: Any, b: Any) -> Any:
     if np.promote_types(a.dtype, b.dtype).char not in ("fdFD" if is_thin else "fd") or not can_wait(a, b):
         return None
     if b.ndim == 1:
-        return np.sum(a * b, axis=-1) if a.ndim == 1 or len(b) <= SHORT_VECTOR or _is_bound_by_memory(a) else None
+        return np.sum(a * b, axis=-1) if a.ndim == 1 or len(b) <= SHORT_VECTOR or _is_fresh(a) else None
     if max(a.size, b.size) < tuning.small_size:  # one call of BLAS costs less than queueing several ops
         return None
     if a.ndim == 1:
-        return np.sum(a[:, None] * b, axis=0) if _is_bound_by_memory(b) else None
+        return np.sum(a[:, None] * b, axis=0) if _is_fresh(b) else None
     if is_thin:
         return sum(a[..., k, None] * b[..., k, None, :] for k in range(a.shape[-1]))
-    if b.shape[1:] == (1,) and _is_bound_by_memory(a):
+    if b.shape[1:] == (1,) and _is_fresh(a):
         return np.sum(a * b[:, 0], axis=-1, keepdims=True)
     if a.shape[:-1] == (1,) and b.ndim == 2 and b.flags.f_contiguous and b.nbytes >= tuning.large_bytes:
         return np.sum(a * b.T, axis=-1)[None]  # BLAS's threads would go on spinning through the passes that follow

@@ -1,0 +1,1 @@
+cdef list pair_vector_products(list nodes)
