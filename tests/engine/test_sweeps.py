@@ -53,6 +53,10 @@ def with_totals(u, v):
     return change.max(), change.argmax(), (change > 2).sum(), change.max(axis=1), np.cumsum(u[2:], axis=1)
 
 
+def counted(u, v):
+    u[INNER] = neighbours(u) + np.arange(u[INNER].size).reshape(u[INNER].shape)
+
+
 def flat(u, v):
     u, v = u.reshape(-1), v.reshape(-1)
     for _ in range(3):
@@ -69,7 +73,7 @@ def outcome(function, shape, dtype="f8"):
     return function(*arguments), arguments
 
 
-@pytest.mark.parametrize("function", [in_place, alternating, with_walls, fluxes, with_totals, flat])
+@pytest.mark.parametrize("function", [in_place, alternating, with_walls, fluxes, with_totals, counted, flat])
 @pytest.mark.parametrize("shape", [(150, 9), (60, 60), (97, 23), (64, 8, 5)])
 @pytest.mark.parametrize("dtype", ["f8", "f4"])
 @pytest.mark.parametrize("settings", SETTINGS)

@@ -263,8 +263,8 @@ cdef class Emitter:
             find_period_stride(reduction.out, self.program)
         reduction.whole_rows, reduction.rows, reduction.columns = folder.whole_rows, folder.rows, folder.columns
         reduction.merge, reduction.input_size = reducer_for(opcode).columns, itemsize_of(argument.code)
-        reduction.compensated, reduction.indexed = opcode.traits & COMPENSATED != 0, opcode.traits & INDEXED != 0
-        reduction.ordered = opcode.traits & ORDERED != 0
+        reduction.compensated = opcode.traits & COMPENSATED != 0 or reduction.scatters and is_float(value.code)
+        reduction.indexed, reduction.ordered = opcode.traits & INDEXED != 0, opcode.traits & ORDERED != 0
         reduction.itemsize, reduction.divisor = itemsize_of(value.code), task.divisor
         memcpy(reduction.identity, opcode.identity, sizeof(opcode.identity))
         self.release_arguments(value)

@@ -110,7 +110,7 @@ cdef Py_ssize_t cover(list spans, Py_ssize_t low, Py_ssize_t high, Py_ssize_t re
 
 
 cdef inline bint is_temporary(Usage usage) noexcept:
-    return usage.loaded and not has_flag(usage, KEPT | HAS_MEMORY)
+    return usage.loaded and usage.writes and not has_flag(usage, KEPT | HAS_MEMORY)
 
 
 @cython.final
