@@ -61,8 +61,9 @@ cdef struct Panel:      # what a matrix product's inner loop is given. Strides a
     Py_ssize_t fetch_step
     bint adds           # to the result, instead of setting it
 
-# Multiplies a tile of at most `panel_tile_rows` rows by a panel.
-ctypedef void (*Multiplier)(const Panel* panel, char* result, const char* left, Py_ssize_t rows) noexcept nogil
+# Multiplies some rows by `count` panels that lie side by side.
+ctypedef void (*Multiplier)(const Panel* panel, char* result, const char* left, Py_ssize_t rows,
+                            Py_ssize_t count) noexcept nogil
 
 # Fills a panel from the offsets rows[k] + columns[i] of `source`, and may write a vector past it. It loads nothing
 # beyond `readable` bytes.

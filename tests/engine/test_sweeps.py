@@ -57,6 +57,11 @@ def counted(u, v):
     u[INNER] = neighbours(u) + np.arange(u[INNER].size).reshape(u[INNER].shape)
 
 
+def padded(u, v):
+    wide = np.pad(u * 2, [(1, 1)] * 2 + [(0, 0)] * (u.ndim - 2))
+    return neighbours(wide) + v
+
+
 def flat(u, v):
     u, v = u.reshape(-1), v.reshape(-1)
     for _ in range(3):
@@ -73,7 +78,7 @@ def outcome(function, shape, dtype="f8"):
     return function(*arguments), arguments
 
 
-@pytest.mark.parametrize("function", [in_place, alternating, with_walls, fluxes, with_totals, counted, flat])
+@pytest.mark.parametrize("function", [in_place, alternating, with_walls, fluxes, with_totals, counted, padded, flat])
 @pytest.mark.parametrize("shape", [(150, 9), (60, 60), (97, 23), (64, 8, 5)])
 @pytest.mark.parametrize("dtype", ["f8", "f4"])
 @pytest.mark.parametrize("settings", SETTINGS)

@@ -168,3 +168,10 @@ def test_totals_do_not_depend_on_the_threads(tiny_tiles):
         nd.set_num_threads(threads)
         results.add(nd.fuse(np.bincount)(picks(9000, 5), np.sin(np.arange(9000))).tobytes())
     assert len(results) == 1
+
+
+@tiny
+@pytest.mark.parametrize("shape", [SHAPE, (2, 64), (3, 1, 200), (300, 2)])
+@cases(lambda a: np.nonzero(a), lambda a: np.where(a > 3), lambda a: (a > 99).nonzero(), lambda a: np.nonzero(a == a))
+def test_nonzero_of_several_axes(function, shape, stats):
+    check(function, shape, stats)

@@ -255,7 +255,8 @@ cdef class Emitter:
         if value.pairing == SCALED_ROWS:
             reduction.scaled_row = folder.scaled_row
         elif other and not reduction.scatters:
-            reduction.products = folder.products if value.pairing == PRODUCTS else folder.distances
+            reduction.products = (folder.distances if value.pairing == SQUARED_DIFFERENCES
+                                  else folder.squares if other == slot else folder.products)
         if opcode.kind == SCAN:
             instruction.slots[1] = self.take_register(value)
         reduction.out, reduction.count = self.new_operand(task.totals), result_count(task.totals.layout)

@@ -41,7 +41,7 @@ cdef class Reducer:
     # How it runs a reduction, a scatter or a scan; see the kernels' reduce.pxi.
     cdef Opcode opcode
     cdef Fold whole_rows, rows, columns
-    cdef RowProducts products, distances
+    cdef RowProducts products, distances, squares
     cdef ScaledRow scaled_row           # for a sum of floats
 
 

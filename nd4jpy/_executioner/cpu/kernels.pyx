@@ -59,8 +59,8 @@ cdef Reducer reducer_for(Opcode opcode):
     whole_rows, rows, columns = tile_loops.folds[opcode.row.family, opcode.row.op_num, opcode.signature]
     reducer.opcode, reducer.whole_rows = opcode, <Fold><size_t>whole_rows
     reducer.rows, reducer.columns = <Fold><size_t>rows, <Fold><size_t>columns
-    products, distances, scaled_row = tile_loops.row_products.get(opcode.dtype.name, (0, 0, 0))
-    reducer.scaled_row = <ScaledRow><size_t>scaled_row
+    products, distances, squares, scaled_row = tile_loops.row_products.get(opcode.dtype.name, (0, 0, 0, 0))
+    reducer.squares, reducer.scaled_row = <RowProducts><size_t>squares, <ScaledRow><size_t>scaled_row
     reducer.products, reducer.distances = <RowProducts><size_t>products, <RowProducts><size_t>distances
     return <Reducer>remember(opcode, reducer)
 

@@ -18,9 +18,8 @@ cnp.import_array()
 
 cdef enum:
     PACKED_DEPTH = 256          # rows of a panel, so that the left factor's tile stays in L1
-    PACKED_BYTES = 128 << 10    # of the panels that stay in L2 together
+    PACKED_BYTES = 128 << 10    # of the panels that stay in L2 together; or, in place, of the results
     DEPTH_IN_PLACE = 32         # each of these rows is a stream from memory
-    BYTES_IN_PLACE = 4096       # of each stream, so that the results stay in cache
     BYTES_AHEAD = 256           # by which the prefetches lead in each stream
     ROWS_IN_PLACE = 48          # with more on the left, packing repays itself
     LEAST_ROWS = 96             # of a share, since each share of the rows packs the same panels
@@ -53,20 +52,19 @@ cdef inline Py_ssize_t divide_up(Py_ssize_t a, Py_ssize_t b) noexcept nogil:
 cdef void multiply_in_place(Product* product, Panel* panel, char** data, Py_ssize_t rows, Py_ssize_t first,
                             Py_ssize_t width) noexcept nogil:
     """`width` is a whole number of panels."""
-    cdef Py_ssize_t done = 0, row, at, end = width * product.itemsize
-    cdef Py_ssize_t tiles = divide_up(rows, tile_rows), height = divide_up(rows, tiles), lead = min(BYTES_AHEAD, end)
+    cdef Py_ssize_t done = 0, end = width * product.itemsize, lead = min(BYTES_AHEAD, end)
     cdef Py_ssize_t step = product.strides[2][product.batch_axes]
+    cdef char* result = data[0] + first * product.itemsize
+    cdef char* left
     panel.right_step, panel.fetch_step, panel.columns = step, step, panel_bytes // product.itemsize
     while done < product.depth:
-        panel.depth, panel.adds, at = min(DEPTH_IN_PLACE, product.depth - done), done > 0, 0
-        while at < end:
-            panel.right, row = data[2] + done * step + first * product.itemsize + at, 0
-            panel.fetch = <size_t>panel.right + (lead if at + lead < end else lead - end + DEPTH_IN_PLACE * step)
-            while row < rows:
-                product.multiply(panel, data[0] + row * panel.result_row + first * product.itemsize + at,
-                                 data[1] + row * panel.left_row + done * panel.left_step, min(height, rows - row))
-                row += height
-            at += panel_bytes
+        panel.depth, panel.adds = min(DEPTH_IN_PLACE, product.depth - done), done > 0
+        left, panel.right = data[1] + done * panel.left_step, data[2] + done * step + first * product.itemsize
+        panel.fetch = <size_t>panel.right + lead
+        product.multiply(panel, result, left, rows, (end - lead) // panel_bytes)
+        # The last panels prefetch the first ones of the next rows.
+        panel.fetch, panel.right = <size_t>panel.right + DEPTH_IN_PLACE * step, panel.right + end - lead
+        product.multiply(panel, result + end - lead, left, rows, lead // panel_bytes)
         done += DEPTH_IN_PLACE
 
 
@@ -93,7 +91,7 @@ cdef void multiply_packed(Product* product, Panel* panel, char** data, Py_ssize_
                     fetch_rows(panel, tile_rows - count)
                 panel.right, panel.columns = panels + i * depth * panel_bytes, min(lanes, width - i * lanes)
                 product.multiply(panel, data[0] + row * panel.result_row + (first + i * lanes) * product.itemsize, left,
-                                 min(tile_rows, rows - row))
+                                 min(tile_rows, rows - row), 1)
             row += tile_rows
         done += depth
 
@@ -145,7 +143,7 @@ cdef void run_shares(void* argument, int thread) noexcept nogil:
 cdef void share_out(Product* product, Py_ssize_t items, int threads) noexcept:
     """No result depends on this: each is summed in the same order in any share."""
     cdef Py_ssize_t lanes = panel_bytes // product.itemsize, panels = divide_up(product.columns, lanes)
-    cdef Py_ssize_t most = (BYTES_IN_PLACE if product.in_place else PACKED_BYTES // PACKED_DEPTH) // panel_bytes
+    cdef Py_ssize_t most = PACKED_BYTES // (product.rows if product.in_place else PACKED_DEPTH) // panel_bytes
     cdef Py_ssize_t wanted = divide_up(threads * (1 if product.in_place or threads == 1 else SHARES_A_THREAD), items)
     cdef Py_ssize_t column_shares = divide_up(panels, most)
     cdef Py_ssize_t row_shares = max(min(divide_up(wanted, column_shares), product.rows // LEAST_ROWS), 1)

@@ -18,6 +18,7 @@ from nd4jpy._executioner.planner.stages cimport Access, Stage, Task, Usage, byte
 
 cdef enum:
     MOST_STAGES = 64
+    MOST_WALLS = 6
     ROOM_FOR_TEMPORARIES = 8    # times `sweep_bytes`: storing one whole would cost more than missing the cache
     NEARBY_ROWS = 8             # views of one buffer that are further apart do not share what is cached
     MOST_WHOLE_TEMPORARIES = 2  # that have no window. A sweep keeps them all at once, and separate passes would not
@@ -118,7 +119,7 @@ cdef inline bint is_temporary(Usage usage) noexcept:
 cdef class Trial:
     # A sweep that grows group by group.
     cdef const Limits* limits
-    cdef Py_ssize_t rows, size  # of the first group's largest stage
+    cdef Py_ssize_t rows, size  # of its first large stage
     cdef dict touches           # lists, by the identity of a list of neighbours
     cdef dict spans             # likewise, the ranges of bytes that its stages are at when the first is at row 0
     cdef list temporaries       # those that it makes
@@ -169,6 +170,10 @@ cdef class Trial:
                     stage.lag, stage.inset, is_free = lag, inset, False
                 stage.lag, stage.inset = max(stage.lag, lag), max(stage.inset, inset)
                 self.linked |= earlier.group != number
+        if is_free and stage.stores and 2 * stage.rows < self.rows:  # a wall: it should run when the sweep gets there
+            touch = <Touch>touches[len(stage.loads)]
+            stage.lag = touch.access.offset // max(bytes_of(touch.access.usage) // self.rows, 1)
+            stage.inset = -stage.lag
         stage.inset = max(stage.inset, -stage.lag)
         return True
 
@@ -210,13 +215,28 @@ cdef list join_sweeps(list groups, const Limits* limits):
     return joined
 
 
+cdef Group first_large(list groups, int first, const Limits* limits):
+    """The group that a sweep from here would take its rows from, or None. The walls of a temporary may come first."""
+    cdef Group group
+    cdef Stage stage
+    cdef Usage usage
+    for group in groups[first:first + MOST_WALLS + 1]:
+        stage = <Stage>group.stages[0]
+        usage = stage.founder.out.usage
+        if stage.size <= 0:
+            return None
+        if not (is_temporary(usage) and 2 * group.largest * stage.founder.out.layout.itemsize < bytes_of(usage)):
+            return group if group.largest >= limits.sweep_size else None
+    return None
+
+
 cdef int end_of_sweep(list groups, int first, const Limits* limits) except -1:
     """Among the places that leave the least to be stored, the last at which the busy rows still fit the cache."""
-    cdef Group group = <Group>groups[first]
+    cdef Group group = first_large(groups, first, limits)
     cdef Stage stage
     cdef Py_ssize_t left_over, least = -1
     cdef int place, end = first + 1
-    if group.largest < max(limits.sweep_size, 1) or end == len(groups):
+    if group is None or end == len(groups):
         return end
     cdef Trial trial = Trial.__new__(Trial)
     for stage in group.stages:

@@ -61,7 +61,7 @@ cdef inline object quick_unary(Operator op, PyObject** operands, bint on_stack):
     return run_shortcut(op.shortcut, op.python, operands, 1, None, on_stack and is_temporary(operands[0]), False)
 
 
-cdef object builtin_abs = abs, builtin_len = len
+cdef object builtin_abs = abs, builtin_len = len, builtin_max = max, builtin_min = min
 cdef Operator absolute = operators["abs"]
 
 
@@ -75,6 +75,10 @@ cdef inline object quick_call(Rule rule, callee, PyObject** args, Py_ssize_t cou
                 rule.way == CONSUMES and count > 1 and not rule.stores  # `max` and `min`
                 or callee is builtin_len and count == 1 and (is_ndarray(args[0]) or is_sequence(<object>args[0]))):
             return None
+        if count == 2 and (callee is builtin_max or callee is builtin_min):
+            result = scalar_extreme(MORE if callee is builtin_max else LESS, args)
+            if result is not None:
+                return result
         return PyObject_Vectorcall(callee, args, count, NULL) if all_numbers(args, count) or count == 1 else None
     if not PyCFunction_Check(callee):
         return run_shortcut(<Shortcut>rule.detail, callee, args, count, names,
@@ -191,7 +195,7 @@ cdef inline bint store_element(cnp.ndarray array, PyObject** indices, Py_ssize_t
             read_real(value, <double*>element) if is_aligned_float64(array)
             else describe_array(&whole, <PyObject*>array) and store_scalar(element, whole.code, value)):
         return False
-    note_direct(ELEMENT_SAVING + INDEX_SAVING * count)
+    note_direct(ELEMENT_SAVING + INDEX_SAVING * count + (0 if is_aligned_float64(array) else SCALAR_SAVING))
     return True
 
 

@@ -78,6 +78,14 @@ cdef inline object scalar_binary(Arithmetic op, PyObject** operands):
     return new_float64(result)
 
 
+cdef object scalar_extreme(Arithmetic beats, PyObject** operands):
+    """As `max` and `min` have it, the first stays unless the second beats it."""
+    cdef PyObject* swapped[2]
+    swapped[0], swapped[1] = operands[1], operands[0]
+    wins = scalar_binary(beats, swapped)
+    return None if wins is None else <object>operands[<int>(wins is True or wins is numpy_true)]
+
+
 cdef inline object scalar_unary(Arithmetic op, PyObject** operands):
     if not is_float64(operands[0]) or not are_ready(waiting_follower(), operands, 1):
         return None

@@ -55,12 +55,13 @@ def p_norm(x: Any, y: Any = None, *, p: float = 2, axis: Any = None, keepdims: b
     total = (np.square(values) if p == 2 else abs(values) ** p).sum(axis)
     shape = values.shape
     kept, reduced = _split_axes(len(shape), axis)
+    limits = np.finfo(total.dtype)
+    least, most = limits.tiny / limits.eps, limits.max
 
     def take_root(out: np.ndarray, total: np.ndarray, *operands: np.ndarray) -> None:
-        out, limits = out.reshape(total.shape), np.finfo(total.dtype)
+        out, total = out.reshape(total.shape), total[()]  # a scalar, if it can be, is several times faster
         out[...] = _root(total, p)
-        total = total[()]  # a scalar, if it can be, compares several times faster
-        unsafe = (total < limits.tiny / limits.eps) | (total > limits.max)
+        unsafe = (total < least) | (total > most)
         if 0 in shape or not (unsafe.any() if unsafe.ndim else unsafe):
             return
         slices = [np.broadcast_to(operand, shape).transpose(kept + reduced)[unsafe] for operand in operands]

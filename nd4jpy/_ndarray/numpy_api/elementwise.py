@@ -14,6 +14,7 @@ from nd4jpy._executioner.descriptor.opcodes import Opcode, numbered
 from .. import core
 from ..core import Array
 from .dispatch import Declined, accepted, implements, is_ours, require
+from .lookups import nonzero
 from .loops import formula_opcode, select_opcode
 from .masks import SPARSE, is_rare
 from .reductions import deliver
@@ -44,7 +45,9 @@ def result_dtype(*operands: Any) -> np.dtype[Any]:
     return dtype
 
 
-def _where(condition: Any, x: Any, y: Any, /) -> Any:
+def _where(condition: Any, x: Any = _ABSENT, y: Any = _ABSENT, /) -> Any:
+    if x is _ABSENT:
+        return nonzero(condition)
     result = accepted(core.apply_opcode(select_opcode(result_dtype(x, y)), (condition, x, y)))
     return core.as_array(result)  # np.where gives 0-d arrays, not scalars
 

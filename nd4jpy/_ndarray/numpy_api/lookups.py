@@ -11,8 +11,9 @@ from nd4jpy._executioner import current_queue, tuning
 
 from .. import core
 from ..core import Array
-from .dispatch import Declined, accepted, require, require_waiting
+from .dispatch import Declined, accepted, implements, require, require_waiting
 from .loops import opcode_named
+from .positions import true_positions
 
 _BYTE, _INT32, _INT64 = np.dtype(np.uint8), np.dtype(np.int32), np.dtype(np.int64)
 _SHORT_TABLE = 1 << 16  # a longer one is copied only for an index at least as long
@@ -130,3 +131,13 @@ def take_along(array: Any, index: Any, axis: int) -> Any:
     table = _table(array, index)
     terms = [(places, each) for each, places in enumerate(np.indices(index.shape, sparse=True)) if each != axis]
     return at_offsets(table, [(from_start(index, table.shape[axis]), axis), *terms])
+
+
+@implements(np.nonzero)
+def nonzero(a: Any) -> tuple[Any, ...]:
+    """As in NumPy, the results are the columns of one array."""
+    require(a)
+    if not isinstance(a, Array) or a.ndim < 2 or not a.flags.c_contiguous:
+        raise Declined("only an array of several axes, in C order, gains from a fused form")
+    positions = true_positions((a if a.dtype == np.bool_ else a != 0)._value("the number of indices is needed"))
+    return tuple((core.adopt(positions) if a._public else positions).T)

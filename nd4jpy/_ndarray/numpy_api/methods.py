@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import core
-from . import dispatch, matrices, reductions, shapes
+from . import dispatch, lookups, matrices, reductions, shapes
 from .dispatch import attempt
 from .elementwise import clip, round_
 from .flags import Flags
@@ -145,7 +145,7 @@ class NumpyMethods(core.Array):
     choose = _method("choose")
     compress = _method("compress")
     getfield = _method("getfield")
-    nonzero = _method("nonzero")
+    nonzero = _method("nonzero", lookups.nonzero)
     partition = _method("partition")
     put = _method("put")
     searchsorted = _method("searchsorted", _through(np.searchsorted))

@@ -19,6 +19,7 @@ from ..matrices import dot
 from .arguments import axis_of, in_order, miniature, new_array, operand, operands, order_of, require_together, with_axes
 
 _MOST_EXPANSION = 4  # an einsum with more products than this for each element is a matrix product
+_FEW_TERMS = 4
 
 
 def _powers(x: Any, order: Any, axis: Any, keepdims: Any) -> Any:
@@ -147,6 +148,18 @@ def _labels(subscripts: str, arrays: list[Any]) -> tuple[list[str], str]:
     return terms, wanted.replace("...", spare)
 
 
+def _sum_of_products(factors: list[Any], summed: tuple[int, ...], shape: tuple[int, ...]) -> Any:
+    """NumPy adds to zero, which clears the sign of -0."""
+    if not summed:
+        return reduce(mul, factors) + 0
+    axis, before = summed[0], [slice(None)] * summed[0]
+    if len(summed) > 1 or shape[axis] > _FEW_TERMS or all(factor.shape == shape for factor in factors):
+        return reduce(mul, factors).sum(summed, factors[0].dtype)
+    # Summing so short an axis would have each factor gathered into rows of a few elements.
+    terms = ([factor[(*before, k % factor.shape[axis])] for factor in factors] for k in range(shape[axis]))
+    return sum(reduce(mul, term) for term in terms)
+
+
 @implements(np.einsum)
 def einsum(subscripts: Any, /, *values: Any) -> Any:
     if type(subscripts) is not str:
@@ -173,9 +186,8 @@ def einsum(subscripts: Any, /, *values: Any) -> Any:
         ordered = array.transpose([term.index(letter) for letter in lengths if letter in term])
         return ordered[tuple(slice(None) if letter in term else None for letter in lengths)].astype(dtype, copy=False)
 
-    product = reduce(mul, map(aligned, terms, arrays))
     summed = tuple(axis for axis, letter in enumerate(lengths) if letter not in wanted)
-    result = product.sum(summed, dtype) if summed else product + 0  # NumPy adds to zero, which clears the sign of -0
+    result = _sum_of_products(list(map(aligned, terms, arrays)), summed, tuple(lengths.values()))
     kept = [letter for letter in lengths if letter in wanted]
     if len(kept) < 2:
         return result

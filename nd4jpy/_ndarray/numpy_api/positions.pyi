@@ -1,0 +1,3 @@
+import numpy as np
+
+def true_positions(mask: np.ndarray) -> np.ndarray: ...
