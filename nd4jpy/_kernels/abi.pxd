@@ -23,9 +23,10 @@ ctypedef void (*Lookup)(const char* x, Py_ssize_t step, char* out, Py_ssize_t n,
 ctypedef void (*Fold)(char* x, char* total, char* extra, Py_ssize_t totals,
                       Py_ssize_t rows, Py_ssize_t width, Py_ssize_t first) noexcept nogil
 
-# Sets each of `rows` results to the sum of the products, or squared differences, of two rows x width blocks' row.
+# Sets each of `rows` results to the sum of the products, or squared differences, along a row of `x` and of `y`.
+# The rows of `x` are `width` elements apart, and those of `y` are `y_row` apart.
 ctypedef void (*RowProducts)(const char* x, const char* y, char* results,
-                             Py_ssize_t rows, Py_ssize_t width) noexcept nogil
+                             Py_ssize_t rows, Py_ssize_t width, Py_ssize_t y_row) noexcept nogil
 
 # Adds `x * factor[0]` to a sum's totals, as a Fold of columns would add that one row.
 ctypedef void (*ScaledRow)(const char* x, const char* factor, char* total, char* extra,
@@ -36,6 +37,7 @@ cdef enum Ending:
     WRITE = 1           # to the array in `target`, so never past the end
     STREAM = 2          # with WRITE: around the cache
     LAST = 4
+    AGAIN = 8           # alone, on a step of Horner's rule: the next is one too, and needs no dispatch
 
 cdef struct Step:       # all but `code` and `ending` are slots, where 0 means none
     int source          # the tile to load first

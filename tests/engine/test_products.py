@@ -70,7 +70,7 @@ def test_the_kernel_refuses_shapes_that_do_not_suit(shapes):
 PRODUCTS = {
     "few rows": ((16, 70), (70, 150), lambda a, b: a @ b, 1),
     "few rows in a batch": ((2, 7, 70), (70, 150), lambda a, b: np.matmul(a, b), 1),
-    "transposed weights": ((9, 300), (50, 300), lambda a, b: a @ b.T, 1),
+    "transposed weights": ((9, 300), (50, 300), lambda a, b: a @ b.T, 0),
     "attention": ((2, 3, 60, 16), (2, 3, 60, 16), lambda a, b: a @ b.swapaxes(-1, -2), 1),
     "a batch that broadcasts": ((2, 1, 60, 16), (3, 16, 20), lambda a, b: a @ b, 1),
     "large": ((100, 70), (70, 150), lambda a, b: a @ b, 0),
@@ -88,7 +88,9 @@ def test_thin_products_take_the_kernel(left, right, function, by_kernel, dtype, 
 
 @both_widths
 @pytest.mark.parametrize("side", [3, 7, 14, 30])
-@pytest.mark.parametrize(("size", "stride", "dilation", "groups"), [(3, 1, 1, 1), (1, 2, 1, 2), (2, 1, 2, 3), (3, 2, 1, 1)])
+@pytest.mark.parametrize(
+    ("size", "stride", "dilation", "groups"), [(3, 1, 1, 1), (1, 2, 1, 2), (2, 1, 2, 3), (3, 2, 1, 1)]
+)
 def test_convolutions_take_the_kernel(side, size, stride, dilation, groups, dtype, stats):
     x, w = whole_numbers(dtype, 2, 36, side + 1, side), whole_numbers(dtype, 18, 36 // groups, size, size)
     op = Convolution(nd.array(x), nd.array(w), padding=[1] * 4, strides=[stride] * 2, dilations=[dilation] * 2,

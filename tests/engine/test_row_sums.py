@@ -13,8 +13,9 @@ WIDTHS = [*range(1, 20), 23, 24, 31, 32, 33, 63, 64, 100, 128, 129, 191, 192, 25
 
 def reductions(a, b):
     column = b[:, :1]
-    return (a.sum(1), a.max(1), b.min(1), (a * b).sum(1), (a * a).sum(1), ((a - b) ** 2).sum(1), ((a - b[0]) ** 2).sum(1),
-            ((a - column) ** 2).sum(1), ((3 - a) ** 2).sum(), a.sum(0), (a * column).sum(0), (column * b).mean(0))  # fmt: skip
+    along = a.sum(1), a.max(1), b.min(1), (a * b).sum(1), (a * a).sum(1)
+    distances = ((a - b) ** 2).sum(1), ((a - b[0]) ** 2).sum(1), ((a - column) ** 2).sum(1), ((3 - a) ** 2).sum()
+    return *along, *distances, a.sum(0), (a * column).sum(0), (column * b).mean(0)
 
 
 @pytest.mark.parametrize("rows", [1, 3, 37])
@@ -41,5 +42,22 @@ def test_sums_of_wide_rows_and_long_products_stay_accurate(dtype, engine):
     a = np.random.default_rng(0).random((3000, 1100)).astype(dtype)
     wide, line = a.astype(np.longdouble), a.reshape(-1)
     found = nd.fuse(lambda: (a.sum(0), (a * a[:, :1]).sum(0)))() + (nd.fuse(lambda: (line * line).sum())(),)
-    for ours, exact in zip(found, (wide.sum(0), (a * a[:, :1]).astype(wide.dtype).sum(0), (wide * wide).sum()), strict=True):
+    for ours, exact in zip(
+        found, (wide.sum(0), (a * a[:, :1]).astype(wide.dtype).sum(0), (wide * wide).sum()), strict=True
+    ):
         assert np.max(abs(ours / exact - 1)) < 2 * np.finfo(dtype).eps
+
+
+@pytest.mark.parametrize("shape", [(5, 32, 64), (3, 7, 30), (4, 300, 25), (2, 2000, 100), (3, 9, 191)])
+@pytest.mark.parametrize("blocks", [{}, {"block_size": 70, "chunk_size": 140, "max_row_size": 10, "tile_bytes": 64}])
+def test_every_pair_of_rows(shape, blocks, dtype, stats):
+    rng = np.random.default_rng(0)
+    a, b = (rng.integers(-3, 4, (count, shape[2] + 3)).astype(dtype)[:, 3:] for count in shape[:2])
+    for function in (
+        lambda a, b: ((a[:, None] - b) ** 2).sum(2),
+        lambda a, b: ((b * a[:, None]).sum(2), (a[:, None] * b).sum(), (a[:, None] + b).max(2)),
+    ):
+        for arguments in ((a, b), (a.copy(), b.copy())):
+            with tuned(threads=3, parallel_work=0, **blocks):
+                assert_same(nd.fuse(function)(*arguments), function(*arguments), exact=True)
+    assert stats.passes > 0 and stats.fallbacks == 0

@@ -127,6 +127,11 @@ def test_rounded_forms_agree_on_special_values(function, stats):
     lambda a, b: ((a * 2).reshape(7, -1) @ b.reshape(-1, 7)[:, :1], (a * b).sum(), ((a - b) ** 2).mean((1, 2))),
     lambda a, b: (np.einsum("ijk,ijk->ij", a, b), np.einsum("...k,...k", a, b), np.einsum("ijk,ijk", a, b)),
     lambda a, b: (np.einsum("ijk,k->ji", a, b[0, 0]), np.einsum("i,j", a[0, 0], b[:, 0, 0]), np.einsum("kji->ik", a)),
+    lambda a, b: (
+        np.einsum("ijk,ik->ij", a, b[:, 0]),
+        np.einsum("ijk,lk->ijl", a, b[0, :3]),
+        np.einsum("ijk,i", a, b[:, 0, 0]),
+    ),
     lambda a, b: np.einsum("i...,...,i->...i", a, b[0, 0], b[:, 0, 0]),
     lambda a: (np.sum(np.mean(a) * 2), a.max().max(), a.sum().mean()),
     lambda a: (a.sum(1), a.mean((0, 2), keepdims=True), a.var(0), a.std(ddof=1)),

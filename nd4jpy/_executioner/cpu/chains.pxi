@@ -2,7 +2,7 @@
 
 cdef bytes chain_pairs = _tile_loops.chain_pairs, chain_products = _tile_loops.chain_products
 cdef int SQUARE = _tile_loops.square_step, MULTIPLY = _tile_loops.multiply_step, FILL_STEP = _tile_loops.fill_step
-cdef int SUBTRACT = _tile_loops.subtract_step
+cdef int SUBTRACT = _tile_loops.subtract_step, HORNER = _tile_loops.horner_step
 
 
 cdef int combined(bytes triples, int first, int second) noexcept:

@@ -20,14 +20,14 @@ cdef class Emitter:
         cdef Value value, following
         cdef Access access
         cdef list work = [value for value in values if value.source == COMPUTED or value.source == FOLDED]
-        cdef Py_ssize_t i, count = len(values), stores = len(stage.stores), tables = 0
-        for value in work:  # look-ups that share a table each have an operand for it
-            tables += value.table is not None
+        cdef Py_ssize_t i, count = len(values), stores = len(stage.stores), extras = 0
+        for value in work:  # each may have an operand of its own, for a table or a repeated row
+            extras += value.table is not None or value.source == FOLDED
         self.program, self.workspace, self.free_slots, self.late_stores = program, workspace, [], []
         program.instructions = <Instruction*>workspace.allocate((count + stores) * sizeof(Instruction))
-        program.operands = <Operand*>workspace.allocate((len(stage.loads) + stores + tables) * sizeof(Operand))
+        program.operands = <Operand*>workspace.allocate((len(stage.loads) + stores + extras) * sizeof(Operand))
         program.reductions = <Reduction*>workspace.allocate(stores * sizeof(Reduction))
-        program.slots = <Slot*>workspace.allocate((2 * count + stores + 1) * sizeof(Slot))
+        program.slots = <Slot*>workspace.allocate((2 * count + stores + extras + 1) * sizeof(Slot))
         self.next_step = <abi.Step*>workspace.allocate(2 * len(work) * sizeof(abi.Step))
         self.new_slot(-1)  # slot 0 means none
 
@@ -241,13 +241,18 @@ cdef class Emitter:
         cdef Task task = <Task>value.origin
         cdef Opcode opcode = task.opcode
         cdef Reduction* reduction = &self.program.reductions[self.program.reduction_count]
-        cdef Value argument = <Value>value.arguments[0]
+        cdef Value repeated = repeated_factor(value, self.program)
+        cdef Value second = <Value>value.arguments[len(value.arguments) - 1]
+        cdef Value argument = second if repeated is value.arguments[0] else <Value>value.arguments[0]
         cdef Reducer folder = reducer_for(opcode if argument.code == opcode.inputs[0] else counting(opcode))
-        cdef int slot = self.tile_of(argument)
-        cdef Value second = <Value>value.arguments[1] if len(value.arguments) == 2 else None
-        cdef int other = 0 if second is None else second.scalar_slot if value.pairing == SCALED_ROWS else 0
-        if second is not None and not other:
-            other = self.tile_of(second)
+        cdef int slot = self.tile_of(argument), other = 0
+        cdef Operand* operand
+        if repeated is not None:
+            operand = self.new_operand(<Access>repeated.origin)
+            other = operand.slot = self.new_slot(-1)
+            reduction.repeats_row = True
+        elif len(value.arguments) == 2:
+            other = second.scalar_slot if value.pairing == SCALED_ROWS and second.scalar_slot else self.tile_of(second)
         cdef Instruction* instruction = self.new_instruction(FOLD, 2)
         self.program.reduction_count += 1
         instruction.slots[0], instruction.slots[1], instruction.data = slot, other, reduction
@@ -274,7 +279,13 @@ cdef class Emitter:
     # ---- chains
 
     cdef void end_chain(self) noexcept:
+        cdef abi.Step* step
         if self.chain != NULL:
+            step = <abi.Step*>self.chain.data
+            while step + 1 < self.next_step:
+                if step.code == step[1].code == HORNER and not (step.keep or step.ending or step[1].source):
+                    step.ending = abi.AGAIN
+                step += 1
             (self.next_step - 1).ending |= abi.LAST
             self.chain, self.running = NULL, None
 

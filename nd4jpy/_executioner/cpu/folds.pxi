@@ -42,7 +42,7 @@ cdef inline void fold_rows(Reduction* reduction, char* totals, Py_ssize_t index,
     if reduction.scaled_row != NULL:
         reduction.scaled_row(tile, other, totals, extra, width, first)
     elif reduction.products != NULL:
-        reduction.products(tile, other, <char*>sums, rows, width)
+        reduction.products(tile, other, <char*>sums, rows, width, 0 if reduction.repeats_row else width)
         reduction.rows(<char*>sums, totals, extra, rows, rows, 1, 0)
     elif reduction.out.strides[reduction.out.ndim - 1] == 0:
         reduction.rows(tile, totals, other if other != NULL else extra, rows, rows, width, first)
@@ -68,7 +68,7 @@ cdef void fold(Reduction* reduction, Frame* frame, Tile* place, char* tile, char
         if reduction.products == NULL:
             reduction.whole_rows(tile, totals, totals, rows, rows, length, 0)
         else:
-            reduction.products(tile, other, totals, rows, length)
+            reduction.products(tile, other, totals, rows, length, 0 if reduction.repeats_row else length)
         divide_results(reduction, totals, rows)
         return
     if reduction.sharing == OWNED:
@@ -84,8 +84,9 @@ cdef void fold(Reduction* reduction, Frame* frame, Tile* place, char* tile, char
         rows = next_block(out, position, n, &width)
         first = (remainder(position, length) if along_rows
                  else remainder(quotient(position, length), out.shape[last - 1]) if last else 0)
+        offset = (first - remainder(place.position, length)) * reduction.input_size if reduction.repeats_row else done
         fold_rows(reduction, totals, (offset_of(out, position) - first_result) >> shift, tile + done,
-                  other + done if other != NULL else NULL, rows, width, first)
+                  other + offset if other != NULL else NULL, rows, width, first)
         done += rows * width * reduction.input_size
         position += rows * width
         n -= rows * width

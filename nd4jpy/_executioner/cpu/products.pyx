@@ -21,7 +21,9 @@ cdef enum:
     PACKED_BYTES = 128 << 10    # of the panels that stay in L2 together; or, in place, of the results
     DEPTH_IN_PLACE = 32         # each of these rows is a stream from memory
     BYTES_AHEAD = 256           # by which the prefetches lead in each stream
-    ROWS_IN_PLACE = 48          # with more on the left, packing repays itself
+    ROWS_IN_PLACE = 32          # with more on the left, packing repays itself
+    PANELS_BYTES = PACKED_BYTES + PACKED_BYTES // PACKED_DEPTH  # each has a spare row, for its last store
+    SLAB = 32                   # rows that are packed into all the panels at once, so that each is read as a stream
     LEAST_ROWS = 96             # of a share, since each share of the rows packs the same panels
     SHARES_A_THREAD = 4
     MULTIPLICATIONS_AN_ADDITION = 4     # in `parallel_work`, which counts additions that go through memory
@@ -40,9 +42,9 @@ cdef struct Product:
     Py_ssize_t* depth_offsets   # in the right factor
     Py_ssize_t* column_offsets
     char* right_end
-    bint in_place
+    bint in_place, has_distant_rows
     Py_ssize_t share_rows, share_columns, row_shares, column_shares, shares, next_share
-    char* panels                # PACKED_BYTES for each thread, and room for the last store
+    char* panels                # PANELS_BYTES for each thread
 
 
 cdef inline Py_ssize_t divide_up(Py_ssize_t a, Py_ssize_t b) noexcept nogil:
@@ -55,41 +57,47 @@ cdef void multiply_in_place(Product* product, Panel* panel, char** data, Py_ssiz
     cdef Py_ssize_t done = 0, end = width * product.itemsize, lead = min(BYTES_AHEAD, end)
     cdef Py_ssize_t step = product.strides[2][product.batch_axes]
     cdef char* result = data[0] + first * product.itemsize
+    cdef Py_ssize_t depth = DEPTH_IN_PLACE // (2 if rows <= tile_rows else 1)  # memory does better with fewer streams
     cdef char* left
     panel.right_step, panel.fetch_step, panel.columns = step, step, panel_bytes // product.itemsize
     while done < product.depth:
-        panel.depth, panel.adds = min(DEPTH_IN_PLACE, product.depth - done), done > 0
+        panel.depth, panel.adds = min(depth, product.depth - done), done > 0
         left, panel.right = data[1] + done * panel.left_step, data[2] + done * step + first * product.itemsize
         panel.fetch = <size_t>panel.right + lead
         product.multiply(panel, result, left, rows, (end - lead) // panel_bytes)
         # The last panels prefetch the first ones of the next rows.
-        panel.fetch, panel.right = <size_t>panel.right + DEPTH_IN_PLACE * step, panel.right + end - lead
+        panel.fetch, panel.right = <size_t>panel.right + depth * step, panel.right + end - lead
         product.multiply(panel, result + end - lead, left, rows, lead // panel_bytes)
-        done += DEPTH_IN_PLACE
+        done += depth
 
 
 cdef void multiply_packed(Product* product, Panel* panel, char** data, Py_ssize_t rows, Py_ssize_t first,
                           Py_ssize_t width, char* panels) noexcept nogil:
-    cdef Py_ssize_t lanes = panel_bytes // product.itemsize, count = divide_up(width, lanes)
+    cdef Py_ssize_t lanes = panel_bytes // product.itemsize, across = divide_up(width, lanes)
     cdef Py_ssize_t depth = divide_up(product.depth, divide_up(product.depth, PACKED_DEPTH))
-    cdef Py_ssize_t done = 0, row, i
+    cdef Py_ssize_t done = 0, row, slab, i
+    cdef Py_ssize_t slab_rows = SLAB if product.has_distant_rows else depth
     cdef char* left
     # Each call prefetches a row of the left factor's next tile.
     panel.right_step, panel.fetch_step = panel_bytes, panel.left_step
     while done < product.depth:
         panel.depth, panel.adds = min(depth, product.depth - done), done > 0
-        for i in range(count):
-            product.pack(panels + i * depth * panel_bytes, data[2], product.depth_offsets + done, panel.depth,
-                         product.column_offsets + first + i * lanes, min(lanes, width - i * lanes),
-                         product.right_end - data[2])
+        for slab in range(divide_up(panel.depth, slab_rows)):
+            row = slab * slab_rows
+            for i in range(across):
+                product.pack(panels + (i * (depth + 1) + row) * panel_bytes, data[2],
+                             product.depth_offsets + done + row, min(slab_rows, panel.depth - row),
+                             product.column_offsets + first + i * lanes, min(lanes, width - i * lanes),
+                             product.right_end - data[2])
         row = 0
         while row < rows:
             left = data[1] + row * panel.left_row + done * panel.left_step
-            for i in range(count):
+            for i in range(across):
                 panel.fetch = <size_t>left + (tile_rows + min(i, tile_rows - 1)) * panel.left_row
-                if i == count - 1 and panel.left_step == product.itemsize:
-                    fetch_rows(panel, tile_rows - count)
-                panel.right, panel.columns = panels + i * depth * panel_bytes, min(lanes, width - i * lanes)
+                if i == across - 1 and panel.left_step == product.itemsize:
+                    fetch_rows(panel, tile_rows - across)
+                panel.right = panels + i * (depth + 1) * panel_bytes
+                panel.columns = min(lanes, width - i * lanes)
                 product.multiply(panel, data[0] + row * panel.result_row + (first + i * lanes) * product.itemsize, left,
                                  min(tile_rows, rows - row), 1)
             row += tile_rows
@@ -131,10 +139,10 @@ cdef void run_share(Product* product, Py_ssize_t share, char* panels) noexcept n
 cdef void run_shares(void* argument, int thread) noexcept nogil:
     cdef Product* product = <Product*>argument
     cdef Py_ssize_t share = atomic_add(&product.next_share, 1)
-    cdef char* panels = product.panels + thread * (PACKED_BYTES + panel_bytes)
+    cdef char* panels = product.panels + thread * PANELS_BYTES
     cdef Py_ssize_t lanes = panel_bytes // product.itemsize
     if product.columns % lanes:  # lanes that are not filled must hold nothing that is slow to multiply
-        memset(panels, 0, min(PACKED_BYTES, divide_up(product.share_columns, lanes) * product.depth * panel_bytes))
+        memset(panels, 0, min(PANELS_BYTES, divide_up(product.share_columns, lanes) * (product.depth + 1) * panel_bytes))
     while share < product.shares:
         run_share(product, share, panels)
         share = atomic_add(&product.next_share, 1)
@@ -228,7 +236,7 @@ def multiply(cnp.ndarray out not None, cnp.ndarray left not None, cnp.ndarray ri
     cdef Py_ssize_t items = length_of(out, 0, product.batch_axes)
     cdef double work = <double>cnp.PyArray_SIZE(out) * product.depth / MULTIPLICATIONS_AN_ADDITION
     cdef int threads = <int>min(<double>thread_limit(), 1 + work / max(tune.parallel_work, 1))
-    cdef Py_ssize_t panels = threads * (PACKED_BYTES + panel_bytes)
+    cdef Py_ssize_t panels = threads * PANELS_BYTES
     share_out(&product, items, threads)
     product.panels = take_block(panels + (product.depth + product.columns) * sizeof(Py_ssize_t))
     if product.panels == NULL:
@@ -237,6 +245,7 @@ def multiply(cnp.ndarray out not None, cnp.ndarray left not None, cnp.ndarray ri
     product.column_offsets = product.depth_offsets + product.depth
     list_offsets(product.depth_offsets, right, first_depth, first_column)
     list_offsets(product.column_offsets, right, first_column, right.ndim)
+    product.has_distant_rows = product.depth > 1 and abs(product.depth_offsets[1]) >= 4 * panel_bytes
     with nogil:
         run_job(run_shares, &product, <int>min(threads, product.shares))
     give_block(product.panels)

@@ -66,6 +66,7 @@ cdef struct Reduction:
     char identity[8]
     double divisor
     bint compensated, indexed, ordered, scatters
+    bint repeats_row            # the second factor is one row for the whole tile, read where it is
 
 cdef enum Action:
     RUN_KERNEL

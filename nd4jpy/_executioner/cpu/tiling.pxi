@@ -51,27 +51,44 @@ cdef int choose_tiles(Program* program, Stage stage, list values, const Limits* 
     if unit > tile:
         unit = short_row
     program.span = program.tile = min(tile // unit * unit, program.period)
-    if short_row == 1 and needs_no_registers(program, values):
+    if needs_no_registers(program, values):
         program.span = program.tile = min(program.tile * LONGER_WITHOUT_REGISTERS, program.period)
-    if short_row > 1 and tolerates_gaps(values):
+    elif short_row > 1 and tolerates_gaps(values):
         leave_gaps(program, stage, accesses, tile)
     return 0
+
+
+cdef Value repeated_factor(Value fold, Program* program):
+    """Of a sum along rows of two arrays, one that is the same contiguous row throughout each tile; or None."""
+    cdef Layout layout, totals = (<Task>fold.origin).totals.layout
+    cdef Value factor
+    if len(fold.arguments) != 2 or fold.arguments[0] is fold.arguments[1] or totals.strides[totals.ndim - 1]:
+        return None
+    for factor in fold.arguments:
+        if factor.source == LOADED and reach_of(<Access>factor.origin, program) == REPEATED:
+            layout = (<Access>factor.origin).layout
+            if (layout.strides[layout.ndim - 1] == layout.itemsize
+                    and layout.shape[layout.ndim - 1] == totals.shape[totals.ndim - 1]):
+                return factor
+    return None
 
 
 cdef bint needs_no_registers(Program* program, list values) except -1:
     """Whether it only sums pairs of arrays that are read where they are."""
     cdef Value value, argument
     cdef Layout totals
+    cdef Py_ssize_t width
     for value in values:
         if value.source == LOADED and value.stores is None:
             continue
         if value.source != FOLDED or len(value.arguments) != 2 or (<Task>value.origin).totals.anywhere:
             return False
         totals = (<Task>value.origin).totals.layout
-        if totals.shape[totals.ndim - 1] % program.period:
-            return False
+        width = totals.shape[totals.ndim - 1]
+        if width % program.period and (width < 2 * LONGER_WITHOUT_REGISTERS or value.pairing == SCALED_ROWS):
+            return False  # a tile would have more rows than a fold has room for
         for argument in value.arguments[:1 if value.pairing == SCALED_ROWS else 2]:
-            if reach_of(<Access>argument.origin, program) != DIRECT:
+            if reach_of(<Access>argument.origin, program) != DIRECT and argument is not repeated_factor(value, program):
                 return False
     return True
 

@@ -287,7 +287,7 @@ cdef Window window_of(Usage usage, list touches):
     cdef Stage stage
     cdef Touch touch
     cdef list lefts = [], rights = []
-    for stage, touch in touches:
+    for _, touch in touches:
         window.pitch = window.pitch or touch.pitch
     for stage, touch in touches:
         if (window.pitch == 0 or touch.access.anywhere or touch.rows > 1 and touch.pitch != window.pitch

@@ -7,7 +7,7 @@ cdef object default_ufunc_override = ndarray.__array_ufunc__, default_function_o
 cdef object default_finalizer = ndarray.__array_finalize__
 cdef frozenset EXPANDING = frozenset({np.outer, np.meshgrid, np.where, np.einsum})  # small arrays give large ones
 cdef frozenset WRITERS = dispatch.WRITERS
-cdef Py_ssize_t SHORT_VECTOR = matrices.SHORT_VECTOR, FEW_ROWS = matrices.FEW_ROWS
+cdef Py_ssize_t SHORT_VECTOR = matrices.SHORT_VECTOR, FEW_ROWS = matrices.FEW_ROWS, MANY_COLUMNS = matrices.MANY_COLUMNS
 cdef object prototype = None    # makes the factories' forms give stand-ins
 
 
@@ -56,8 +56,11 @@ cdef bint is_for_blas(Survey* survey, tuple operands) except -1:
     cdef cnp.ndarray a = <cnp.ndarray>operands[0], b = <cnp.ndarray>operands[1]
     if a.ndim + b.ndim == 3 and max(cnp.PyArray_NBYTES(a), cnp.PyArray_NBYTES(b)) >= tune.uncached_bytes:
         return False
-    if a.ndim == b.ndim == 2 and 1 < a.shape[0] <= FEW_ROWS and cnp.PyArray_NBYTES(b) >= tune.large_bytes:
-        return False
+    if a.ndim == b.ndim == 2 and 1 < a.shape[0] <= FEW_ROWS and b.shape[1] >= MANY_COLUMNS:
+        # BLAS would mostly copy the right factor or clear the result, and its threads then spin through later passes.
+        if cnp.PyArray_NBYTES(b) >= 4 * tune.large_bytes or (
+                b.shape[0] <= SHORT_VECTOR and a.shape[0] * cnp.PyArray_SIZE(b) >= tune.sure_size):
+            return False
     return a.ndim <= 2 and (b.ndim == 2 or b.ndim == 1 and b.shape[0] > SHORT_VECTOR)
 
 

@@ -14,10 +14,12 @@ from ..core import Array
 from .dispatch import Declined, can_wait, implements, require
 
 SHORT_VECTOR = 8  # a product with one no longer is quicker in the pass than in BLAS
-FEW_ROWS = 48  # with no more on the left, BLAS spends much of its time on copying the right factor
+FEW_ROWS = 32  # with no more on the left, BLAS spends much of its time on copying the right factor
+MANY_COLUMNS = 128  # with fewer, our threads cannot share out that factor's rows
 _THIN = 4  # a product is quicker in the pass if two of its three lengths are no greater
+_PAGE, _ROWS_AT_ANY_STRIDE = 4096, 12  # rows a page apart share a set of L1, so they cannot be read again and again
 _SMALL_PRODUCT = 1 << 24  # multiplications, which BLAS would not share well between threads
-_LEAST_LENGTH = 16  # of the other axes, for our kernel's loops to repay starting them
+_LEAST_LENGTH = 16  # for our kernel's loops to repay starting them
 
 
 def listed(operand: Any) -> Any:
@@ -75,33 +77,24 @@ def queue_product(a: Any, b: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) 
     return core.defer("matmul", _multiply_into, (a, b), shape, dtype, not shape)
 
 
-def _multiply_thin(out: Any, a: Any, b: Any) -> bool:
-    """Sets `out` by our own kernel, if that is quicker than BLAS for these shapes."""
+def _suits_our_kernel(out: Any, a: Any, b: Any) -> bool:
     if a.ndim < 2 or b.ndim < 2 or not (a.dtype == b.dtype == out.dtype and out.dtype.char in "fd"):
         return False
     rows, (depth, columns) = a.shape[-2], b.shape[-2:]
-    if columns < _LEAST_LENGTH or out.size * depth < max(tuning.small_size, 1):
+    if out.size * depth < max(tuning.small_size, 1) or not (a.flags.aligned and b.flags.aligned):
         return False
-    if not (a.flags.aligned and b.flags.aligned):
-        return False
-    is_batch_of_small = out.size > rows * columns and rows * depth * columns <= _SMALL_PRODUCT
-    if (1 < rows <= FEW_ROWS and b.strides[-1] == b.itemsize and rows * depth >= _LEAST_LENGTH) or (
-        is_batch_of_small and min(rows, depth) >= _LEAST_LENGTH
-    ):
-        multiply(out, a, b)
-    elif SHORT_VECTOR <= rows <= FEW_ROWS and b.strides[-2] == b.itemsize and depth >= _LEAST_LENGTH * _LEAST_LENGTH:
-        flipped = np.empty(out.mT.shape, out.dtype)  # as in `x @ weights.T`
-        multiply(flipped, b.mT, a.mT)
-        out[...] = flipped.mT
-    else:
-        return False
-    return True
+    if 1 < rows <= FEW_ROWS and columns >= MANY_COLUMNS and b.strides[-1] == b.itemsize:
+        return bool(rows * depth >= _LEAST_LENGTH and (rows <= _ROWS_AT_ANY_STRIDE or b.strides[-2] % _PAGE))
+    is_batch = out.size > rows * columns
+    return bool(is_batch and min(rows, depth, columns) >= _LEAST_LENGTH and rows * depth * columns <= _SMALL_PRODUCT)
 
 
 def _multiply_into(out: Any, a: Any, b: Any) -> None:
     if a.ndim > 2 and b.ndim == 2 and a.flags.c_contiguous:  # one product, so that b is read once
         a, out = a.reshape(-1, a.shape[-1]), out.reshape(-1, out.shape[-1])
-    if not _multiply_thin(out, a, b):
+    if _suits_our_kernel(out, a, b):
+        multiply(out, a, b)
+    else:
         np.matmul(a, b, out=out)
 
 

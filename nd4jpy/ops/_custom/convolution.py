@@ -25,6 +25,8 @@ from .sliding import SlidingOp, Sweep, is_channels_last, padded, positions_of
 
 # The columns unfolded at once. Smaller blocks stay in cache, but make BLAS pack the weights more often.
 BLOCK_BYTES = 2 << 20
+# Our kernel's vectors hold positions of one sample, so with fewer they would be nearly empty.
+LEAST_POSITIONS = 4
 # Beyond this many taps, queueing an op for each costs more than unfolding.
 MOST_SHIFTED_VIEWS = 81
 
@@ -60,7 +62,7 @@ def _matrices(w: np.ndarray, groups: int) -> np.ndarray:
 
 def _convolve(sweeps: Sequence[Sweep], groups: int, out: np.ndarray, x: np.ndarray, w: np.ndarray) -> None:
     weights, results, windows = _matrices(w, groups), _grouped(out, groups), _windows(x, sweeps)
-    if out.dtype.char in "fd" and x.flags.aligned and w.flags.aligned:
+    if out.dtype.char in "fd" and results.shape[-1] >= LEAST_POSITIONS and x.flags.aligned and w.flags.aligned:
         by_group = windows.reshape(len(x), groups, -1, *windows.shape[2:])  # splitting an axis never copies
         multiply(results, weights, by_group, 1 + len(sweeps), len(sweeps))
         return
