@@ -33,7 +33,7 @@ _MOST_SHOWN = 40
 
 @dataclass(frozen=True)
 class PassSummary:
-    """One sweep over memory."""
+    """One trip through memory."""
 
     ops: tuple[str, ...]
     elements: int

@@ -10,7 +10,7 @@ from nd4jpy._executioner.planner.limits cimport Limits
 @cython.final
 @cython.no_gc
 cdef class Plan:
-    # A meta op: one sweep over memory, or one whole-array call. It names ops, buffers and constants by their
+    # A meta op: one trip through memory, or one whole-array call. It names ops, buffers and constants by their
     # numbers in the descriptor, so it holds no user data and serves any batch with an equal one.
     cdef list ops, reads, writes
     cdef Workspace workspace        # None for a whole-array call; its bindings index `reads + writes`

@@ -1,8 +1,8 @@
 # A compiled pass, as plain data that runs without the GIL.
 #
 # A pass is cut into rows. Threads claim chunks of rows and take each chunk through every stage, a block of rows
-# at a time. A stage is a flat loop, run tile by tile by a small register machine. Chunks and tiles depend on the
-# shapes alone, so results do not depend on the number of threads.
+# at a time. A stage is a flat loop, run tile by tile by a small register machine. Where there is a reduction, chunks
+# and tiles depend on the shapes alone, so results do not depend on the number of threads.
 #
 # The Plan object owns every struct here. Each thread has a scratch area of its own; fields named `*_at` are
 # offsets into it.
