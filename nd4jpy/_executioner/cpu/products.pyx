@@ -23,6 +23,7 @@ cdef enum:
     BYTES_AHEAD = 256           # by which the prefetches lead in each stream
     ROWS_IN_PLACE = 32          # with more on the left, packing repays itself
     PANELS_BYTES = PACKED_BYTES + PACKED_BYTES // PACKED_DEPTH  # each has a spare row, for its last store
+    MOST_PACKED_COLUMNS = PACKED_BYTES // PACKED_DEPTH // 4
     SLAB = 32                   # rows that are packed into all the panels at once, so that each is read as a stream
     LEAST_ROWS = 96             # of a share, since each share of the rows packs the same panels
     SHARES_A_THREAD = 4
@@ -40,7 +41,9 @@ cdef struct Product:
     int batch_axes
     Py_ssize_t rows, depth, columns, itemsize
     Py_ssize_t* depth_offsets   # in the right factor
-    Py_ssize_t* column_offsets
+    Py_ssize_t* column_shape    # of that factor's last axes
+    Py_ssize_t* column_strides
+    int column_axes
     char* right_end
     bint in_place, has_distant_rows
     Py_ssize_t share_rows, share_columns, row_shares, column_shares, shares, next_share
@@ -71,13 +74,30 @@ cdef void multiply_in_place(Product* product, Panel* panel, char** data, Py_ssiz
         done += depth
 
 
+cdef void list_columns(Py_ssize_t* offsets, Product* product, Py_ssize_t first, Py_ssize_t width) noexcept nogil:
+    cdef int axis, last = product.column_axes - 1
+    cdef Py_ssize_t i, rest, left_in_row = 0
+    for i in range(width):
+        if left_in_row:
+            offsets[i] = offsets[i - 1] + product.column_strides[last]
+        else:
+            offsets[i], rest = 0, first + i
+            left_in_row = product.column_shape[last] - rest % product.column_shape[last]
+            for axis in range(last, -1, -1):
+                offsets[i] += rest % product.column_shape[axis] * product.column_strides[axis]
+                rest //= product.column_shape[axis]
+        left_in_row -= 1
+
+
 cdef void multiply_packed(Product* product, Panel* panel, char** data, Py_ssize_t rows, Py_ssize_t first,
                           Py_ssize_t width, char* panels) noexcept nogil:
     cdef Py_ssize_t lanes = panel_bytes // product.itemsize, across = divide_up(width, lanes)
     cdef Py_ssize_t depth = divide_up(product.depth, divide_up(product.depth, PACKED_DEPTH))
     cdef Py_ssize_t done = 0, row, slab, i
     cdef Py_ssize_t slab_rows = SLAB if product.has_distant_rows else depth
+    cdef Py_ssize_t columns[<int>MOST_PACKED_COLUMNS]
     cdef char* left
+    list_columns(columns, product, first, width)
     # Each call prefetches a row of the left factor's next tile.
     panel.right_step, panel.fetch_step = panel_bytes, panel.left_step
     while done < product.depth:
@@ -87,8 +107,7 @@ cdef void multiply_packed(Product* product, Panel* panel, char** data, Py_ssize_
             for i in range(across):
                 product.pack(panels + (i * (depth + 1) + row) * panel_bytes, data[2],
                              product.depth_offsets + done + row, min(slab_rows, panel.depth - row),
-                             product.column_offsets + first + i * lanes, min(lanes, width - i * lanes),
-                             product.right_end - data[2])
+                             columns + i * lanes, min(lanes, width - i * lanes), product.right_end - data[2])
         row = 0
         while row < rows:
             left = data[1] + row * panel.left_row + done * panel.left_step
@@ -141,8 +160,9 @@ cdef void run_shares(void* argument, int thread) noexcept nogil:
     cdef Py_ssize_t share = atomic_add(&product.next_share, 1)
     cdef char* panels = product.panels + thread * PANELS_BYTES
     cdef Py_ssize_t lanes = panel_bytes // product.itemsize
+    cdef Py_ssize_t used = divide_up(product.share_columns, lanes) * (product.depth + 1) * panel_bytes
     if product.columns % lanes:  # lanes that are not filled must hold nothing that is slow to multiply
-        memset(panels, 0, min(PANELS_BYTES, divide_up(product.share_columns, lanes) * (product.depth + 1) * panel_bytes))
+        memset(panels, 0, min(PANELS_BYTES, used))
     while share < product.shares:
         run_share(product, share, panels)
         share = atomic_add(&product.next_share, 1)
@@ -216,6 +236,8 @@ cdef int describe(Product* product, cnp.ndarray out, cnp.ndarray left, cnp.ndarr
     product.multiply, product.pack = <Multiplier><size_t>multiplier, <Packer><size_t>packer
     product.batch_axes, product.batch_shape = last - 1, <Py_ssize_t*>out.shape
     product.data[0], product.data[1], product.data[2] = out.data, left.data, right.data
+    product.column_shape, product.column_axes = <Py_ssize_t*>right.shape + first_column, right.ndim - first_column
+    product.column_strides = <Py_ssize_t*>right.strides + first_column
     product.right_end = right.data + product.itemsize
     for axis in range(right.ndim):
         product.right_end += max(right.strides[axis], 0) * (right.shape[axis] - 1)
@@ -238,13 +260,11 @@ def multiply(cnp.ndarray out not None, cnp.ndarray left not None, cnp.ndarray ri
     cdef int threads = <int>min(<double>thread_limit(), 1 + work / max(tune.parallel_work, 1))
     cdef Py_ssize_t panels = threads * PANELS_BYTES
     share_out(&product, items, threads)
-    product.panels = take_block(panels + (product.depth + product.columns) * sizeof(Py_ssize_t))
+    product.panels = take_block(panels + product.depth * sizeof(Py_ssize_t))
     if product.panels == NULL:
         raise MemoryError("unable to allocate the panels of a matrix product")
     product.depth_offsets = <Py_ssize_t*>(product.panels + panels)
-    product.column_offsets = product.depth_offsets + product.depth
     list_offsets(product.depth_offsets, right, first_depth, first_column)
-    list_offsets(product.column_offsets, right, first_column, right.ndim)
     product.has_distant_rows = product.depth > 1 and abs(product.depth_offsets[1]) >= 4 * panel_bytes
     with nogil:
         run_job(run_shares, &product, <int>min(threads, product.shares))
