@@ -20,7 +20,8 @@ def random_tuning(random):
     """Mostly the tiny sizes, each sometimes changed so that they do not always divide each other in the same way."""
     changes = {"small_size": [30, 200], "tile_bytes": [128, 512], "min_run": [2, 16], "block_size": [5, 64, 300],
                "chunk_size": [7, 100, 2000], "wide_columns": [4, 64], "max_row_size": [8, 400, 5000],
-               "stream_bytes": [1 << 20], "max_queued_ops": [5, 23], "max_retained_bytes": [2000]}  # fmt: skip
+               "stream_bytes": [1 << 20], "large_bytes": [1 << 20], "sweep_size": [20],
+               "max_queued_ops": [5, 23], "max_retained_bytes": [2000]}  # fmt: skip
     chosen = {name: random.choice(values) for name, values in changes.items() if random.random() < 0.2}
     return TINY | chosen | {"threads": random.choice([1, 2, 3])}
 

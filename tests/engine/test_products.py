@@ -28,7 +28,7 @@ def whole_numbers(dtype, *shape):
 @both_widths
 @pytest.mark.parametrize("threads", [1, 3])
 def test_the_kernel_fills_its_result_and_nothing_beside(dtype, threads):
-    sizes = itertools.product([1, 5, 6, 7, 13, 49, 200], [1, 31, 33, 300], [1, 3, 8, 16, 17, 40, 64, 130, 300])
+    sizes = itertools.product([1, 5, 6, 7, 13, 49, 200], [1, 31, 33, 300, 2100], [1, 3, 8, 16, 17, 40, 64, 130, 300])
     with tuned(threads=threads, parallel_work=0):
         for turn, (rows, depth, columns) in enumerate(sizes):
             a, b = whole_numbers(dtype, rows, depth), whole_numbers(dtype, depth, columns)
@@ -47,6 +47,12 @@ def test_the_kernel_keeps_special_values_in_their_places(dtype):
         multiply(out := np.empty((rows, 37), dtype), a, b)
         with np.errstate(invalid="ignore"):
             np.testing.assert_array_equal(out, (a[:, :, None] * b).sum(1))
+
+
+def test_a_deep_product_stays_accurate():
+    a, b = np.full((4, 100_003), 0.1, "f4"), np.ones((100_003, 37), "f4")
+    multiply(out := np.empty((4, 37), "f4"), a, b)
+    np.testing.assert_allclose(out, 100_003 * float(a[0, 0]), rtol=4e-6)
 
 
 def test_the_kernels_bits_do_not_depend_on_the_threads():
@@ -111,25 +117,27 @@ def test_the_other_simd_levels(level):
     assert run.returncode == 0, run.stdout
 
 
+# Each with the orders of the matrix in which it shares a pass.
 PAIRS = {
-    "a gradient": (lambda a, x, y: a.T @ (a @ x - y), True),
-    "independent": (lambda a, x, y: (y @ a, a @ x), True),
-    "strided vectors": (lambda a, x, y: (np.dot(y[::-1], a), np.dot(a, x[::-1])), True),
-    "alone": (lambda a, x, y: a @ x, False),
-    "the same way twice": (lambda a, x, y: (a @ x, (x + 1) @ a.T), False),
+    "a gradient": (lambda a, x, y: a.T @ (a @ x - y), "C"),
+    "the other way round": (lambda a, x, y: a @ (y @ a), "F"),
+    "independent": (lambda a, x, y: (y @ a, a @ x), "CF"),
+    "strided vectors": (lambda a, x, y: (np.dot(y[::-1], a), np.dot(a, x[::-1])), "CF"),
+    "alone": (lambda a, x, y: a @ x, ""),
+    "the same way twice": (lambda a, x, y: (a @ x, (x + 1) @ a.T), ""),
 }
 
 
 @both_widths
 @pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize(("function", "shares"), PAIRS.values(), ids=PAIRS)
-def test_a_pair_of_vector_products_reads_the_matrix_once(function, shares, order, dtype):
+@pytest.mark.parametrize(("function", "orders"), PAIRS.values(), ids=PAIRS)
+def test_a_pair_of_vector_products_reads_the_matrix_once(function, orders, order, dtype):
     arguments = whole_numbers(dtype, 90, 30).copy(order), whole_numbers(dtype, 30), whole_numbers(dtype, 90)
     with tuned(threads=3, **TINY | {"uncached_bytes": 1000, "max_row_size": 100, "wide_columns": 100}):
         assert_same(nd.fuse(function)(*arguments), function(*arguments), exact=True)
         report = nd.explain(function, *arguments)
-    assert any("matmul" in each.ops for each in report.passes) != shares
-    if shares and order == "C":
+    assert any("matmul" in each.ops for each in report.passes) != (order in orders)
+    if order in orders:
         assert sum(each.bytes_read for each in report.passes) < 1.5 * arguments[0].nbytes
 
 

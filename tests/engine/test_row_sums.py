@@ -61,3 +61,9 @@ def test_every_pair_of_rows(shape, blocks, dtype, stats):
             with tuned(threads=3, parallel_work=0, **blocks):
                 assert_same(nd.fuse(function)(*arguments), function(*arguments), exact=True)
     assert stats.passes > 0 and stats.fallbacks == 0
+
+
+def test_the_first_wide_rows_are_added_in_numpys_order(dtype, engine):
+    a = np.zeros((64, 10_000), dtype)
+    a[0], a[1], a[2:16] = 1e20, -1e20, 1
+    np.testing.assert_array_equal(nd.fuse(lambda: a.sum(0))(), 14)

@@ -71,6 +71,7 @@ def flat(u, v):
 
 
 SETTINGS = [TINY, {**TINY, "tile_bytes": 4096, "min_run": 192, "block_size": 100}, {**TINY, "block_size": 1}]
+SETTINGS += [{**TINY, "large_bytes": 1 << 20}]
 
 
 def outcome(function, shape, dtype="f8"):
@@ -87,6 +88,29 @@ def test_one_pass_gives_numpys_bits(function, shape, dtype, settings):
         counters.reset()
         assert_same(outcome(nd.fuse(function), shape, dtype), outcome(function, shape, dtype), exact=True)
     assert counters.passes == 1 and counters.fallbacks == 0
+
+
+def swap_walls(u, v):
+    u *= 2
+    u[0] = u[-1]
+    u[-1] = 0
+    v += 1
+    v[-1] = v[1]
+    v[0] = v[-1] + 1
+
+
+def reshape_staggered(u, v):
+    doubled = u * 2
+    v += 1
+    v.reshape(v.shape[::-1])[:] *= 2
+    return doubled, doubled.reshape(u.shape[::-1]) + 1
+
+
+@pytest.mark.parametrize("function", [swap_walls, reshape_staggered, with_walls, fluxes, padded])
+@pytest.mark.parametrize("shape", [(100, 120), (300, 320), (500, 530)])
+def test_stages_that_are_kept_apart_stay_in_order(function, shape, stats):
+    assert_same(outcome(nd.fuse(function), shape), outcome(function, shape), exact=True)
+    assert stats.passes > 0 and stats.fallbacks == 0
 
 
 def random_stencils(seed, shape):

@@ -9,7 +9,9 @@ import pytest
 
 import nd4jpy as nd
 from nd4jpy import ops
+from nd4jpy._base.peak_memory import peak_memory
 from nd4jpy._executioner import counters, tuning
+from nd4jpy.ops._custom.indexing import ScatterAdd
 from nd4jpy.ops._custom.shapes import ShapeOf
 
 RUNS = 6
@@ -186,3 +188,11 @@ def test_threads_share_a_graph():
     with ThreadPoolExecutor(4) as pool:
         for found, wanted in zip(pool.map(y.eval, feeds * 3), expected * 3, strict=True):
             np.testing.assert_allclose(found, wanted, atol=1e-12)
+
+
+def test_a_trial_does_not_fill_all_that_a_column_spans():
+    sd = nd.SameDiff()
+    total = ScatterAdd(sd.placeholder("x", (None,)), sd.placeholder("u", (None,)), np.array([2, 0, 2]), key=["input"]).z
+    feeds = {"x": np.zeros((64, 1_000_000))[:, 0], "u": np.ones(3)}
+    results, peak = peak_memory(lambda: [total.eval(feeds) for _ in range(4)])
+    assert all(result[:3].tolist() == [1, 0, 2] for result in results) and peak < 100 << 20

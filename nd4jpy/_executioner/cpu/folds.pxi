@@ -159,7 +159,7 @@ cdef void merge_reduction(Reduction* reduction, Py_ssize_t chunks) noexcept nogi
     for chunk in range(chunks):
         partial = partial_totals(reduction, chunk)
         settle_totals(reduction, partial, n)
-        reduction.merge(partial, merged, extras, n, 1, n, chunk if reduction.indexed else 0)
+        reduction.merge(partial, merged, extras, n, 1, n, chunk if reduction.indexed else -1)  # -1 compensates
     if reduction.indexed:  # so far each position is the number of the winning chunk
         for i in range(n):
             winners[i] = (<int64_t*>extras_of(reduction, partial_totals(reduction, winners[i])))[i]

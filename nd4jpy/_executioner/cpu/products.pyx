@@ -20,6 +20,7 @@ cdef enum:
     PACKED_DEPTH = 256          # rows of a panel, so that the left factor's tile stays in L1
     PACKED_BYTES = 128 << 10    # of the panels that stay in L2 together; or, in place, of the results
     DEPTH_IN_PLACE = 32         # each of these rows is a stream from memory
+    STRETCH = 1024              # of those rows, before their sum joins the result
     BYTES_AHEAD = 256           # by which the prefetches lead in each stream
     ROWS_IN_PLACE = 32          # with more on the left, packing repays itself
     PANELS_BYTES = PACKED_BYTES + PACKED_BYTES // PACKED_DEPTH  # each has a spare row, for its last store
@@ -54,24 +55,51 @@ cdef inline Py_ssize_t divide_up(Py_ssize_t a, Py_ssize_t b) noexcept nogil:
     return (a + b - 1) // b
 
 
+ctypedef fused real:
+    float
+    double
+
+
+cdef void add_rows(real* target, Py_ssize_t target_row, const real* source, Py_ssize_t rows,
+                   Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t row, i
+    for row in range(rows):
+        for i in range(width):
+            target[i] += source[row * width + i]
+        target = <real*>(<char*>target + target_row)
+
+
 cdef void multiply_in_place(Product* product, Panel* panel, char** data, Py_ssize_t rows, Py_ssize_t first,
-                            Py_ssize_t width) noexcept nogil:
-    """`width` is a whole number of panels."""
-    cdef Py_ssize_t done = 0, end = width * product.itemsize, lead = min(BYTES_AHEAD, end)
-    cdef Py_ssize_t step = product.strides[2][product.batch_axes]
+                            Py_ssize_t width, char* spare) noexcept nogil:
+    """`width` is a whole number of panels. Stretches of the depth are summed apart, to be as accurate as BLAS."""
+    cdef Py_ssize_t stretch, result_row = panel.result_row
     cdef char* result = data[0] + first * product.itemsize
+    cdef char* right = data[2] + first * product.itemsize
+    multiply_stretch(product, panel, result, data[1], right, rows, width, 0)
+    panel.result_row = width * product.itemsize
+    for stretch in range(1, divide_up(product.depth, STRETCH)):
+        multiply_stretch(product, panel, spare, data[1], right, rows, width, stretch * STRETCH)
+        if product.itemsize == 4:
+            add_rows(<float*>result, result_row, <float*>spare, rows, width)
+        else:
+            add_rows(<double*>result, result_row, <double*>spare, rows, width)
+    panel.result_row = result_row
+
+
+cdef void multiply_stretch(Product* product, Panel* panel, char* result, char* left, char* right, Py_ssize_t rows,
+                           Py_ssize_t width, Py_ssize_t done) noexcept nogil:
+    cdef Py_ssize_t end = width * product.itemsize, lead = min(BYTES_AHEAD, end)
+    cdef Py_ssize_t step = product.strides[2][product.batch_axes], stop = min(done + STRETCH, product.depth)
     cdef Py_ssize_t depth = DEPTH_IN_PLACE // (2 if rows <= tile_rows else 1)  # memory does better with fewer streams
-    cdef char* left
-    panel.right_step, panel.fetch_step, panel.columns = step, step, panel_bytes // product.itemsize
-    while done < product.depth:
-        panel.depth, panel.adds = min(depth, product.depth - done), done > 0
-        left, panel.right = data[1] + done * panel.left_step, data[2] + done * step + first * product.itemsize
+    panel.right_step, panel.fetch_step, panel.columns, panel.adds = step, step, panel_bytes // product.itemsize, False
+    while done < stop:
+        panel.depth, panel.right = min(depth, stop - done), right + done * step
         panel.fetch = <size_t>panel.right + lead
-        product.multiply(panel, result, left, rows, (end - lead) // panel_bytes)
+        product.multiply(panel, result, left + done * panel.left_step, rows, (end - lead) // panel_bytes)
         # The last panels prefetch the first ones of the next rows.
         panel.fetch, panel.right = <size_t>panel.right + depth * step, panel.right + end - lead
-        product.multiply(panel, result + end - lead, left, rows, lead // panel_bytes)
-        done += depth
+        product.multiply(panel, result + end - lead, left + done * panel.left_step, rows, lead // panel_bytes)
+        done, panel.adds = done + depth, True
 
 
 cdef void list_columns(Py_ssize_t* offsets, Product* product, Py_ssize_t first, Py_ssize_t width) noexcept nogil:
@@ -150,7 +178,7 @@ cdef void run_share(Product* product, Py_ssize_t share, char* panels) noexcept n
     panel.left_row, panel.left_step = product.strides[1][product.batch_axes], product.strides[1][product.batch_axes + 1]
     if product.in_place:
         whole = width - width % (panel_bytes // product.itemsize)
-        multiply_in_place(product, &panel, data, rows, first, whole)
+        multiply_in_place(product, &panel, data, rows, first, whole, panels)
     if whole < width:
         multiply_packed(product, &panel, data, rows, first + whole, width - whole, panels)
 

@@ -101,6 +101,7 @@ cdef class Batch:
     cdef int visits
     # What the op being placed has to wait for.
     cdef int earliest
+    cdef int continued          # the position of the last stage that it may share but not precede, or -1
     cdef Cut cut
 
     cdef int plan(self, Descriptor descriptor, const Limits* limits) except -1

@@ -296,7 +296,7 @@ cdef class Batch:
     cdef int schedule(self, Task task, list companions) except -1:
         cdef Task companion
         self.visits += 1
-        self.earliest, self.cut = 0, NO_CUT
+        self.earliest, self.cut, self.continued = 0, NO_CUT, -1
         for companion in companions:
             if companion.home is None:
                 self.wait_for_inputs(companion)
@@ -315,6 +315,8 @@ cdef class Batch:
         """Keeps the op being placed out of the stages before `stage`, and out of that too if there is a cut."""
         if stage is not None and stage.size < 0 and cut == NO_CUT:  # no op can share a whole-array op's stage
             cut = WHOLE_ARRAY_OP
+        if stage is not None and cut == NO_CUT:
+            self.continued = max(self.continued, stage.position)
         if stage is not None and stage.position + (cut != NO_CUT) >= self.earliest + (cut == NO_CUT):
             self.earliest, self.cut = stage.position + (cut != NO_CUT), cut
 
@@ -351,7 +353,8 @@ cdef class Batch:
         cdef Stage stage
         for position in range(self.earliest, end if size >= 0 else 0):
             stage = <Stage>self.stages[position]
-            if stage.size == size and not would_hinder_sweep(stage.founder, task, self.limits):
+            if stage.size == size and (position == self.continued
+                                       or not would_hinder_sweep(stage.founder, task, self.limits)):
                 if stage.spills < MAX_SPILLS:
                     return stage
                 cut = CROWDED
@@ -359,7 +362,9 @@ cdef class Batch:
         stage.size, stage.cut, stage.founder = size, cut, task
         # A small result goes early, where it does not hold back the large loops that broadcast it.
         cdef bint small = bytes_of(task.out.usage) < self.limits.large_bytes
-        cdef int start = self.earliest if small and is_elementwise(task.opcode) and cut != CROWDED else end
+        cdef int start = max(self.earliest, self.continued + 1)
+        if not (small and is_elementwise(task.opcode)) or cut == CROWDED:
+            start = end
         self.stages.insert(start, stage)
         for position in range(start, end + 1):
             (<Stage>self.stages[position]).position = position

@@ -6,7 +6,7 @@ from nd4jpy._executioner.descriptor.opcodes import by_ufunc, named
 
 from nd4jpy._executioner.buffers.controls cimport tune
 from nd4jpy._executioner.buffers.layout cimport FLOAT32, FLOAT64, Layout, dense_layout, make_layout
-from nd4jpy._executioner.buffers.storage cimport View, lazy_view, make_view
+from nd4jpy._executioner.buffers.storage cimport View, lazy_view, make_view, write_pending
 from nd4jpy._executioner.descriptor.nodes cimport Node, make_node
 from nd4jpy._executioner.descriptor.opcodes cimport Opcode
 
@@ -40,7 +40,8 @@ cdef list pair_vector_products(list nodes):
             lone, paired = {}, set()
         matrix = <View>node.inputs[place]
         key, along_rows = (matrix.storage, matrix.offset, matrix.layout.size), place != matrix.layout.c_contiguous
-        if (key, not along_rows) in lone:
+        # A sum down the columns is complete only after the pass, and a vector that is queued may need it.
+        if (key, not along_rows) in lone and not (along_rows and write_pending((<View>node.inputs[1 - place]).storage)):
             paired.update((node, lone.pop((key, not along_rows))))
         else:
             lone[key, along_rows] = node

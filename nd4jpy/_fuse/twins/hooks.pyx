@@ -10,8 +10,7 @@ from cpython.object cimport (
 )
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.ref cimport Py_INCREF
-from cpython.sequence cimport PySequence_GetItem
-from cpython.sequence cimport PySequence_Fast_ITEMS
+from cpython.sequence cimport PySequence_Fast_ITEMS, PySequence_GetItem
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.math cimport fabs, isnormal
 from libc.string cimport memcpy, memset

@@ -11,7 +11,7 @@ from nd4jpy._executioner import current_queue, tuning
 
 from .. import core
 from ..core import Array
-from .dispatch import Declined, accepted, implements, require, require_waiting
+from .dispatch import Declined, accepted, implements, is_ours, require, require_waiting
 from .loops import opcode_named
 from .positions import true_positions
 
@@ -133,11 +133,13 @@ def take_along(array: Any, index: Any, axis: int) -> Any:
     return at_offsets(table, [(from_start(index, table.shape[axis]), axis), *terms])
 
 
-@implements(np.nonzero)
 def nonzero(a: Any) -> tuple[Any, ...]:
     """As in NumPy, the results are the columns of one array."""
     require(a)
-    if not isinstance(a, Array) or a.ndim < 2 or not a.flags.c_contiguous:
+    if not is_ours(a) or a.ndim < 2 or not a.flags.c_contiguous:
         raise Declined("only an array of several axes, in C order, gains from a fused form")
     positions = true_positions((a if a.dtype == np.bool_ else a != 0)._value("the number of indices is needed"))
     return tuple((core.adopt(positions) if a._public else positions).T)
+
+
+implements(np.nonzero)(nonzero)

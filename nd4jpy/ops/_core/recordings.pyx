@@ -27,6 +27,7 @@ cdef enum:
     MAX_OPS = 256           # in a recording
     MAX_ARRAYS = 64         # among the inputs, or the results
     FIXED_BYTES = 4096      # the most that a recording keeps of an array that the op's code made
+    MAX_SPREAD = 4          # times its elements' bytes, that an input may span
     MAX_FAILURES = 2        # a failed trial may cost as much as the op
 
 cdef enum Standing:
@@ -36,7 +37,7 @@ cdef enum Standing:
 
 cdef object public_class = NDArray
 # What code may raise on reading a dummy's ones. The real run then finds any fault of the real values.
-cdef tuple complaints = (ValueError, TypeError, LookupError, ArithmeticError, NotImplementedError, Warning)
+cdef tuple complaints = (ValueError, TypeError, LookupError, ArithmeticError, NotImplementedError, MemoryError, Warning)
 
 
 @cython.final
@@ -194,9 +195,9 @@ cdef bint write_key(Words* words, Queue queue, tuple inputs, Fixed fixed, tuple 
         if fixed >> position & 1:
             put(words, <Py_ssize_t>view.storage.serial)
             put(words, view.offset)
-        elif view.layout.size:
+        elif 0 < bytes_of_layout(view.layout) <= MAX_SPREAD * view.layout.size * view.layout.itemsize + FIXED_BYTES:
             put(words, standing_of(queue, view))
-        else:  # no write to an empty dummy could wait
+        else:  # no write to an empty dummy could wait, and a sparse one would take far more memory than the op
             return False
         for axis in range(view.layout.ndim):
             put(words, view.layout.shape[axis])
