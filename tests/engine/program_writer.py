@@ -319,6 +319,8 @@ class Writer:
         guard = self._guard(function, first, value)
         if where:  # with an overlap, NumPy copies back a buffer that the mask left partly unset
             guard = f"{guard or True} and apart({target}, {first}) and apart({target}, {value})"
+        if where and function.endswith(("equal", "less", "greater")):  # NumPy 2.4 crashes on an int that does not fit
+            guard += "".join(f" and not (type({x}) is int and not 0 <= ({x}) < 128)" for x in (first, value))
         self._add(f"np.{function}({first}, {value}, out={target}{where})", guard)
 
     def _drop(self, *names):
