@@ -175,3 +175,11 @@ def test_totals_do_not_depend_on_the_threads(tiny_tiles):
 @cases(lambda a: np.nonzero(a), lambda a: np.where(a > 3), lambda a: (a > 99).nonzero(), lambda a: np.nonzero(a == a))
 def test_nonzero_of_several_axes(function, shape, stats):
     check(function, shape, stats)
+
+
+@pytest.mark.parametrize(("length", "fuses"), [(8, True), (9000, False)])
+def test_many_totals_and_wide_rows_are_left_to_numpy(length, fuses):
+    index, table = picks(40_000, length), np.arange(5.0 * min(length, 40)).reshape(5, -1)
+    for function in (lambda: np.bincount(index + 0), lambda: table[index % 5]):
+        assert_same(nd.fuse(function)(), function(), exact=True)
+        assert (not nd.explain(function).fallbacks) == fuses

@@ -96,7 +96,7 @@ def _take_items(table: Any, index: Any) -> Any:
         if index.ndim > 1 and not index.flags.c_contiguous:
             raise Declined("the result would not be in C order")
         return at_offsets(table, [(from_start(index, len(table)), 0)])
-    has_negatives(index, len(table))
+    has_negatives(index, len(table))  # for its check of the bounds: the kernel counts from the end by itself
     given = _BYTE if index.dtype == _BYTE and len(table) > 255 else _INT32 if index.dtype == _INT32 else _INT64
     return look_up("take", index, given, table.dtype, table)
 
