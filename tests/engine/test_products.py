@@ -77,6 +77,7 @@ PRODUCTS = {
     "few rows": ((16, 70), (70, 150), lambda a, b: a @ b, 1),
     "few rows in a batch": ((2, 7, 70), (70, 150), lambda a, b: np.matmul(a, b), 1),
     "transposed weights": ((9, 300), (50, 300), lambda a, b: a @ b.T, 0),
+    "large transposed weights": ((7, 600), (500, 600), lambda a, b: a @ b.T, 1),
     "attention": ((2, 3, 60, 16), (2, 3, 60, 16), lambda a, b: a @ b.swapaxes(-1, -2), 1),
     "a batch that broadcasts": ((2, 1, 60, 16), (3, 16, 20), lambda a, b: a @ b, 1),
     "large": ((100, 70), (70, 150), lambda a, b: a @ b, 0),

@@ -27,6 +27,7 @@ cdef enum:
     MOST_PACKED_COLUMNS = PACKED_BYTES // PACKED_DEPTH // 4
     SLAB = 32                   # rows that are packed into all the panels at once, so that each is read as a stream
     LEAST_ROWS = 96             # of a share, since each share of the rows packs the same panels
+    LEAST_PANELS = 3            # likewise, since each share of the columns reads the same left factor
     SHARES_A_THREAD = 4
     MULTIPLICATIONS_AN_ADDITION = 4     # in `parallel_work`, which counts additions that go through memory
 
@@ -126,8 +127,7 @@ cdef void multiply_packed(Product* product, Panel* panel, char** data, Py_ssize_
     cdef Py_ssize_t columns[<int>MOST_PACKED_COLUMNS]
     cdef char* left
     list_columns(columns, product, first, width)
-    # Each call prefetches a row of the left factor's next tile.
-    panel.right_step, panel.fetch_step = panel_bytes, panel.left_step
+    panel.right_step = panel.fetch_step = panel_bytes
     while done < product.depth:
         panel.depth, panel.adds = min(depth, product.depth - done), done > 0
         for slab in range(divide_up(panel.depth, slab_rows)):
@@ -140,23 +140,23 @@ cdef void multiply_packed(Product* product, Panel* panel, char** data, Py_ssize_
         while row < rows:
             left = data[1] + row * panel.left_row + done * panel.left_step
             for i in range(across):
-                panel.fetch = <size_t>left + (tile_rows + min(i, tile_rows - 1)) * panel.left_row
-                if i == across - 1 and panel.left_step == product.itemsize:
-                    fetch_rows(panel, tile_rows - across)
+                if panel.left_step == product.itemsize:
+                    fetch_rows(left + tile_rows * panel.left_row, panel, i, across)
                 panel.right = panels + i * (depth + 1) * panel_bytes
-                panel.columns = min(lanes, width - i * lanes)
+                panel.columns, panel.fetch = min(lanes, width - i * lanes), <size_t>panel.right + 2 * BYTES_AHEAD
                 product.multiply(panel, data[0] + row * panel.result_row + (first + i * lanes) * product.itemsize, left,
                                  min(tile_rows, rows - row), 1)
             row += tile_rows
         done += depth
 
 
-cdef inline void fetch_rows(Panel* panel, Py_ssize_t rows) noexcept nogil:
-    """Those after the one that the next call prefetches, if there are too few panels to reach them."""
-    cdef Py_ssize_t row, line
-    for row in range(rows):
+cdef inline void fetch_rows(char* left, Panel* panel, Py_ssize_t row, Py_ssize_t step) noexcept nogil:
+    """One panel's part of the left factor's next tile."""
+    cdef Py_ssize_t line
+    while row < tile_rows:
         for line in range(panel.depth * panel.left_step // 64 + 1):
-            prefetch(panel.fetch + (row + 1) * panel.left_row + 64 * line, INTO_L2)
+            prefetch(<size_t>left + row * panel.left_row + 64 * line, INTO_L2)
+        row += step
 
 
 cdef void run_share(Product* product, Py_ssize_t share, char* panels) noexcept nogil:
@@ -203,7 +203,9 @@ cdef void share_out(Product* product, Py_ssize_t items, int threads) noexcept:
     cdef Py_ssize_t wanted = divide_up(threads * (1 if product.in_place or threads == 1 else SHARES_A_THREAD), items)
     cdef Py_ssize_t column_shares = divide_up(panels, most)
     cdef Py_ssize_t row_shares = max(min(divide_up(wanted, column_shares), product.rows // LEAST_ROWS), 1)
-    column_shares = max(column_shares, divide_up(wanted, row_shares))
+    if row_shares > threads:
+        row_shares -= row_shares % threads
+    column_shares = max(column_shares, min(divide_up(wanted, row_shares), panels // LEAST_PANELS))
     while column_shares < panels and items * row_shares * column_shares % threads:
         column_shares += 1
     product.share_columns = divide_up(panels, column_shares) * lanes
@@ -284,7 +286,7 @@ def multiply(cnp.ndarray out not None, cnp.ndarray left not None, cnp.ndarray ri
     cdef int first_column = right.ndim - column_axes, first_depth = first_column - depth_axes
     describe(&product, out, left, right, first_depth, first_column)
     cdef Py_ssize_t items = length_of(out, 0, product.batch_axes)
-    cdef double work = <double>cnp.PyArray_SIZE(out) * product.depth / MULTIPLICATIONS_AN_ADDITION
+    cdef double work = cnp.PyArray_SIZE(out) * (1 + <double>product.depth / MULTIPLICATIONS_AN_ADDITION)
     cdef int threads = <int>min(<double>thread_limit(), 1 + work / max(tune.parallel_work, 1))
     cdef Py_ssize_t panels = threads * PANELS_BYTES
     share_out(&product, items, threads)

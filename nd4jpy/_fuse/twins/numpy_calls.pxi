@@ -60,6 +60,7 @@ cdef bint is_for_blas(Survey* survey, tuple operands) except -1:
         # BLAS would mostly copy the right factor or clear the result, and its threads then spin through later passes.
         if cnp.PyArray_NBYTES(b) >= 4 * tune.large_bytes or (
                 b.shape[0] <= SHORT_VECTOR and a.shape[0] * cnp.PyArray_SIZE(b) >= tune.sure_size):
+            survey.largest = max(survey.largest, tune.sure_size)  # the account would give it no credit
             return False
     return a.ndim <= 2 and (b.ndim == 2 or b.ndim == 1 and b.shape[0] > SHORT_VECTOR)
 

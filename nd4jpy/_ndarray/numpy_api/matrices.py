@@ -77,23 +77,36 @@ def queue_product(a: Any, b: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) 
     return core.defer("matmul", _multiply_into, (a, b), shape, dtype, not shape)
 
 
-def _suits_our_kernel(out: Any, a: Any, b: Any) -> bool:
+def _has_kernel(out: Any, a: Any, b: Any) -> bool:
     if a.ndim < 2 or b.ndim < 2 or not (a.dtype == b.dtype == out.dtype and out.dtype.char in "fd"):
         return False
+    return bool(out.size * a.shape[-1] >= max(tuning.small_size, 1) and a.flags.aligned and b.flags.aligned)
+
+
+def _suits_our_kernel(out: Any, a: Any, b: Any) -> bool:
     rows, (depth, columns) = a.shape[-2], b.shape[-2:]
-    if out.size * depth < max(tuning.small_size, 1) or not (a.flags.aligned and b.flags.aligned):
-        return False
     if 1 < rows <= FEW_ROWS and columns >= MANY_COLUMNS and b.strides[-1] == b.itemsize:
         return bool(rows * depth >= _LEAST_LENGTH and (rows <= _ROWS_AT_ANY_STRIDE or b.strides[-2] % _PAGE))
     is_batch = out.size > rows * columns
     return bool(is_batch and min(rows, depth, columns) >= _LEAST_LENGTH and rows * depth * columns <= _SMALL_PRODUCT)
 
 
+def _suits_transposing(a: Any, b: Any) -> bool:
+    """As in `x @ weights.T` for so small a batch that it fits in a panel. The weights are then read in place."""
+    is_large = b.nbytes >= tuning.large_bytes and min(b.shape) >= 2 * MANY_COLUMNS
+    return bool(1 < len(a) <= SHORT_VECTOR and b.strides[0] == b.itemsize and is_large)
+
+
 def _multiply_into(out: Any, a: Any, b: Any) -> None:
     if a.ndim > 2 and b.ndim == 2 and a.flags.c_contiguous:  # one product, so that b is read once
         a, out = a.reshape(-1, a.shape[-1]), out.reshape(-1, out.shape[-1])
-    if _suits_our_kernel(out, a, b):
+    has_kernel = _has_kernel(out, a, b)
+    if has_kernel and _suits_our_kernel(out, a, b):
         multiply(out, a, b)
+    elif has_kernel and out.ndim == 2 and _suits_transposing(a, b):
+        transposed = np.empty(out.shape[::-1], out.dtype)
+        multiply(transposed, b.T, a.T)
+        out[...] = transposed.T
     else:
         np.matmul(a, b, out=out)
 
