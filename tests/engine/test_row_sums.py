@@ -67,3 +67,13 @@ def test_the_first_wide_rows_are_added_in_numpys_order(dtype, engine):
     a = np.zeros((64, 10_000), dtype)
     a[0], a[1], a[2:16] = 1e20, -1e20, 1
     np.testing.assert_array_equal(nd.fuse(lambda: a.sum(0))(), 14)
+
+
+def test_rows_scaled_by_their_own_numbers(dtype, engine):
+    a = np.random.default_rng(0).integers(0, 4, (20, 5000)).astype(dtype)
+    for function in (
+        lambda: (a * np.indices(a.shape, dtype)[0]).sum(0),
+        lambda: (a * np.mgrid[0.0:20, 0.0:5000][0]).sum(0),
+        lambda: (a * np.broadcast_to(np.arange(20, dtype=dtype)[:, None], a.shape)).sum(0),
+    ):
+        assert_same(nd.fuse(function)(), function(), exact=True)

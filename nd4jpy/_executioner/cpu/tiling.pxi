@@ -78,6 +78,8 @@ cdef bint needs_no_registers(Program* program, list values) except -1:
     cdef Value value, argument
     cdef Layout totals
     cdef Py_ssize_t width
+    cdef Reach wanted
+    cdef int place
     for value in values:
         if value.source == LOADED and value.stores is None:
             continue
@@ -85,10 +87,12 @@ cdef bint needs_no_registers(Program* program, list values) except -1:
             return False
         totals = (<Task>value.origin).totals.layout
         width = totals.shape[totals.ndim - 1]
-        if width % program.period and (width < 2 * LONGER_WITHOUT_REGISTERS or value.pairing == SCALED_ROWS):
+        if width % program.period and width < 2 * LONGER_WITHOUT_REGISTERS:
             return False  # a tile would have more rows than a fold has room for
-        for argument in value.arguments[:1 if value.pairing == SCALED_ROWS else 2]:
-            if reach_of(<Access>argument.origin, program) != DIRECT and argument is not repeated_factor(value, program):
+        for place in range(2):
+            argument = <Value>value.arguments[place]
+            wanted = UNIFORM if place and value.pairing == SCALED_ROWS else DIRECT
+            if reach_of(<Access>argument.origin, program) != wanted and argument is not repeated_factor(value, program):
                 return False
     return True
 
