@@ -2,6 +2,7 @@
 
 cdef enum:
     SCALAR_SAVING = 28      # nanoseconds, with the hook's own
+    FLOAT64_SAVING = 12     # less than the hook costs, so a loop of nothing else goes on without hooks
 
 cdef object numpy_bool = np.bool_, numpy_true = np.True_, numpy_false = np.False_
 cdef object numpy_int32 = np.int32, numpy_int64 = np.int64
@@ -67,14 +68,14 @@ cdef inline object scalar_binary(Arithmetic op, PyObject** operands):
     if op > OVER:
         if not is_numpys:
             return compare(op, a, b)
-        note_direct(SCALAR_SAVING)
+        note_direct(FLOAT64_SAVING)
         return numpy_true if compare(op, a, b) else numpy_false
     result = a + b if op == PLUS else a - b if op == MINUS else a * b if op == TIMES else a / b
     if not isnormal(result) and (errors_watched() if is_numpys else op == OVER):  # only then can there be an error
         return None
     if not is_numpys:
         return result
-    note_direct(SCALAR_SAVING)
+    note_direct(FLOAT64_SAVING)
     return new_float64(result)
 
 
@@ -89,5 +90,5 @@ cdef object scalar_extreme(Arithmetic beats, PyObject** operands):
 cdef inline object scalar_unary(Arithmetic op, PyObject** operands):
     if not is_float64(operands[0]) or not are_ready(waiting_follower(), operands, 1):
         return None
-    note_direct(SCALAR_SAVING)
+    note_direct(FLOAT64_SAVING)
     return new_float64(-float64_of(operands[0]) if op == NEGATED else fabs(float64_of(operands[0])))
