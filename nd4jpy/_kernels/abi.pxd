@@ -59,8 +59,7 @@ cdef struct Panel:      # what a matrix product's inner loop is given. Strides a
     const char* right   # `depth` rows of two whole vectors, or of one if `columns` needs no more
     Py_ssize_t depth, columns, right_step
     Py_ssize_t left_row, left_step, result_row
-    size_t fetch        # what is prefetched beside the first row of `right`
-    Py_ssize_t fetch_step
+    size_t fetch        # what is prefetched beside the first row of `right`; it advances as that does
     bint adds           # to the result, instead of setting it
 
 # Multiplies some rows by `count` panels that lie side by side.

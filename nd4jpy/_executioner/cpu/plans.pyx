@@ -7,7 +7,7 @@ from nd4jpy._executioner.buffers.layout cimport BOOL, Layout, magnitude
 from nd4jpy._executioner.cpu.assembler cimport Binding, Workspace, assemble
 from nd4jpy._executioner.cpu.tiles cimport (
     CACHE_LINE, MAX_FEEDS, OWNED, PARTIAL, RUN_CHAIN, WHOLE_ROWS, Feed, Instruction, Operand, Program, Reduction,
-    Ring, Schedule, round_up, totals_bytes,
+    Ring, Schedule, divide_up, round_up, totals_bytes,
 )
 from nd4jpy._executioner.descriptor.words cimport COUNTS, HAS_MEMORY, KEPT, Descriptor
 from nd4jpy._executioner.planner.grouping cimport Group, fits_in_rows, gcd, group_stages
@@ -52,10 +52,6 @@ cdef bint block_local(Usage usage, Py_ssize_t rows) except -1:
         if not fits_in_rows(access, rows):
             return False
     return True
-
-
-cdef inline Py_ssize_t divide_up(Py_ssize_t a, Py_ssize_t b) noexcept:
-    return (a + b - 1) // b
 
 
 cdef inline bint owns_results(Operand* out, Py_ssize_t rows) noexcept:

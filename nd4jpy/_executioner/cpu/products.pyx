@@ -12,6 +12,7 @@ from nd4jpy._executioner.buffers.controls cimport count, tune
 from nd4jpy._executioner.buffers.layout cimport MAX_DIMS
 from nd4jpy._executioner.buffers.memory cimport give_block, take_block
 from nd4jpy._executioner.cpu.thread_pool cimport atomic_add, run_job, thread_limit
+from nd4jpy._executioner.cpu.tiles cimport divide_up
 from nd4jpy._kernels.abi cimport INTO_L2, Multiplier, Packer, Panel, prefetch
 
 cnp.import_array()
@@ -52,10 +53,6 @@ cdef struct Product:
     char* panels                # PANELS_BYTES for each thread
 
 
-cdef inline Py_ssize_t divide_up(Py_ssize_t a, Py_ssize_t b) noexcept nogil:
-    return (a + b - 1) // b
-
-
 ctypedef fused real:
     float
     double
@@ -92,7 +89,7 @@ cdef void multiply_stretch(Product* product, Panel* panel, char* result, char* l
     cdef Py_ssize_t end = width * product.itemsize, lead = min(BYTES_AHEAD, end)
     cdef Py_ssize_t step = product.strides[2][product.batch_axes], stop = min(done + STRETCH, product.depth)
     cdef Py_ssize_t depth = DEPTH_IN_PLACE // (2 if rows <= tile_rows else 1)  # memory does better with fewer streams
-    panel.right_step, panel.fetch_step, panel.columns, panel.adds = step, step, panel_bytes // product.itemsize, False
+    panel.right_step, panel.columns, panel.adds = step, panel_bytes // product.itemsize, False
     while done < stop:
         panel.depth, panel.right = min(depth, stop - done), right + done * step
         panel.fetch = <size_t>panel.right + lead
@@ -127,7 +124,7 @@ cdef void multiply_packed(Product* product, Panel* panel, char** data, Py_ssize_
     cdef Py_ssize_t columns[<int>MOST_PACKED_COLUMNS]
     cdef char* left
     list_columns(columns, product, first, width)
-    panel.right_step = panel.fetch_step = panel_bytes
+    panel.right_step = panel_bytes
     while done < product.depth:
         panel.depth, panel.adds = min(depth, product.depth - done), done > 0
         for slab in range(divide_up(panel.depth, slab_rows)):

@@ -150,8 +150,12 @@ cdef void divide_results(Reduction* reduction, char* results, Py_ssize_t n) noex
 cdef Mover mover_for(Py_ssize_t itemsize) noexcept nogil
 
 
+cdef inline Py_ssize_t divide_up(Py_ssize_t a, Py_ssize_t b) noexcept nogil:
+    return (a + b - 1) // b
+
+
 cdef inline Py_ssize_t round_up(Py_ssize_t value, Py_ssize_t multiple) noexcept nogil:
-    return (value + multiple - 1) // multiple * multiple
+    return divide_up(value, multiple) * multiple
 
 
 cdef inline Py_ssize_t count_parts(Schedule* schedule) noexcept nogil:
