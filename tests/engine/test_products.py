@@ -142,7 +142,7 @@ def test_a_pair_of_vector_products_reads_the_matrix_once(function, orders, order
         assert sum(each.bytes_read for each in report.passes) < 1.5 * arguments[0].nbytes
 
 
-def test_a_write_between_a_pair_of_products_is_seen():
+def test_a_write_between_a_pair_of_products_is_seen(stats):
     def function(a, x, y):
         first = a @ x
         a[3] = 7
@@ -153,6 +153,7 @@ def test_a_write_between_a_pair_of_products_is_seen():
 
     with tuned(threads=3, **TINY, uncached_bytes=1000):
         assert_same(outcome(nd.fuse(function)), outcome(function), exact=True)
+    assert stats.passes > 0 and stats.fallbacks == 0
 
 
 @pytest.mark.parametrize("dtype", ["c8", "c16"])

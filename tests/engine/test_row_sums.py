@@ -32,13 +32,14 @@ def test_every_width_agrees_with_numpy(rows, dtype, stats):
     assert stats.passes > 0 and stats.fallbacks == 0
 
 
-def test_equal_rows_have_equal_sums(dtype, engine):
+def test_equal_rows_have_equal_sums(dtype, stats):
     for width in (9, 50, 100, 300):
         a = np.tile(np.random.default_rng(0).random(width).astype(dtype), (45, 1))
         assert all(len(set(sums)) == 1 for sums in nd.fuse(lambda a: (a.sum(1), (a * a).sum(1)))(a))
+    assert stats.passes > 0 and stats.fallbacks == 0
 
 
-def test_sums_of_wide_rows_and_long_products_stay_accurate(dtype, engine):
+def test_sums_of_wide_rows_and_long_products_stay_accurate(dtype, stats):
     a = np.random.default_rng(0).random((3000, 1100)).astype(dtype)
     wide, line = a.astype(np.longdouble), a.reshape(-1)
     found = nd.fuse(lambda: (a.sum(0), (a * a[:, :1]).sum(0)))() + (nd.fuse(lambda: (line * line).sum())(),)
@@ -46,6 +47,7 @@ def test_sums_of_wide_rows_and_long_products_stay_accurate(dtype, engine):
         found, (wide.sum(0), (a * a[:, :1]).astype(wide.dtype).sum(0), (wide * wide).sum()), strict=True
     ):
         assert np.max(abs(ours / exact - 1)) < 2 * np.finfo(dtype).eps
+    assert stats.passes > 0 and stats.fallbacks == 0
 
 
 @pytest.mark.parametrize("shape", [(5, 32, 64), (3, 7, 30), (4, 300, 25), (2, 2000, 100), (3, 9, 191)])
@@ -63,13 +65,14 @@ def test_every_pair_of_rows(shape, blocks, dtype, stats):
     assert stats.passes > 0 and stats.fallbacks == 0
 
 
-def test_the_first_wide_rows_are_added_in_numpys_order(dtype, engine):
+def test_the_first_wide_rows_are_added_in_numpys_order(dtype, stats):
     a = np.zeros((64, 10_000), dtype)
     a[0], a[1], a[2:16] = 1e20, -1e20, 1
     np.testing.assert_array_equal(nd.fuse(lambda: a.sum(0))(), 14)
+    assert stats.passes > 0 and stats.fallbacks == 0
 
 
-def test_rows_scaled_by_their_own_numbers(dtype, engine):
+def test_rows_scaled_by_their_own_numbers(dtype, stats):
     a = np.random.default_rng(0).integers(0, 4, (20, 5000)).astype(dtype)
     for function in (
         lambda: (a * np.indices(a.shape, dtype)[0]).sum(0),
@@ -77,3 +80,4 @@ def test_rows_scaled_by_their_own_numbers(dtype, engine):
         lambda: (a * np.broadcast_to(np.arange(20, dtype=dtype)[:, None], a.shape)).sum(0),
     ):
         assert_same(nd.fuse(function)(), function(), exact=True)
+    assert stats.passes > 0 and stats.fallbacks == 0
