@@ -40,6 +40,8 @@ else:
     def __getattr__(name: str) -> _Any:
         if name == "ops":
             return _load("ops")
+        if name in ("load_ipython_extension", "unload_ipython_extension"):
+            return getattr(_load("_fuse.programs.notebook"), name)
         if name == "__all__":
             return sorted({*_EAGER, *(each for module in _LAZY for each in _load(module).__all__)})
         for module in () if name.startswith("_") else map(_load, _LAZY):

@@ -4,7 +4,8 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from ._formats.cli import add_commands
+from ._fuse.programs import cli as programs
+from ._fuse.programs import quiet
 
 
 def _element_count(text: str) -> int:
@@ -21,13 +22,25 @@ def _demo(arguments: argparse.Namespace) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    parser = argparse.ArgumentParser(prog="python -m nd4jpy", description="Fused, vectorised and threaded NumPy code.")
+    argv = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="python -m nd4jpy",
+        description="Fused, vectorised and threaded NumPy code. Each command has a --help of its own.",
+        epilog=f"In IPython and Jupyter, `%load_ext nd4jpy` fuses every later cell. {quiet.NOTICE}",
+    )
     commands = parser.add_subparsers(title="commands", dest="command", required=True)
+    programs.add_commands(commands)
     demo = commands.add_parser("demo", help="compare NumPy functions, a class and a library call, plain and fused")
     demo.add_argument("--size", type=_element_count, help="elements in each array (default: 4 million)")
     demo.set_defaults(handler=_demo)
-    add_commands(commands)
-    arguments = parser.parse_args(argv)
+    args: list[str] = []
+    if argv and argv[0] in programs.COMMANDS:
+        argv, args = programs.split_arguments(argv)
+    else:
+        from ._formats.cli import add_commands  # which a script should not wait for
+
+        add_commands(commands)
+    arguments = parser.parse_args(argv, argparse.Namespace(args=args))
     return arguments.handler(arguments) or 0
 
 

@@ -1,7 +1,8 @@
 """Runs one call of unchanged NumPy code on the engine, and reports on it.
 
 `twins` follows the code, and `call` is the life of a call around that. `decorator`, `explanation` and `comparison`
-are the public faces. It imports the layers up to `_ndarray`.
+are the public faces. `programs` runs whole scripts and notebook cells, and `reports` words and draws explanations.
+It imports the layers up to `_ndarray`.
 """
 
 from collections.abc import Callable

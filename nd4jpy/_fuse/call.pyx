@@ -6,8 +6,8 @@ from types import MethodType
 from nd4jpy._fuse.results import release_arrays
 
 from nd4jpy._fuse.twins.entry cimport enter_call
-from nd4jpy._fuse.twins.hooks cimport call, load_rules
-from nd4jpy._fuse.twins.interpreter cimport Py_REFCNT
+from nd4jpy._fuse.twins.hooks cimport begin_call, call, end_call
+from nd4jpy._fuse.twins.interpreter cimport Py_REFCNT, call_as_first
 from nd4jpy._fuse.twins.pending cimport Follower, current_follower, is_profiling
 from nd4jpy._fuse.twins.stack cimport TO_ENTER, stack_is_below
 from nd4jpy._ndarray.core cimport Array, new_array, public_arrays_alive, public_arrays_made, view_of
@@ -23,21 +23,15 @@ cpdef object whole_call(callee, tuple args, dict kwargs):
     cdef Py_ssize_t driven = len(follower.driven)
     if stack_is_below(TO_ENTER):
         raise RecursionError("the thread's stack is too small for fused calls that are nested so deeply")
-    if follower.queue.visible and not follower.waiting:
-        follower.queue.flush("a fused function may be given an alias of a queued array")
-    load_rules()
+    begin_call(follower)
     token = enter_quiet()
     follower.follows_all = is_profiling()
     try:
         result = follow(callee, args, kwargs)
-        close(follower, "the function returned", False)
+        end_call(follower, None)
     except BaseException as error:
         result = None  # so that only what can still be reached is finished
-        try:
-            close(follower, "the function raised", isinstance(error, KeyboardInterrupt))
-        finally:
-            if follower.waiting:  # a first signal came just now
-                close(follower, "the function raised", True)
+        end_call(follower, error)
         raise
     finally:
         follower.follows_all = follows_all
@@ -47,17 +41,9 @@ cpdef object whole_call(callee, tuple args, dict kwargs):
     return result
 
 
-cdef int close(Follower follower, str reason, bint interrupted) except -1:
-    if follower.waiting:
-        follower.queue.overdue |= interrupted and len(follower.queue) > 0
-        follower.complete(reason)
-    elif follower.postponed or follower.queue.issued != follower.queue.finished:
-        follower.queue.flush(reason, interrupted)
-        follower.run_postponed()
-    if follower.owed is not None:
-        error, follower.owed = follower.owed, None
-        raise error
-    return 0
+def run_as_program(callee, *args):
+    """Calls it as the interpreter would a script, with no frames below."""
+    return call_as_first(callee, args)
 
 
 cpdef object follow(callee, tuple args, dict kwargs):

@@ -47,9 +47,12 @@ class Comparison:
         return "\n".join([
             f"{verdict} NumPy: largest difference {self.largest_difference:.3g}{place}",
             *(f"    {problem}" for problem in self.problems),
-            f"NumPy {self.numpy_seconds * 1e3:.3f} ms, fused {self.fused_seconds * 1e3:.3f} ms "
-            f"({self.numpy_seconds / max(self.fused_seconds, 1e-9):.1f}x)",
+            self._times(),
         ])  # fmt: skip
+
+    def _times(self) -> str:
+        gain = self.numpy_seconds / max(self.fused_seconds, 1e-9)
+        return f"NumPy {self.numpy_seconds * 1e3:.3f} ms, fused {self.fused_seconds * 1e3:.3f} ms ({gain:.1f}x)"
 
 
 def check(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Comparison:
@@ -87,13 +90,13 @@ def check(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Compari
     random.setstate(states[1])
     actual, fused_seconds = run(fuse(original))
 
-    findings = _Findings()
+    findings = Findings()
     for (path, ours), (_, numpys) in zip(actual, expected, strict=True):
         findings.compare(ours, numpys, path)
     return Comparison(findings.largest, findings.where, tuple(findings.problems), numpy_seconds, fused_seconds)
 
 
-class _Findings:
+class Findings:
     """Walks two structures side by side."""
 
     def __init__(self) -> None:

@@ -1,34 +1,21 @@
-"""`nd.explain`: what the engine did with one call, and why it did not do more at once."""
+"""`nd.explain`: where a call's time went, what fused, and why the rest did not."""
 
 from __future__ import annotations
 
-import os
-import sys
-from collections import Counter
+import dataclasses
+import json
+import linecache
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from types import FrameType
 from typing import Any
 
-import numpy as np
-
-from nd4jpy._executioner import current_queue
-from nd4jpy._executioner.planner.stages import Cut
-
 from .decorator import fuse
+from .reports import page, text
+from .reports.reasons import Reason, note_of, reasons_of
+from .twins import recorder
 
 __all__ = ["explain"]
-
-_LIBRARIES = tuple(os.path.join(folder, "") for folder in (os.path.dirname(os.path.dirname(__file__)), *np.__path__))
-_CUTS = {
-    Cut.OTHER_SIZE: "runs over another number of elements",
-    Cut.AFTER_REDUCTION: "needs the result of a reduction over the whole pass",
-    Cut.OTHER_VIEW: "reads an earlier result through a different view",
-    Cut.OVERLAPPING_WRITE: "overwrites elements that the pass before still uses",
-    Cut.CROWDED: "would keep too many temporaries alive at once",
-    Cut.WHOLE_ARRAY_OP: "is, or follows, an op on whole arrays",
-}
-_MOST_SHOWN = 40
 
 
 @dataclass(frozen=True)
@@ -54,9 +41,35 @@ class Note:
         return f"{self.file}:{self.line}: {self.name} {self.reason}"
 
 
+@dataclass(frozen=True)
+class Line:
+    """One line of source. Its times include those of the `library` lines that it led to."""
+
+    file: str
+    line: int
+    seconds: float
+    share: float
+    """Of the whole report's time, from 0 to 1."""
+    fused_seconds: float
+    """Its part of the passes that ran its ops."""
+    fused: dict[str, int]
+    """How many of each op it queued."""
+    reasons: tuple[Reason, ...]
+    """What did not fuse, and why; the costliest first."""
+    library: tuple[Line, ...]
+
+    @property
+    def source(self) -> str:
+        """The line's text, or nothing if its file cannot be read."""
+        return linecache.getline(self.file, self.line).strip()
+
+
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """What `nd.explain` found. Print it, or look at its parts."""
+    """What `nd.explain` found. Print it, or look at its parts.
+
+    `passes`, `cuts` and `fallbacks` hold the first 5,000 of each. The counts and `bytes_moved` cover them all.
+    """
 
     passes: tuple[PassSummary, ...]
     cuts: tuple[Note, ...]
@@ -64,112 +77,93 @@ class Explanation:
     small_ops: int
     """The NumPy calls that were too small to be worth queueing."""
     _story: tuple[str, ...]
+    pass_count: int
+    cut_count: int
+    fallback_count: int
+    bytes_moved: int
+    """The bytes that all the passes read and wrote."""
+    seconds: float = 0.0
+    fused_seconds: float = 0.0
+    """The time spent in passes."""
+    lines: tuple[Line, ...] = ()
+    """The user's lines, the costliest first."""
 
-    @property
-    def bytes_moved(self) -> int:
-        """The bytes that all the passes read and wrote."""
-        return sum(each.bytes_read + each.bytes_written for each in self.passes)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An older pickle lists all its events, and has no totals."""
+        vars(self).update(
+            pass_count=len(state["passes"]), cut_count=len(state["cuts"]), fallback_count=len(state["fallbacks"]),
+            bytes_moved=sum(each.bytes_read + each.bytes_written for each in state["passes"]),
+        )  # fmt: skip
+        vars(self).update(state)
 
     def __repr__(self) -> str:
-        counts = (_count(len(self.passes), "pass", "passes"), _count(len(self.cuts), "cut", "cuts"),
-                  _count(len(self.fallbacks), "fallback", "fallbacks"))  # fmt: skip
-        lines = [f"{', '.join(counts)}; {_size(self.bytes_moved)} moved", *self._story]
-        if self.small_ops:
-            lines.append(f"{_count(self.small_ops, 'call was', 'calls were')} too small to queue, and ran at once")
-        return "\n".join(lines)
+        return text.render(self)
+
+    def to_html(self) -> str:
+        """A self-contained page of the source, with bars for time."""
+        return page.document(self)
+
+    def to_json(self) -> str:
+        """All the public attributes, as JSON."""
+        fields = dataclasses.asdict(self)
+        del fields["_story"]
+        return json.dumps(fields, indent=1)
+
+    def _repr_html_(self) -> str:
+        return page.fragment(self)
 
 
 def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
-    """Call a function as `nd.fuse` would, and report its passes, their ops and bytes, and every cut and fallback.
+    """Call a function as `nd.fuse` would, and report each line's time, what fused, and why the rest did not.
 
-    The function really runs, so it changes whatever it would change.
+    The function really runs, so it changes whatever it would change. A generator is run to its end.
     """
-    queue, trace = current_queue(), _Trace()
-    queue.flush("nd.explain began")
-    outer, queue.trace = queue.trace, trace
-    try:
-        result = fuse(function)(*args, **kwargs)
+    fused = fuse(function)
+    with recorder.Recorder() as recording:
+        result = fused(*args, **kwargs)
         if hasattr(result, "__next__"):
             for _ in result:
                 pass
-        queue.flush("the function returned")
-    finally:
-        queue.trace = outer
-    return Explanation(tuple(trace.passes), tuple(trace.cuts), tuple(trace.fallbacks), trace.small_ops, trace.story())
+    return explanation_of(recording)
 
 
-class _Trace:
-    """Hears from the queue while a call is being explained."""
+def explanation_of(recording: recorder.Recorder) -> Explanation:
+    """The report on a recording that has ended."""
+    total = max(recording.stopped - recording.started, 1)
+    beneath: dict[recorder.Tally | None, list[recorder.Tally]] = defaultdict(list)
+    for tally in recording.tallies.values():
+        beneath[tally.caller].append(tally)
 
-    def __init__(self) -> None:
-        self.passes: list[PassSummary] = []
-        self.cuts: list[Note] = []
-        self.fallbacks: list[Note] = []
-        self.small_ops = 0
-        self._events: list[PassSummary | tuple[str, Note]] = []
+    def lines_of(caller: recorder.Tally | None) -> tuple[Line, ...]:
+        lines = []
+        for tally in beneath.get(caller, ()):
+            library = lines_of(tally)
+            seconds = (tally.plain_time + tally.fused_time) / 1e9 + sum(each.seconds for each in library)
+            fused_seconds = tally.fused_time / 1e9 + sum(each.fused_seconds for each in library)
+            share = min(seconds * 1e9 / total, 1.0)
+            lines.append(Line(tally.file, tally.line, seconds, share, fused_seconds, tally.ops, reasons_of(tally), library))
+        return tuple(sorted(lines, key=lambda line: -line.seconds))
 
-    def origin(self) -> tuple[str, int]:
-        frame = _users_frame()[0]
-        return frame.f_code.co_filename, frame.f_lineno
-
-    def flushed(self, reason: str, reports: list[tuple[Any, ...]]) -> None:
-        for index, (stages, bytes_read, bytes_written, cut, name, origin) in enumerate(reports):
-            if index:
-                self._note("cut", self.cuts, Note(name, _CUTS[cut], *(origin or self.origin())))
-            ops = tuple(name for _, stage in stages for name in stage)
-            self.passes.append(PassSummary(ops, max(size for size, _ in stages), bytes_read, bytes_written))
-            self._events.append(self.passes[-1])
-        if reason != "the function returned":
-            self._note("cut", self.cuts, Note("the queue", f"ran because {reason}", *self.origin()))
-
-    def fell_back(self, function: Any, why: str | None) -> None:
-        if why is None:
-            self.small_ops += 1
-            return
-        name = getattr(function, "__name__", None) or repr(function)
-        if isinstance(getattr(function, "__self__", None), np.ufunc):
-            name = f"{function.__self__.__name__}.{name}"
-        callee = _users_frame()[1].f_code
-        if callee.co_filename.startswith(_LIBRARIES[1:]):  # the user called that, not what NumPy calls in turn
-            name, why = callee.co_name, "a part of it has no fused form"
-        self._note("fallback", self.fallbacks, Note(name, f"ran in NumPy because {why}", *self.origin()))
-
-    def _note(self, kind: str, notes: list[Note], note: Note) -> None:
-        notes.append(note)
-        self._events.append((kind, note))
-
-    def story(self) -> tuple[str, ...]:
-        """One entry for each different event, in the order first met, so that a long loop stays readable."""
-        lines, number = [], 0
-        for event, times in Counter(self._events).items():
-            repeats = f" ({times} times)" if times > 1 else ""
-            if isinstance(event, PassSummary):
-                number += 1
-                hidden = len(event.ops) - _MOST_SHOWN
-                ops = (*event.ops[:_MOST_SHOWN], f"and {hidden} more") if hidden > 0 else event.ops
-                lines.append(f"pass {number}{repeats}: {_count(event.elements, 'element', 'elements')}, "
-                             f"reads {_size(event.bytes_read)}, writes {_size(event.bytes_written)}")  # fmt: skip
-                lines.append("    " + ", ".join(ops))
-            else:
-                lines.append(f"{event[0]}{repeats}: {event[1]}")
-        return tuple(lines)
-
-
-def _users_frame() -> tuple[FrameType, FrameType]:
-    """The innermost frame that is neither ours nor NumPy's, and the one that it called."""
-    frame = callee = sys._getframe()
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_LIBRARIES):
-        frame, callee = frame.f_back, frame
-    return frame, callee
-
-
-def _count(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"
-
-
-def _size(size: float) -> str:
-    for unit in ("B", "kB", "MB"):
-        if size < 1000:
-            return f"{size:.3g} {unit}"
-        size /= 1000
-    return f"{size:.3g} GB"
+    lines = lines_of(None)
+    # A loop repeats a few events, so each is made once.
+    made: dict[Any, Any] = {
+        event: PassSummary(*event[:4]) if isinstance(event, tuple) else Note(*note_of(event), event.file, event.line)
+        for event in {*recording.passes, *recording.cuts, *recording.fallbacks}
+    }
+    story: Counter[tuple[Any, Any]] = Counter()
+    for event, times in Counter(recording.events).items():
+        story[getattr(event, "kind", None) == recorder.Kind.CUT, made[event]] += times
+    return Explanation(
+        passes=tuple(map(made.__getitem__, recording.passes)),
+        cuts=tuple(map(made.__getitem__, recording.cuts)),
+        fallbacks=tuple(map(made.__getitem__, recording.fallbacks)),
+        small_ops=recording.small_ops,
+        _story=text.story(story),
+        pass_count=recording.pass_count,
+        cut_count=recording.cut_count,
+        fallback_count=recording.fallback_count,
+        bytes_moved=recording.bytes_moved,
+        seconds=total / 1e9,
+        fused_seconds=sum(line.fused_seconds for line in lines),
+        lines=lines,
+    )

@@ -25,6 +25,7 @@ def benchmark(output, *arguments):
         ("users", "game_of_life"),
         ("memory", "nd4jpy"),
         ("flush", "chain"),
+        ("scripts", "loan_stress_test"),
         ("fields", "tracer_advection"),
         ("masks", "costly_update"),
         ("small_ops", "in_place_slice"),

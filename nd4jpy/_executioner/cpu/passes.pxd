@@ -18,7 +18,7 @@ cdef class Pass:
     cdef Workspace workspace        # the lanes and partial totals
     cdef int threads                # at most
     cdef bint started
-    cdef readonly object report     # while explaining
+    cdef Node founder               # while explaining: the op that could not join the pass before
 
     cdef int start(self) except -1
     cdef bint advance(self) except -1

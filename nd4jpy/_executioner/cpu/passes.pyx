@@ -38,8 +38,7 @@ cdef Pass new_pass(Plan plan, Bindings bindings, int threads):
     run.plan, run.threads, plan.in_use = plan, threads, True
     run.nodes = picked(bindings.nodes, plan.ops)
     if plan.report is not None:
-        *report, cut_at = plan.report
-        run.report = (*report, (<Node>bindings.nodes[cut_at]).opcode.row.name, (<Node>bindings.nodes[cut_at]).origin)
+        run.founder = <Node>bindings.nodes[plan.report[5]]
     run.reads, run.writes = picked(bindings.storages, plan.reads), picked(bindings.storages, plan.writes)
     if plan.workspace is None:
         run.call = <Node>run.nodes[0]

@@ -12,7 +12,7 @@ from nd4jpy._executioner.cpu.tiles cimport (
 from nd4jpy._executioner.descriptor.words cimport COUNTS, HAS_MEMORY, KEPT, Descriptor
 from nd4jpy._executioner.planner.grouping cimport Group, fits_in_rows, gcd, group_stages
 from nd4jpy._executioner.planner.limits cimport Limits
-from nd4jpy._executioner.planner.stages cimport Access, Batch, Stage, Task, Usage, bytes_of, has_flag
+from nd4jpy._executioner.planner.stages cimport Access, Batch, Cut, Stage, Task, Usage, bytes_of, has_flag
 from nd4jpy._executioner.planner.sweeps cimport Window, join_sweeps
 
 cdef enum:
@@ -296,17 +296,29 @@ cdef class Plan:
                         chain_block)
 
 
+cdef dict CUTS = {
+    Cut.OTHER_SIZE: "runs over another number of elements",
+    Cut.AFTER_REDUCTION: "needs the result of a reduction over the whole pass",
+    Cut.OTHER_VIEW: "reads an earlier result through a different view",
+    Cut.OVERLAPPING_WRITE: "overwrites elements that the pass before still uses",
+    Cut.CROWDED: "would keep too many temporaries alive at once",
+    Cut.WHOLE_ARRAY_OP: "is, or follows, an op on whole arrays",
+}
+
+
 cdef tuple describe(Group group):
-    """(stages, bytes read, bytes written, cut, index of the op cut at); a stage is (size, op names)."""
+    """(op names, elements, bytes read, bytes written, why it is cut from the one before, index of the op cut at)."""
     cdef Stage stage, first = <Stage>group.stages[0]
     cdef Task task
     cdef Access access
     cdef Layout layout
-    cdef list stages = []
+    cdef list names = []
+    cdef Py_ssize_t elements = 0
     cdef list moved = [{}, {}]
     cdef int writing
     for stage in group.stages:
-        stages.append(((<Task>stage.tasks[0]).size, [task.opcode.row.name for task in stage.tasks]))
+        names += [task.opcode.row.name for task in stage.tasks]
+        elements = max(elements, (<Task>stage.tasks[0]).size)
         for writing in range(2):
             for access in stage.stores if writing else stage.loads:
                 layout = access.layout
@@ -315,4 +327,5 @@ cdef tuple describe(Group group):
                     touched = min(layout.high - layout.low, layout.size * layout.itemsize)
                     moved[writing][access.usage] = min(moved[writing].get(access.usage, 0) + touched,
                                                        bytes_of(access.usage))
-    return stages, sum(moved[0].values()), sum(moved[1].values()), first.cut, first.founder.index
+    return (tuple(names), elements, sum(moved[0].values()), sum(moved[1].values()), CUTS.get(first.cut),
+            first.founder.index)

@@ -16,3 +16,10 @@ cdef extern from * nogil:
     void atomic_write "nd_atomic_write"(Py_ssize_t* place, Py_ssize_t value) noexcept
     Py_ssize_t atomic_add "nd_atomic_add"(Py_ssize_t* place, Py_ssize_t value) noexcept  # gives the old value
     Py_ssize_t atomic_swap "nd_atomic_swap"(Py_ssize_t* place, Py_ssize_t value) noexcept
+
+cdef extern from "<pthread.h>" nogil:
+    ctypedef struct pthread_t:
+        pass
+    int pthread_join(pthread_t thread, void** result)
+
+cdef bint start_thread(pthread_t* thread, void* (*function)(void*) noexcept nogil, void* argument) noexcept nogil

@@ -1,9 +1,11 @@
-"""A persistent pool whose workers start on first use, sleep soon, and start afresh in a forked child.
+"""A persistent pool whose workers start on first use, sleep soon, and end at a fork.
 
 The caller always works too and never waits for a worker that has not joined. So a job is not held up when the
 cores are busy with BLAS's threads, and a second Python thread that finds the pool taken just runs alone.
 """
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+
+import os
 
 from nd4jpy._base import settings
 
@@ -32,8 +34,6 @@ cdef extern from "<pthread.h>" nogil:
     #define nd_leave_core(core)
     #endif
     """
-    ctypedef struct pthread_t:
-        pass
     ctypedef struct pthread_mutex_t:
         pass
     ctypedef struct pthread_cond_t:
@@ -42,7 +42,6 @@ cdef extern from "<pthread.h>" nogil:
         pass
     enum: SIG_SETMASK
     int pthread_create(pthread_t*, void*, void* (*)(void*) noexcept nogil, void*)
-    int pthread_detach(pthread_t)
     int pthread_atfork(void*, void*, void (*)() noexcept nogil)
     int pthread_mutex_init(pthread_mutex_t*, void*)
     int pthread_mutex_lock(pthread_mutex_t*)
@@ -60,12 +59,17 @@ cdef extern from "<pthread.h>" nogil:
 # Long enough to bridge the Python between two passes.
 cdef double SPIN_SECONDS = 200e-6
 
+cdef enum:
+    MOST_WORKERS = 1023
+
 cdef struct Pool:
     pthread_mutex_t mutex
     pthread_cond_t posted
     Job job
     void* argument
     int workers
+    pthread_t threads[<int>MOST_WORKERS]
+    Py_ssize_t dismissed
     Py_ssize_t callers_core
     Py_ssize_t taken            # a caller owns the pool
     Py_ssize_t generation       # counts jobs
@@ -116,6 +120,8 @@ cdef void* work(void* number) noexcept nogil:
     cdef bint useful = True
     while True:
         seen = await_job(seen, useful)
+        if atomic_read(&pool.dismissed):
+            return NULL
         # While BLAS's idle threads spin no core looks free, so Linux may wake us on the caller's and leave us there.
         if current_core() == atomic_read(&pool.callers_core):
             leave_core(current_core())
@@ -126,15 +132,40 @@ cdef void* work(void* number) noexcept nogil:
         atomic_add(&pool.inside, -1)
 
 
-cdef void hire(int workers) noexcept nogil:
-    cdef pthread_t thread
+cdef bint start_thread(pthread_t* thread, void* (*function)(void*) noexcept nogil, void* argument) noexcept nogil:
     cdef sigset_t everything, previous
     sigfillset(&everything)
     pthread_sigmask(SIG_SETMASK, &everything, &previous)  # signals belong to Python's threads
-    while pool.workers < workers and pthread_create(&thread, NULL, work, <void*><size_t>(pool.workers + 1)) == 0:
-        pthread_detach(thread)
-        pool.workers += 1
+    cdef bint started = pthread_create(thread, NULL, function, argument) == 0
     pthread_sigmask(SIG_SETMASK, &previous, NULL)
+    return started
+
+
+cdef void hire(int workers) noexcept nogil:
+    while pool.workers < min(workers, MOST_WORKERS) and start_thread(
+            &pool.threads[pool.workers], work, <void*><size_t>(pool.workers + 1)):
+        pool.workers += 1
+
+
+def _dismiss_workers():
+    """From Python 3.12 a fork warns if the process has other threads. The next job hires new ones."""
+    if not pool.workers or atomic_swap(&pool.taken, 1):
+        return
+    atomic_write(&pool.dismissed, 1)
+    post()
+    while pool.workers:
+        pool.workers -= 1
+        pthread_join(pool.threads[pool.workers], NULL)
+    atomic_write(&pool.dismissed, 0)
+    atomic_write(&pool.taken, 0)
+
+
+cdef void post() noexcept nogil:
+    atomic_add(&pool.generation, 1)
+    if atomic_read(&pool.sleepers):
+        pthread_mutex_lock(&pool.mutex)
+        pthread_mutex_unlock(&pool.mutex)
+        pthread_cond_broadcast(&pool.posted)
 
 
 cdef void run_job(Job job, void* argument, int threads) noexcept nogil:
@@ -153,11 +184,7 @@ cdef void share_job(Job job, void* argument, int threads) noexcept nogil:
     pool.job, pool.argument = job, argument
     atomic_write(&pool.callers_core, current_core())
     atomic_write(&pool.wanted, threads)
-    atomic_add(&pool.generation, 1)
-    if atomic_read(&pool.sleepers):
-        pthread_mutex_lock(&pool.mutex)
-        pthread_mutex_unlock(&pool.mutex)
-        pthread_cond_broadcast(&pool.posted)
+    post()
     job(argument, 0)
     atomic_write(&pool.wanted, 0)
     while atomic_read(&pool.inside):
@@ -185,3 +212,4 @@ def _forget_limit():
 
 
 settings.forget_threads.append(_forget_limit)
+os.register_at_fork(before=_dismiss_workers)

@@ -10,7 +10,7 @@ cdef class Stage
 cdef class Task
 
 # Why a stage could not be part of an earlier one.
-cpdef enum Cut:
+cdef enum Cut:
     NO_CUT
     OTHER_SIZE
     AFTER_REDUCTION

@@ -9,7 +9,7 @@ from nd4jpy._executioner.planner.limits cimport Limits
 cdef enum:
     LEAST_OPS = 16      # what a smaller batch counts as, for the sake of its entry's fixed size
 
-cdef dict cache = {}    # (descriptor, limits) -> plans, oldest first
+cdef dict cache = {}    # (descriptor, limits, whether they have reports) -> plans, oldest first
 cdef Py_ssize_t ops_in_cache = 0
 cdef bytes latest_limits = bytes(sizeof(Limits))    # they seldom change, and this one remembers its hash
 
@@ -19,8 +19,8 @@ cdef list find_plans(Descriptor descriptor, Limits limits, bint reporting):
     global ops_in_cache, latest_limits
     if memcmp(<char*>latest_limits, &limits, sizeof(Limits)):
         latest_limits = (<char*>&limits)[:sizeof(Limits)]
-    key = descriptor, latest_limits
-    cdef bint reusable = not (reporting or descriptor.aliased)
+    key = descriptor, latest_limits, reporting
+    cdef bint reusable = not descriptor.aliased
     cdef list plans = cache.get(key) if reusable else None
     if plans is not None and not any_in_use(plans):
         return plans

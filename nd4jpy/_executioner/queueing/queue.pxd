@@ -1,8 +1,18 @@
 cimport cython
 from cpython.pythread cimport PyThread_type_lock
 
+from nd4jpy._executioner.cpu.passes cimport Pass
 from nd4jpy._executioner.descriptor.nodes cimport Node
 from nd4jpy._executioner.buffers.storage cimport Progress, Storage
+
+
+cdef class Listener:
+    # Hears what a queue does. It runs no Python code.
+    cdef object origin(self, Node node)                         # what an op that is being queued should carry
+    cdef int planned(self, object reason, list passes) except -1
+    cdef void begin_work(self) noexcept
+    cdef int worked_on(self, Pass running) except -1            # since the last call of either
+    cdef int fell_back(self, function, why) except -1
 
 
 @cython.final
@@ -20,7 +30,7 @@ cdef class Queue(Progress):
     cdef object follower                # what followed code on its thread is waiting for
     cdef bint owes_arrays               # ndarrays await its results, and they cannot say later that they were cut short
     cdef bint overdue                   # so the passes that a signal interrupted are kept for the next flush
-    cdef public object trace            # told of flushes and fallbacks while explaining
+    cdef Listener trace                 # while explaining
     cdef public object back_end         # None for the CPU, or a function that runs a descriptor and its bindings
     cdef PyThread_type_lock lock
     cdef unsigned long holder

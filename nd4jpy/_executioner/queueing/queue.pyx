@@ -60,6 +60,23 @@ cdef inline Py_ssize_t work_of(Opcode opcode, Py_ssize_t size) noexcept:
     return size * max(opcode.cost, 2 * CHEAP)
 
 
+cdef class Listener:
+    cdef object origin(self, Node node):
+        return None
+
+    cdef int planned(self, object reason, list passes) except -1:
+        return 0
+
+    cdef void begin_work(self) noexcept:
+        pass
+
+    cdef int worked_on(self, Pass running) except -1:
+        return 0
+
+    cdef int fell_back(self, function, why) except -1:
+        return 0
+
+
 @cython.final
 cdef class Queue(Progress):
     def __cinit__(self):
@@ -85,7 +102,7 @@ cdef class Queue(Progress):
         cdef bint waited = True
         cdef bint urgent = self.is_volatile(storage)
         if self.trace is not None:
-            node.origin = self.trace.origin()
+            node.origin = self.trace.origin(node)
         while waited:  # waiting lets other threads run, so start again after it
             waited = self.claim(storage, True)
             for operand in node.inputs:
@@ -208,7 +225,8 @@ cdef class Queue(Progress):
         """Turns the queued ops into passes. That can run Python code, so their thread may queue more meanwhile."""
         cdef list passes, nodes = [], pinned = []
         cdef Py_ssize_t planned = self.planned
-        reports = None
+        if self.trace is not None:
+            self.trace.begin_work()
         if self.nodes:
             nodes, self.nodes, self.planned, self.retained_bytes = self.nodes, nodes, self.issued, 0
             self.busy, self.pinned = True, pinned
@@ -224,11 +242,9 @@ cdef class Queue(Progress):
                 for storage in pinned:
                     (<Storage>storage).handles -= 1
             if self.trace is not None:
-                reports = [(<Pass>each).report for each in reversed(passes)]
+                self.trace.planned(reason, passes[::-1])
         if suspended:
             review_suspended()
-        if reports:
-            self.trace.flushed(reason, reports)
         return 0
 
     cdef int advance(self) except -1:
@@ -257,6 +273,8 @@ cdef class Queue(Progress):
             self.busy = False
         if complete:
             self.passes.pop()
+        if self.trace is not None:
+            self.trace.worked_on(running)
         return 0
 
     cdef int acquire(self, bint interruptible) except -1:

@@ -4,7 +4,7 @@ cdef enum:
     DEEPEST = 64            # followed calls within each other; each takes C stack, unlike a plain one
     DEEPEST_PROFILED = 256  # more, since `pstats` keeps only one of a function's twin and its original
 
-cdef str COMPILED = "is compiled code"
+cdef str COMPILED = "is compiled code", DEBUGGED = "a debugger or a coverage tool is tracing it"
 
 
 cdef object call(callee, tuple args, dict kwargs):
@@ -50,6 +50,7 @@ cdef object call_without_rule(Follower follower, callee, tuple args, dict kwargs
     if type(callee) is cached_function_type and PyFunction_Check(callee.__wrapped__):  # a miss trips the wire
         await_value(follower, args)
         await_value(follower, kwargs)
+        report_foreign(follower, UNFOLLOWED, callee.__wrapped__, "its cache is compiled code")
         return run(callee, args, kwargs)
     if type(callee) is weak_reference and not (args or kwargs or cnp.PyArray_Check(callee())):
         return callee()  # an array may be alive only for the queue's sake
@@ -103,11 +104,15 @@ cdef bint is_numpys(callee) except -1:
 
 
 cdef object run_foreign(Follower follower, callee, tuple args, dict kwargs):
-    complete_for(follower, callee, COMPILED)
+    culprit = args[0] if callee is type_call and args else callee
+    report_foreign(follower, COMPILED_CALL, culprit, COMPILED)
+    complete_for(follower, culprit, COMPILED)
     return run(callee, args, kwargs)
 
 
-cdef object run_plainly(Follower follower, function, tuple args, dict kwargs):
+cdef object run_plainly(Follower follower, function, tuple args, dict kwargs, str why=None):
+    if why is not None:
+        report_foreign(follower, UNFOLLOWED, function, why)
     complete_for(follower, function, "is not followed")
     return run(function, args, kwargs)
 
@@ -151,7 +156,7 @@ cdef object call_function(Follower follower, function, tuple args, dict kwargs):
     if is_worth_waiting(follower, record.wasted):
         return run_twin(follower, function, record, args, kwargs)
     if follower.queue.trace is not None and is_debugged():
-        report(follower, function, "a debugger or a coverage tool is tracing it")
+        report(follower, function, DEBUGGED)
     return run_plainly(follower, function, args, kwargs)
 
 
@@ -176,7 +181,7 @@ cdef int settle_shapes(Follower follower) except -1:
 
 
 cdef object run_twin(Follower follower, function, Record record, tuple args, dict kwargs):
-    if record.twin is None and not translate(follower, <object>PyFunction_GET_CODE(function), record):
+    if record.twin is None and not translate(<object>PyFunction_GET_CODE(function), record, False):
         return call_function(follower, function, args, kwargs)
     twin = copy_function(function, record.twin)
     follower.depth += 1
@@ -188,12 +193,12 @@ cdef object run_twin(Follower follower, function, Record record, tuple args, dic
         follower.depth -= 1
 
 
-cdef bint translate(Follower follower, code, Record record) except -1:
+cdef bint translate(code, Record record, bint is_program) except -1:
     global translating
     cdef double start = nanoseconds(True)
     load_rules()
     try:
-        twin = rewrite(code, make_hook)
+        twin = rewrite(code, make_hook, is_program)
     except (NotImplementedError, ValueError) as error:  # or bytecode that no compiler of Python wrote
         record.refusal = str(error)
     else:

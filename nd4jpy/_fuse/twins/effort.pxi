@@ -15,6 +15,8 @@ cdef enum:
     PLAIN_TURNS = 256           # between looks, for a loop that asks again; slowly more if they are in vain
     CHILDREN = 48               # objects that a digest looks at
 
+cdef str NO_GAIN = "following it gained nothing"
+
 # Running totals over all threads. Only their differences are used.
 cdef long long hooks_run = 0
 cdef double time_saved = 0, translating = 0     # nanoseconds
@@ -74,7 +76,8 @@ cdef inline bint is_worth_waiting(Follower follower, long long more_hooks) noexc
 
 cdef struct Digest:
     size_t value
-    bint large      # it met an array that is worth queueing
+    bint large          # it met an array that is worth queueing
+    bint calls_back     # or one of the user's functions
     int budget, depth
 
 
@@ -102,7 +105,9 @@ cdef int digest_child(PyObject* child, void* context) noexcept:
         part = magnitude_class(PyLong_AsLongAndOverflow(value, &overflow))
     elif value is True:
         part = 7
-    elif digest.depth and not (isinstance(value, type) or PyModule_Check(value) or PyFunction_Check(value)):
+    elif PyFunction_Check(value):
+        digest.calls_back |= record_of(<object>PyFunction_GET_CODE(value)).is_users
+    elif digest.depth and not (isinstance(value, type) or PyModule_Check(value)):
         digest.depth -= 1
         digest_children(value, digest)
         digest.depth += 1
@@ -120,8 +125,8 @@ cdef void digest_children(value, Digest* digest) noexcept:
         visit_children(value, digest_child, digest)
 
 
-cdef Digest digest_of(function, tuple args, dict kwargs) except *:
-    cdef Digest digest = Digest(1 + errors_watched(), False, CHILDREN, 2)
+cdef Digest digest_of(function, tuple args, dict kwargs, size_t serial) except *:
+    cdef Digest digest = Digest(1 + errors_watched() + (serial << 40), False, False, CHILDREN, 2)
     cdef PyObject* closure = PyFunction_GET_CLOSURE(function)
     for value in args:
         digest_child(<PyObject*>value, &digest)
@@ -146,19 +151,19 @@ cdef Verdict* verdict_for(Record record, Digest digest) noexcept:
 
 
 cdef object follow_if_worthwhile(Follower follower, function, Record record, tuple args, dict kwargs):
-    cdef Digest digest = digest_of(function, args, kwargs)
+    cdef Digest digest = digest_of(function, args, kwargs, report_serial(follower))
     cdef bint carries_on = is_worth_waiting(follower, record.wasted)
-    if record.origin == STANDARD and not (carries_on or digest.large):
-        return run_plainly(follower, function, args, kwargs)
+    if record.origin == STANDARD and not (carries_on or digest.large or digest.calls_back):
+        return run_plainly(follower, function, args, kwargs, "it is part of Python's own library")
     if record.generator:
         return start_generator(follower, function, record, args, kwargs, carries_on or digest.large)
     cdef Verdict* verdict = verdict_for(record, digest)
-    cdef bint always = carries_on or follower.follows_all or follower.queue.trace is not None or tune.small_size == 0
+    cdef bint always = carries_on or follower.follows_all or tune.small_size == 0
     cdef double elapsed
     if verdict.allowance > 0 and not always:
         elapsed = nanoseconds(False)
         try:
-            return run_plainly(follower, function, args, kwargs)
+            return run_plainly(follower, function, args, kwargs, NO_GAIN)
         finally:
             elapsed = nanoseconds(False) - elapsed
             # Far more time than before means other work, as when a global array has grown.
@@ -202,10 +207,14 @@ cdef class LoopEffort:
     cdef int idle_turns, plain_turns, last_rest
     cdef long long hooks
     cdef double gain
+    cdef size_t serial
 
     cdef bint turns_plain(self) except -1:
         """The turns since the last that gained are weighed together."""
         cdef Follower follower = current_follower()
+        if follower.queue.trace is not None and self.serial != report_serial(follower):
+            self.serial, self.hooks, self.gain = report_serial(follower), hooks_run, time_saved
+            self.idle_turns = self.plain_turns = 0
         if time_saved - self.gain > (hooks_run - self.hooks) * HOOK_NANOSECONDS:
             if self.idle_turns >= IDLE_TURNS - LOOKING_TURNS:
                 running_record().idles = False
@@ -227,6 +236,8 @@ cdef class LoopEffort:
             running_record().idles = True
         self.hooks, self.gain = hooks_run, time_saved
         follower.complete("a loop has met no large array for a while, and goes on unfollowed")
+        report_foreign(follower, UNFOLLOWED, "the loop", NO_GAIN)
+        hand_over(follower)
         return True
 
 

@@ -217,18 +217,10 @@ cdef int note_fallback(Follower follower, callee, Survey* survey, why) except -1
         return 0
     if survey.largest < tune.small_size and not survey.met & AWAITED:
         why = None
+    elif why is None and survey.largest >= tune.small_size:
+        return report_foreign(follower, AT_ONCE, callee, "")
     count.fallbacks += why is not None
     return report(follower, callee, why)
-
-
-cdef int report(Follower follower, callee, why) except -1:
-    if follower.queue.trace is not None:
-        follower.in_blind += 1
-        try:
-            follower.queue.trace.fell_back(callee, why)
-        finally:
-            follower.in_blind -= 1
-    return 0
 
 
 cdef str obstacle_in(Survey* survey):

@@ -50,9 +50,12 @@ from nd4jpy._fuse.twins.interpreter cimport (
     excuse_calls, has_other_threads, identity_of, is_temporary, nanoseconds, place_of,
 )
 from nd4jpy._fuse.twins.pending cimport Follower, current_follower, is_debugged, promise_of
+from nd4jpy._fuse.twins.recorder cimport COMPILED as COMPILED_CALL
+from nd4jpy._fuse.twins.recorder cimport AT_ONCE, UNFOLLOWED, Kind, Recorder, name_of
 from nd4jpy._fuse.twins.records cimport ENGINE, STANDARD, TWIN, VERDICTS, Record, Verdict, record_of
 from nd4jpy._fuse.twins.rewriter cimport rewrite
 from nd4jpy._fuse.twins.stack cimport TO_FOLLOW, stack_is_below
+from nd4jpy._fuse.twins.ticker cimport ticker
 from nd4jpy._ndarray.core cimport (
     Array, assign, call_ufunc, clobbers, decline, is_plain_reduction, is_symbol, note_write, reduce_plainly,
     special_power,
@@ -114,6 +117,7 @@ cdef inline object run(callee, tuple args, dict kwargs):
 include "rule_table.pxi"
 include "values.pxi"
 include "effort.pxi"
+include "reporting.pxi"
 include "thresholds.pxi"
 include "engine.pxi"
 include "numpy_calls.pxi"
@@ -127,4 +131,5 @@ include "builtins.pxi"
 include "scalars.pxi"
 include "quick_queueing.pxi"
 include "quick.pxi"
+include "programs.pxi"
 include "instructions.pxi"

@@ -27,10 +27,12 @@ cdef object run_hook(Hook hook, PyObject** rotated, size_t flagged_count, PyObje
     operands[0], operands[1] = rotated[count - 1], rotated[0] if count > 1 else <PyObject*>hook.constant
     for place in range(2, <int>MOST_HOOK_OPERANDS):
         operands[place] = rotated[place - 1] if place < count else NULL
+    if ticker.due:
+        take_sample()
     hooks_run += 1
     if pending.signals_postponed:
         enter_method(run_postponed, None)
-    return enter_action(hook.action, hook.detail, operands)
+    return sampled(enter_action(hook.action, hook.detail, operands))
 
 
 cdef object run_postponed(object unused):
@@ -57,7 +59,7 @@ cdef FollowedCallee followed_callee(callee):
 
 
 cdef object run_followed(FollowedCallee followed, PyObject** args, size_t count, PyObject* names):
-    return enter_vector(call_vector, followed.callee, args, count, names)
+    return sampled(enter_vector(call_vector, followed.callee, args, count, names))
 
 
 cdef inline tuple tuple_of(PyObject** items, Py_ssize_t count):
@@ -109,6 +111,10 @@ cdef object on_callee(detail, PyObject** operands):
         report(current_follower(), callee, rule.detail)
     if follower is not None:
         complete_for(follower, callee, COMPILED)
+    if ticker.users:
+        if rule is None:
+            report_foreign(current_follower(), COMPILED_CALL, callee, COMPILED)
+        hand_over(current_follower())
     return callee
 
 
@@ -192,7 +198,9 @@ cdef object on_super_attribute(detail, PyObject** operands):
 
 
 cdef object on_manager(detail, PyObject** operands):
-    return manager_of(<object>operands[0])
+    manager = manager_of(<object>operands[0])
+    hand_over(current_follower())
+    return manager
 
 
 cdef object on_iterate(detail, PyObject** operands):
@@ -204,7 +212,7 @@ cdef object on_items(detail, PyObject** operands):
 
 
 cdef object on_step(detail, PyObject** operands):
-    prepare_step(<object>operands[0])
+    prepare_loop_step(<object>operands[0])
     return <object>operands[0]
 
 
@@ -248,6 +256,21 @@ cdef object on_complete(detail, PyObject** operands):
         current_follower().complete("Python runs an instruction that is not followed")
 
 
+cdef object on_import(detail, PyObject** operands):
+    report_foreign(current_follower(), UNFOLLOWED, detail, "imports run plainly")
+    hand_over(current_follower())
+
+
+cdef object on_begin(detail, PyObject** operands):
+    begin_call(current_follower())
+
+
+cdef object on_end(detail, PyObject** operands):
+    """The operand is the error that is leaving, if there is one."""
+    error = <object>operands[0]
+    end_call(current_follower(), error if isinstance(error, BaseException) else None)
+
+
 cdef object on_resume(detail, PyObject** operands):
     resume_generator()
 
@@ -263,7 +286,7 @@ cdef object on_turn(detail, PyObject** operands):
 cdef object on_turn_and_step(detail, PyObject** operands):
     if (<LoopEffort>detail).turns_plain():
         return True
-    prepare_step(<object>operands[0])
+    prepare_loop_step(<object>operands[0])
     return False
 
 
@@ -277,7 +300,7 @@ cdef dict actions = {
     "leave": <size_t>on_leave, "turn": <size_t>on_turn, "mapping": <size_t>on_mapping, "relay": <size_t>on_relay,
     "delegate": <size_t>on_delegate, "measured": <size_t>on_measured, "resume": <size_t>on_resume,
     "turn_and_step": <size_t>on_turn_and_step, "test": <size_t>on_test, "get_items": <size_t>on_get_items,
-    "set_items": <size_t>on_set_items,
+    "set_items": <size_t>on_set_items, "import": <size_t>on_import, "begin": <size_t>on_begin, "end": <size_t>on_end,
 }
 
 

@@ -73,10 +73,35 @@ static inline void nd_discard_frame(nd_evaluator evaluator, PyThreadState *threa
 #endif
 
 /* A number for the instruction that a frame is running. */
-static inline size_t nd_place_of(PyObject *frame) {
+#define nd_place_of(frame) ((size_t)nd_code_running_in(frame) + PyFrame_GetLasti((PyFrameObject *)(frame)))
+
+/* These give borrowed references, which a running frame keeps alive. */
+static inline PyObject *nd_code_running_in(PyObject *frame) {
     PyCodeObject *code = PyFrame_GetCode((PyFrameObject *)frame);
     Py_DECREF(code);
-    return (size_t)code + PyFrame_GetLasti((PyFrameObject *)frame);
+    return (PyObject *)code;
+}
+
+static inline PyObject *nd_caller_of(PyObject *frame) {
+    PyFrameObject *caller = PyFrame_GetBack((PyFrameObject *)frame);
+    Py_XDECREF(caller);
+    return (PyObject *)caller;
+}
+
+#if PY_VERSION_HEX < 0x030D0000
+#define ND_RUNNING_FRAME(thread) ((thread)->cframe->current_frame)
+#else
+#define ND_RUNNING_FRAME(thread) ((thread)->current_frame)
+#endif
+
+/* The callee finds no frames below its own. */
+static inline PyObject *nd_call_as_first(PyObject *callee, PyObject *args) {
+    PyThreadState *thread = PyThreadState_Get();
+    struct _PyInterpreterFrame *running = ND_RUNNING_FRAME(thread);
+    ND_RUNNING_FRAME(thread) = NULL;
+    PyObject *result = PyObject_Call(callee, args, NULL);
+    ND_RUNNING_FRAME(thread) = running;
+    return result;
 }
 
 #define nd_is_traced() (PyThreadState_Get()->c_tracefunc != NULL)

@@ -53,6 +53,13 @@ cdef int prepare_step(iterator) except -1:
     return 0
 
 
+cdef inline int prepare_loop_step(iterator) except -1:
+    prepare_step(iterator)
+    if ticker.users and not (is_among(type(iterator), blind_iterators) or type(iterator) is Rows):
+        hand_over(current_follower())
+    return 0
+
+
 cdef int await_step(iterator) except -1:
     cdef Follower follower = waiting_follower()
     if follower is not None and effects_of_step(follower, iterator, 0) == RUNS_UNKNOWN:

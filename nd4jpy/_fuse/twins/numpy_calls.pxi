@@ -100,7 +100,8 @@ cdef object call_numpy_ufunc(Follower follower, callee, ufunc, str method, tuple
             return result
     if not is_known_ufunc(follower, ufunc):
         note_fallback(follower, callee, &survey, "it has no loop that we can use")
-        return run_foreign(follower, callee, args, kwargs)
+        complete_for(follower, callee, COMPILED)
+        return run(callee, args, kwargs)
     if survey.product >= tune.small_size > survey.largest >= 0 and method in ("__call__", "outer"):
         survey.largest = broadcast_size(args) if calling else <Py_ssize_t>min(survey.product, 2.0 ** 62)
     why = obstacle_in(&survey)
@@ -278,7 +279,9 @@ cdef object make_views(Follower follower, callee, tuple args, dict kwargs, long 
         if isinstance(value, type) and issubclass(value, ndarray) and not has_blind_views(value):
             return declined
         await_value(follower, value)
-    if not follower.waiting or survey_of(follower, args, kwargs).met & UNKNOWN:
+    if not follower.waiting:
+        return run(callee, args, kwargs)
+    if survey_of(follower, args, kwargs).met & UNKNOWN:
         return run_foreign(follower, callee, args, kwargs)
     result = run_blind(follower, callee, args, kwargs)
     follower.note_view(result)

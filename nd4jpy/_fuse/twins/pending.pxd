@@ -83,6 +83,7 @@ cdef class Follower:
 
 
 cdef int threads_waiting, threads_held_up, signals_postponed
+cdef tuple resting_folders
 cdef object (*follow_callback)(Follower follower, object function, tuple args, dict kwargs)  # hooks.pyx sets it
 
 cdef Follower current_follower()

@@ -59,6 +59,7 @@ cdef enum:
 
 cdef object ndarray = np.ndarray, memmap = np.memmap, generic = np.generic, FrameType = types.FrameType
 cdef object tool_of = sys.monitoring.get_tool if sys.version_info >= (3, 12) else None
+resting_folders = ()
 
 include "promises.pxi"
 include "tripwire.pxi"
@@ -129,7 +130,8 @@ cdef class Follower:
             finally:
                 self.in_engine -= 1
             for frame in frames:
-                if record_of(frame.f_code).origin != STANDARD:
+                if record_of(frame.f_code).origin != STANDARD and not frame.f_code.co_filename.startswith(
+                        resting_folders):
                     return False
             self.holds_threads = self.waiting  # the collector may have completed everything meanwhile
             threads_holding += self.holds_threads

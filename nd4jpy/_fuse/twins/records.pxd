@@ -23,6 +23,8 @@ cdef struct Verdict:
 cdef class Record:
     # What is known of one code object, which owns it.
     cdef Origin origin
+    cdef Origin home        # by its file, for a twin too
+    cdef bint is_users      # neither installed nor made from a string
     cdef bint blind         # it and all that it calls neither read nor write the contents of any array
     cdef bint has_rule      # one of its functions is in the table of rules
     cdef bint on_arrays     # it is one of nd4jpy's functions or methods of arrays, which take stand-ins

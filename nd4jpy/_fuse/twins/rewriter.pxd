@@ -1,1 +1,1 @@
-cdef object rewrite(code, make_hook)
+cdef object rewrite(code, make_hook, bint is_program)

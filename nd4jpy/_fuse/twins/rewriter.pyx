@@ -27,7 +27,7 @@ cdef enum:
 cdef frozenset INERT = frozenset("""
     BUILD_CONST_KEY_MAP BUILD_INTERPOLATION BUILD_LIST BUILD_SLICE BUILD_STRING BUILD_TEMPLATE BUILD_TUPLE
     CALL_INTRINSIC_2 CHECK_EXC_MATCH CLEANUP_THROW COPY COPY_FREE_VARS DELETE_DEREF DELETE_FAST DELETE_GLOBAL
-    DELETE_NAME END_FOR END_SEND IMPORT_FROM IMPORT_NAME IS_OP JUMP_BACKWARD JUMP_BACKWARD_NO_INTERRUPT JUMP_FORWARD
+    DELETE_NAME END_FOR END_SEND IMPORT_FROM IS_OP JUMP_BACKWARD JUMP_BACKWARD_NO_INTERRUPT JUMP_FORWARD
     KW_NAMES LIST_APPEND LIST_TO_TUPLE LOAD_ASSERTION_ERROR LOAD_BUILD_CLASS LOAD_CLASSDEREF LOAD_COMMON_CONSTANT
     LOAD_CLOSURE LOAD_CONST LOAD_DEREF LOAD_FAST LOAD_FAST_AND_CLEAR LOAD_FAST_BORROW LOAD_FAST_BORROW_LOAD_FAST_BORROW
     LOAD_FAST_CHECK LOAD_FAST_LOAD_FAST LOAD_FROM_DICT_OR_DEREF LOAD_FROM_DICT_OR_GLOBALS LOAD_GLOBAL LOAD_LOCALS
@@ -73,12 +73,15 @@ cdef frozenset ENDS = frozenset("""
 cdef list SYMBOLS = [symbol for _, symbol in opcode._nb_ops]
 
 
-cdef object rewrite(code, make_hook):
-    """The twin's code. `make_hook(name, detail)` gives the hooks. NotImplementedError tells why there is none."""
-    cdef Rewriter rewriter = Rewriter(code, make_hook)
+cdef object rewrite(code, make_hook, bint is_program):
+    """The twin's code. `make_hook(name, detail)` gives the hooks. NotImplementedError tells why there is none.
+
+    A program's twin can be run by any code, since it begins and ends a call on the engine itself.
+    """
+    cdef Rewriter rewriter = Rewriter(code, make_hook, is_program)
     rewriter.write_hooked()
     rewriter.write_plain_loops()
-    if rewriter.generator:
+    if rewriter.generator or is_program:
         rewriter.write_last_handler()
     return assemble(code, rewriter.written, tuple(rewriter.constants), EXTRA_STACK)
 
@@ -87,7 +90,7 @@ cdef object rewrite(code, make_hook):
 cdef class Rewriter:
     cdef object make_hook
     cdef tuple names
-    cdef bint generator
+    cdef bint generator, is_program
     cdef list original, written, constants
     cdef dict hooks             # (name, detail) -> its place among the constants
     cdef list starts            # for each original instruction, the first one written for it
@@ -99,7 +102,8 @@ cdef class Rewriter:
     cdef int tested             # index of the test whose operand has been through its guard
     cdef Instruction model      # the instruction being rewritten
 
-    def __init__(self, code, make_hook):
+    def __init__(self, code, make_hook, bint is_program):
+        self.is_program = is_program
         self.make_hook, self.names, self.generator = make_hook, code.co_names, code.co_flags & CO_GENERATOR
         self.original, self.constants = disassemble(code), list(code.co_consts)
         self.written, self.starts, self.hooks, self.turns, self.changes = [], [], {}, {}, {}
@@ -146,12 +150,14 @@ cdef class Rewriter:
         return 0
 
     cdef int keep(self) except -1:
-        """Writes the instruction itself. A generator's are the ways out of it, which must leave nothing pending."""
+        """Writes the instruction itself. The ways out of a generator or a program must leave nothing pending."""
         cdef Instruction current = self.model
         cdef str name = current.name
         if self.generator and (name in ("SEND", "RETURN_VALUE", "RETURN_CONST")
                                or name == "YIELD_VALUE" and self.name_at(current.index - 1) != "SEND"):
             self.notify("leave", name.startswith("RETURN"))
+        elif self.is_program and name in ("RETURN_VALUE", "RETURN_CONST"):
+            self.notify("end")
         self.write(name, current.argument, current.target)
         return 0
 
@@ -184,8 +190,8 @@ cdef class Rewriter:
                 (<Instruction>self.skips[current.index]).target = self.written[len(self.written) - 1]
             if current.target is not None:
                 jumps.append((self.written[len(self.written) - 1], current.index))
-            if current.name == "RESUME" and self.generator:
-                self.notify("resume")
+            if current.name == "RESUME" and (self.generator or self.is_program):
+                self.notify("resume" if self.generator else "begin")
         for made, index in jumps:
             made.target = self.hooked_target(made.target.index, index)
         for head, turn in self.turns.items():
@@ -260,6 +266,8 @@ cdef class Rewriter:
         cdef int argument = current.argument, depth
         if name in ("KW_NAMES", "PRECALL", "CALL", "CALL_KW"):
             self.guard_callee(current)
+        elif name == "IMPORT_NAME":
+            self.notify("import", self.names[argument] or "the package")
         elif name in INERT:
             pass
         elif minor > 13 and name == "LOAD_ATTR" and self.names[argument >> 1] == "resize":
@@ -376,10 +384,10 @@ cdef class Rewriter:
         redirect_handlers(self.written[begin:], self.starts, copies)
         return copies[head]
 
-    # ---- generators
+    # ---- generators and programs
 
     cdef int write_last_handler(self) except -1:
-        """An exception leaves a generator for whoever resumed it, who may not be followed."""
+        """An exception leaves for whoever resumed the generator or ran the program, who may not be followed."""
         cdef Handler leaving = Handler.__new__(Handler), closing = Handler.__new__(Handler)
         cdef Instruction current
         cdef bint started = False
@@ -393,10 +401,15 @@ cdef class Rewriter:
         cdef int first = len(self.written)
         self.model = Instruction.__new__(Instruction)
         self.model.position = (None,) * 4
-        self.notify("leave", True)
+        if self.generator:
+            self.notify("leave", True)
+        else:
+            self.write("COPY", 1)
+            self.call_hook("end", None, 1)
+            self.write("POP_TOP")
         self.write("RERAISE", 1)
         leaving.target, leaving.depth_and_lasti = self.written[first], 1
-        if minor > 11:  # as the compiler's own last handler
+        if minor > 11 and self.generator:  # as the compiler's own last handler
             closing.target, closing.depth_and_lasti = self.write("CALL_INTRINSIC_1", STOP_ITERATION_ERROR), 1
             self.write("RERAISE", 1)
         return 0

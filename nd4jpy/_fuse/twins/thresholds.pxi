@@ -32,12 +32,10 @@ cdef Site sites[<int>SITES]
 cdef inline bint gains_from_queue(Follower follower, Py_ssize_t elements) except -1:
     if elements < queued_from() or elements >= tune.sure_size or tune.small_size == 0:
         return elements >= queued_from()
-    if follower.queue.trace is not None and elements >= tune.small_size:  # a report should not depend on earlier calls
-        return True
     if follower.waiting:
         return follower.balance > -MOST_DEBT
     close_account(follower)
-    cdef int site = running_site(elements)
+    cdef int site = running_site(elements, report_serial(follower))
     if sites[site].resting:
         sites[site].resting -= 1
         return False
@@ -45,9 +43,9 @@ cdef inline bint gains_from_queue(Follower follower, Py_ssize_t elements) except
     return True
 
 
-cdef int running_site(Py_ssize_t elements) except -1:
+cdef int running_site(Py_ssize_t elements, size_t serial) except -1:
     cdef PyObject* frame = PyEval_GetFrame()
-    cdef size_t key = 0 if frame == NULL else place_of(frame)
+    cdef size_t key = (serial << 48) + (0 if frame == NULL else place_of(frame))
     while elements:
         key, elements = key + (1ULL << 58), elements >> 1
     cdef int site = (key * 0x9E3779B97F4A7C15ULL >> 40) % SITES

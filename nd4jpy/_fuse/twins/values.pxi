@@ -108,13 +108,6 @@ cdef int complete_for(Follower follower, culprit, str predicate) except -1:
     return follower.complete(f"{name_of(culprit)} {predicate}" if follower.queue.trace is not None else predicate)
 
 
-cdef str name_of(callee):
-    if PyFunction_Check(callee) or PyCFunction_Check(callee) or isinstance(callee, type):
-        return callee.__qualname__
-    return callee.__name__ if type(callee).__name__.endswith(("function_or_method", "descriptor", "ufunc")) \
-        else f"a {type(callee).__name__}"
-
-
 cdef int await_value(Follower follower, value, bint writing=False) except -1:
     """Makes a value fit for compiled code that uses nothing but that value. Its Python methods trip the wire."""
     cdef int budget = MOST_ITEMS
