@@ -158,8 +158,7 @@ def test_top_level_code_and_what_it_calls_fuse(tmp_path, arguments):
         1 / (x * 0), 1 / np.zeros(3, np.longdouble)
     """)
     run = nd4jpy(tmp_path, "fuse", *arguments)
-    assert (run.stdout.split()[:3], run.stderr) == (["2.0", "1", "2"], "")
-    assert int(run.stdout.split()[3]) > 2
+    assert (run.stdout.split(), run.stderr) == (["2.0", "1", "2", "5"], "")
 
 
 def test_ctrl_c_ends_a_script_as_it_does_under_python(tmp_path):

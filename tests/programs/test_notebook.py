@@ -16,7 +16,7 @@ CELLS = {
     "silent": "y * 2;",
     "magic": "%whos ndarray",
     "time": "before = passes()\n%time w = np.sqrt(x) * 2\npasses() - before, float(w[-1])",
-    "timeit": "before = passes()\n%timeit -q -n2 -r3 float((x * 2 + 1).sum())\npasses() - before",
+    "timeit": "before = passes()\n%timeit -q -n2 -r3 x * 2 + 1\npasses() - before",
     "warnings": "np.geterr()['divide'], float((1 / x)[0]), float(1 / np.zeros(1, np.longdouble)[0])",
     "seterr": "old = np.seterr(divide='raise')",
     "raises": "print(np.geterr()['divide'], old['divide'])\n1 / x",

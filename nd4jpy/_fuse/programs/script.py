@@ -17,7 +17,9 @@ from ..call import run_as_program
 from ..twins.hooks import program_twin
 from . import quiet
 
-_OURS = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
+# How the files of frames begin. Compiled modules have relative names.
+_RUNNER = (os.path.dirname(__file__) + os.sep, "nd4jpy/_fuse/call.pyx")
+_ENGINE = (os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep, "nd4jpy/")
 Translation = Callable[[CodeType], CodeType]
 
 
@@ -34,7 +36,7 @@ def run(main: ModuleType, target: str, is_module: bool, args: Sequence[str], tra
     """Run the program in `main`. The process is the program's from here on, so what it raises should end it."""
     quiet.silence()
     sys.argv = ["-m" if is_module else target, *args]
-    path = os.path.join(os.getcwd(), target)  # not normalised, as in the interpreter
+    path = os.getcwd() if target == "." else os.path.join(os.getcwd(), target)  # not normalised, as in the interpreter
     try:
         if is_module:
             run_as_program(_module_runner(translate), target)
@@ -91,8 +93,9 @@ def _module_runner(translate: Translation) -> Callable[..., Any]:
 def _show_as_python_would(error: BaseException) -> None:
     """The interpreter prints the error and chooses the exit status. By then our frames are in its traceback."""
     hook, entry, kept = sys.excepthook, error.__traceback__, []
+    ours = _ENGINE if isinstance(error, KeyboardInterrupt) else _RUNNER  # Ctrl-C may come anywhere
     while entry is not None:
-        if not entry.tb_frame.f_code.co_filename.startswith((os.path.join(_OURS, "_fuse", "programs"), "nd4jpy/_fuse/call")):
+        if not entry.tb_frame.f_code.co_filename.startswith(ours):
             kept.append(entry)
         entry = entry.tb_next
     traceback = None

@@ -12,7 +12,7 @@ cdef object call(callee, tuple args, dict kwargs):
     cdef Record record
     cdef Rule rule
     if stack_is_below(TO_FOLLOW):
-        report(follower, callee, "the thread's stack is too small to follow it")
+        report_refusal(follower, callee, "the thread's stack is too small to follow it")
         return run_plainly(follower, callee, args, kwargs)
     if PyFunction_Check(callee):
         record = record_of(<object>PyFunction_GET_CODE(callee))
@@ -149,14 +149,14 @@ cdef object call_function(Follower follower, function, tuple args, dict kwargs):
         return run_plainly(follower, function, args, kwargs)
     cdef int deepest = DEEPEST_PROFILED if follower.follows_all else DEEPEST
     if record.refusal is not None or follower.depth >= deepest:
-        report(follower, function, record.refusal or f"it is more than {deepest} calls deep")
+        report_refusal(follower, function, record.refusal or f"it is more than {deepest} calls deep")
         return run_plainly(follower, function, args, kwargs)
     if follower.may_queue():
         return follow_if_worthwhile(follower, function, record, args, kwargs)
     if is_worth_waiting(follower, record.wasted):
         return run_twin(follower, function, record, args, kwargs)
     if follower.queue.trace is not None and is_debugged():
-        report(follower, function, DEBUGGED)
+        report_refusal(follower, function, DEBUGGED)
     return run_plainly(follower, function, args, kwargs)
 
 
@@ -271,7 +271,7 @@ cdef object obey(Follower follower, Rule rule, callee, tuple args, dict kwargs):
         return run(callee, args, kwargs)
     if way == FOREIGN:
         if rule.detail is not None:
-            report(follower, callee, rule.detail)
+            report_refusal(follower, callee, rule.detail)
         return run_plainly(follower, callee, args, kwargs)
     if way == REDIRECTS:
         redirection = run_blind(follower, rule.detail, args, kwargs)

@@ -108,7 +108,7 @@ cdef object on_callee(detail, PyObject** operands):
     elif rule.way != FOREIGN and (rule.way != BLIND or follower is not None):
         return followed_callee(callee)
     elif rule.way == FOREIGN and rule.detail is not None:
-        report(current_follower(), callee, rule.detail)
+        report_refusal(current_follower(), callee, rule.detail)
     if follower is not None:
         complete_for(follower, callee, COMPILED)
     if ticker.users:
@@ -246,6 +246,15 @@ cdef object on_value(detail, PyObject** operands):
     return <object>operands[0]
 
 
+cdef object on_discard(detail, PyObject** operands):
+    """Nobody computes an array and drops it but to time that, so it is computed although it need not be."""
+    cdef bint dies = is_temporary(operands[0])
+    value = <object>operands[0]
+    if pending.threads_waiting and (dies and (is_ndarray(operands[0]) or type(value) is tuple) or is_numpy_scalar(value)):
+        await_value(waiting_follower(), value)
+    return <object>operands[0]
+
+
 cdef object on_publish(detail, PyObject** operands):
     publish(<object>operands[0])
     return <object>operands[0]
@@ -301,6 +310,7 @@ cdef dict actions = {
     "delegate": <size_t>on_delegate, "measured": <size_t>on_measured, "resume": <size_t>on_resume,
     "turn_and_step": <size_t>on_turn_and_step, "test": <size_t>on_test, "get_items": <size_t>on_get_items,
     "set_items": <size_t>on_set_items, "import": <size_t>on_import, "begin": <size_t>on_begin, "end": <size_t>on_end,
+    "discard": <size_t>on_discard,
 }
 
 

@@ -8,6 +8,8 @@ cdef int begin_call(Follower follower) except -1:
 
 cdef int end_call(Follower follower, error) except -1:
     """`error` is what it raises, or None. Nothing is pending afterwards, unless one that returns is interrupted."""
+    if ticker.users:
+        take_sample()
     if error is None:
         return close(follower, "the function returned", False)
     try:
@@ -36,7 +38,7 @@ def program_twin(code):
     record.refusal = DEBUGGED if is_debugged() else record_of(code).refusal
     if record.refusal is None and not record_of(code).generator and translate(code, record, True):
         return record.twin
-    report(current_follower(), code.co_name, record.refusal)
+    report_refusal(current_follower(), code.co_name, record.refusal)
     return code
 
 

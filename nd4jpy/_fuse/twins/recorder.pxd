@@ -68,6 +68,7 @@ cdef class Recorder(Listener):
     cdef double sample(self, long long hooks) except -1
     cdef int hand_over(self, long long hooks) except -1
     cdef Reason note(self, Kind kind, callee, why)
+    cdef int list_fallback(self, Kind kind, callee, why) except -1
     cdef int cut(self, Tally tally, str name, str why) except -1
     cdef int list_event(self, list events, event) except -1
 

@@ -112,7 +112,7 @@ cdef class Recorder(Listener):
             record = record_of(code)
             spot.codes.append(code)
             if innermost is None and record.home == NUMPY:
-                spot.numpy_function = code.co_name
+                spot.numpy_function = code.co_qualname.removesuffix(".__call__")
             elif innermost is None and record.home == ENGINE:
                 spot.numpy_function = None
             elif innermost is None:
@@ -213,8 +213,11 @@ cdef class Recorder(Listener):
             spot = self.here()
             spot.tally.small_ops += 1
             return 0
+        return self.list_fallback(FALLBACK, function, why)
+
+    cdef int list_fallback(self, Kind kind, callee, why) except -1:
         self.fallback_count += 1
-        return self.list_event(self.fallbacks, self.note(FALLBACK, function, why))
+        return self.list_event(self.fallbacks, self.note(kind, callee, why))
 
     cdef Reason note(self, Kind kind, callee, why):
         """Counts a call that the engine does not run. `callee` may be its name."""
@@ -223,7 +226,7 @@ cdef class Recorder(Listener):
                                 else identity_of(callee))
         if spot.reason is None or spot.callee != identity or spot.why != why:
             name = spot.numpy_function or (
-                callee if type(callee) is str else short_name_of(callee) if kind <= AT_ONCE else name_of(callee))
+                callee if type(callee) is str else name_of(callee) if kind == COMPILED else short_name_of(callee))
             spot.reason = spot.tally.reason(kind, name, why, spot.numpy_function is not None)
             spot.callee, spot.why = identity, why
         spot.reason.count += 1

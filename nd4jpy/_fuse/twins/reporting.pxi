@@ -37,6 +37,11 @@ cdef inline int report(Follower follower, callee, why) except -1:
     return 0
 
 
+cdef inline int report_refusal(Follower follower, callee, why) except -1:
+    """Of a function that cannot be followed, or may not."""
+    return 0 if follower.queue.trace is None else recorder_of(follower).list_fallback(UNFOLLOWED, callee, why)
+
+
 cdef inline int report_foreign(Follower follower, Kind kind, callee, str why) except -1:
     if follower.queue.trace is not None:
         recorder_of(follower).note(kind, callee, why)

@@ -11,6 +11,7 @@ import sys
 
 from nd4jpy._fuse.twins.bytecode cimport Handler, Instruction, assemble, disassemble, instruction
 from nd4jpy._fuse.twins.interpreter cimport CO_GENERATOR
+from nd4jpy._fuse.twins.records cimport record_of
 
 cdef int minor = sys.version_info.minor
 
@@ -70,6 +71,7 @@ cdef dict REPLACED = {
 cdef frozenset ENDS = frozenset("""
     JUMP_BACKWARD JUMP_BACKWARD_NO_INTERRUPT JUMP_FORWARD RAISE_VARARGS RERAISE RETURN_CONST RETURN_VALUE
 """.split())
+cdef tuple EXPRESSIONS = ("CALL", "BINARY_", "UNARY_", "COMPARE_OP")
 cdef list SYMBOLS = [symbol for _, symbol in opcode._nb_ops]
 
 
@@ -90,7 +92,7 @@ cdef object rewrite(code, make_hook, bint is_program):
 cdef class Rewriter:
     cdef object make_hook
     cdef tuple names
-    cdef bint generator, is_program
+    cdef bint generator, is_program, is_users
     cdef list original, written, constants
     cdef dict hooks             # (name, detail) -> its place among the constants
     cdef list starts            # for each original instruction, the first one written for it
@@ -103,7 +105,7 @@ cdef class Rewriter:
     cdef Instruction model      # the instruction being rewritten
 
     def __init__(self, code, make_hook, bint is_program):
-        self.is_program = is_program
+        self.is_program, self.is_users = is_program, record_of(code).is_users
         self.make_hook, self.names, self.generator = make_hook, code.co_names, code.co_flags & CO_GENERATOR
         self.original, self.constants = disassemble(code), list(code.co_consts)
         self.written, self.starts, self.hooks, self.turns, self.changes = [], [], {}, {}, {}
@@ -266,6 +268,9 @@ cdef class Rewriter:
         cdef int argument = current.argument, depth
         if name in ("KW_NAMES", "PRECALL", "CALL", "CALL_KW"):
             self.guard_callee(current)
+        elif name == "POP_TOP" and self.is_users and self.name_at(current.index - 1).startswith(EXPRESSIONS):
+            if current.index not in self.targets:
+                self.guard("discard", 1)
         elif name == "IMPORT_NAME":
             self.notify("import", self.names[argument] or "the package")
         elif name in INERT:
