@@ -1,4 +1,4 @@
-"""Biology: finds the populations in a flow cytometer's events, by fitting a mixture. Usage: cell_populations.py [CELLS]"""
+"""Biology: finds the populations in a flow cytometer's events with a mixture. Usage: cell_populations.py [CELLS]"""
 
 import sys
 

@@ -29,4 +29,5 @@ for day in range(15, 365, 30):
         energy += 365 / 12 * beam * (np.maximum(facing, 0) + 0.05 * (1 + np.cos(slope))) / 1000
 
 best = np.unravel_index(energy.argmax(), energy.shape)
-print(f"from {energy.min():.0f} to {energy.max():.0f} kWh a square metre; the best slope is {np.degrees(slope[best]):.0f} degrees")
+print(f"from {energy.min():.0f} to {energy.max():.0f} kWh a square metre")
+print(f"the best slope is {np.degrees(slope[best]):.0f} degrees")

@@ -1,9 +1,10 @@
-"""The scripts of examples/, whole and unchanged: `python SCRIPT` beside `python -m nd4jpy fuse SCRIPT` and `explain`."""
+"""The scripts of examples/, unchanged: `python SCRIPT` beside `python -m nd4jpy fuse SCRIPT` and `explain`."""
 
 import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -23,7 +24,7 @@ def _times(script: Path, arguments: list[str], rounds: int, environment: dict[st
     for _ in range(rounds):
         for way, prefix in _WAYS.items():
             command = [sys.executable, *prefix, str(script), *arguments]
-            run, seconds = timed(lambda: subprocess.run(command, env=environment, capture_output=True, check=True))  # noqa: B023
+            run, seconds = timed(partial(subprocess.run, command, env=environment, capture_output=True, check=True))
             times[way].append(seconds)
             printed.add(run.stdout)
     if len(printed) > 1:
@@ -39,11 +40,22 @@ def run(options: Options) -> list[Table]:
         for name, source in (("does nothing", ""), ("imports NumPy", "import numpy")):
             (script := Path(folder, "start.py")).write_text(source)
             times = _times(script, [], 1 if options.size else _EMPTY_ROUNDS, environment)
-            starts.append({"script": name, "python, s": times["python"], "fuse adds, s": times["fuse"] - times["python"]})
+            starts.append(
+                {"script": name, "python, s": times["python"], "fuse adds, s": times["fuse"] - times["python"]}
+            )
         for name in choose(options.rows, SCRIPTS, "row"):
             progress(name)
-            times = _times(SCRIPTS[name], [str(options.size)] * bool(options.size), 1 if options.size else _ROUNDS, environment)
-            rows.append({"script": name, "python, s": times["python"], "fuse, s": times["fuse"],
-                         "speed-up": times["python"] / times["fuse"], "explain / fuse": times["explain"] / times["fuse"]})  # fmt: skip
-    means = {column: geometric_mean(row[column] for row in rows) for column in ("speed-up", "explain / fuse")}  # type: ignore[misc]
+            times = _times(
+                SCRIPTS[name], [str(options.size)] * bool(options.size), 1 if options.size else _ROUNDS, environment
+            )
+            rows.append(
+                {
+                    "script": name,
+                    "python, s": times["python"],
+                    "fuse, s": times["fuse"],
+                    "speed-up": times["python"] / times["fuse"],
+                    "explain / fuse": times["explain"] / times["fuse"],
+                }
+            )
+    means = {column: geometric_mean(row[column] for row in rows) for column in ("speed-up", "explain / fuse")}
     return [Table("Whole scripts", [*rows, {"script": "geometric mean", **means}]), Table("Starting", starts)]

@@ -141,15 +141,15 @@ def explanation_of(recording: recorder.Recorder) -> Explanation:
             seconds = (tally.plain_time + tally.fused_time) / 1e9 + sum(each.seconds for each in library)
             fused_seconds = tally.fused_time / 1e9 + sum(each.fused_seconds for each in library)
             share = min(seconds * 1e9 / total, 1.0)
-            lines.append(Line(tally.file, tally.line, seconds, share, fused_seconds, tally.ops, reasons_of(tally), library))
+            lines.append(
+                Line(tally.file, tally.line, seconds, share, fused_seconds, tally.ops, reasons_of(tally), library)
+            )
         return tuple(sorted(lines, key=lambda line: -line.seconds))
 
     lines = lines_of(None)
     # A loop repeats a few events, so each is made once.
-    made: dict[Any, Any] = {
-        event: PassSummary(*event[:4]) if isinstance(event, tuple) else Note(*note_of(event), event.file, event.line)
-        for event in {*recording.passes, *recording.cuts, *recording.fallbacks}
-    }
+    made: dict[Any, Any] = {each: PassSummary(*each[:4]) for each in set(recording.passes)}
+    made |= {each: Note(*note_of(each), each.file, each.line) for each in {*recording.cuts, *recording.fallbacks}}
     story: Counter[tuple[Any, Any]] = Counter()
     for event, times in Counter(recording.events).items():
         story[getattr(event, "kind", None) == recorder.Kind.CUT, made[event]] += times

@@ -20,7 +20,9 @@ rng = np.random.default_rng(0)
 
 
 def line_of(report, function, offset):
-    (line,) = [each for each in report.lines if (each.file, each.line) == (__file__, function.__code__.co_firstlineno + offset)]
+    (line,) = [
+        each for each in report.lines if (each.file, each.line) == (__file__, function.__code__.co_firstlineno + offset)
+    ]
     return line
 
 
@@ -76,26 +78,29 @@ def cached(size):
     return size
 
 
-@pytest.mark.parametrize(("function", "kind", "words", "advice"), [
-    (lambda x: np.sort(x), "no kernel", "sort ran in NumPy, because there is no kernel", ""),
-    (lambda x: np.fft.rfft(x), "no kernel", "rfft", ""),
-    (lambda x: x.argsort(), "no kernel", "argsort", ""),
-    (lambda x: np.linalg.inv(np.eye(200) + x[0]), "no kernel", "inv", ""),
-    (lambda x: special.ellipj(x, 0.5), "no kernel", "ellipj", ""),
-    (lambda x: x[:5] * 2, "too small", "too small", ""),
-    (lambda x: [x[i : i + 5] * 2 for i in range(2000)], "too small", "too small", "whole arrays"),
-    (lambda x: rng.normal(size=5), "compiled code", "Generator.normal is compiled", ""),
-    (lambda x: [(x * 2 + rng.random()).sum() for _ in range(50)], "cut", "Generator.random", "Move this call"),
-    (lambda x: [float((x * 2).sum()) for _ in range(50)], "cut", "Python needs the value", "less often"),
-    (lambda x: x.astype(np.longdouble) * 2, "NumPy", "no kernels for", "float64"),
-    (lambda x: x.reshape(400, 500) @ x.reshape(500, 400), "NumPy", "BLAS", ""),
-    (lambda x: np.vectorize(abs)(x), "no kernel", "vectorize", "np.where"),
-    (lambda x: statistics.fmean([1, 2]), "not followed", "fmean was not followed", ""),
-    (lambda x: cached(3), "not followed", "cached", "beneath"),
-    (lambda x: [i * i for i in range(100_000)], "not followed", "the loop", "whole arrays"),
-    (nd.unfused(lambda x: x * 2), "not followed", "nd.unfused", "Remove"),
-    (np.errstate(all="raise")(lambda x: x * 2), "NumPy", "np.errstate", "few lines"),
-])
+@pytest.mark.parametrize(
+    ("function", "kind", "words", "advice"),
+    [
+        (lambda x: np.sort(x), "no kernel", "sort ran in NumPy, because there is no kernel", ""),
+        (lambda x: np.fft.rfft(x), "no kernel", "rfft", ""),
+        (lambda x: x.argsort(), "no kernel", "argsort", ""),
+        (lambda x: np.linalg.inv(np.eye(200) + x[0]), "no kernel", "inv", ""),
+        (lambda x: special.ellipj(x, 0.5), "no kernel", "ellipj", ""),
+        (lambda x: x[:5] * 2, "too small", "too small", ""),
+        (lambda x: [x[i : i + 5] * 2 for i in range(2000)], "too small", "too small", "whole arrays"),
+        (lambda x: rng.normal(size=5), "compiled code", "Generator.normal is compiled", ""),
+        (lambda x: [(x * 2 + rng.random()).sum() for _ in range(50)], "cut", "Generator.random", "Move this call"),
+        (lambda x: [float((x * 2).sum()) for _ in range(50)], "cut", "Python needs the value", "less often"),
+        (lambda x: x.astype(np.longdouble) * 2, "NumPy", "no kernels for", "float64"),
+        (lambda x: x.reshape(400, 500) @ x.reshape(500, 400), "NumPy", "BLAS", ""),
+        (lambda x: np.vectorize(abs)(x), "no kernel", "vectorize", "np.where"),
+        (lambda x: statistics.fmean([1, 2]), "not followed", "fmean was not followed", ""),
+        (lambda x: cached(3), "not followed", "cached", "beneath"),
+        (lambda x: [i * i for i in range(100_000)], "not followed", "the loop", "whole arrays"),
+        (nd.unfused(lambda x: x * 2), "not followed", "nd.unfused", "Remove"),
+        (np.errstate(all="raise")(lambda x: x * 2), "NumPy", "np.errstate", "few lines"),
+    ],
+)
 def test_what_does_not_fuse_has_a_reason(function, kind, words, advice):
     report = nd.explain(function, X)
     found = [reason for reason in reasons_in(report) if reason.kind == kind and words in reason.text]

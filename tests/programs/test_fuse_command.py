@@ -12,7 +12,8 @@ from commands import ENVIRONMENT, FUSE, PASSES, nd4jpy, python, write
 SURROUNDINGS = """
     "A docstring."
     import sys, traceback, warnings
-    print(sys.argv, sys.path[:2], __name__, __file__, __doc__, __package__, type(__loader__), __spec__ and __spec__.name)
+    print(sys.argv, sys.path[:2], __name__, __file__, __doc__, __package__)
+    print(type(__loader__), __spec__ and __spec__.name)
     print(sorted(globals()), type(__builtins__), sys.modules["__main__"].__dict__ is globals(), locals() is globals())
     traceback.print_stack()
     warnings.warn("from above", stacklevel=2)
@@ -138,7 +139,9 @@ def test_other_ways_to_name_a_script(tmp_path, kind):
 @pytest.mark.parametrize("arguments", [["program.py"], ["-m", "program"]])
 def test_top_level_code_and_what_it_calls_fuse(tmp_path, arguments):
     write(tmp_path, "def damped(x):\n    return x * 0.5 - 1", "helpers.py")
-    write(tmp_path, f"""
+    write(
+        tmp_path,
+        f"""
         import contextlib, sys, timeit, numpy as np
         from helpers import damped
         x = np.linspace(0, 1, 1_000_000)
@@ -156,23 +159,33 @@ def test_top_level_code_and_what_it_calls_fuse(tmp_path, arguments):
         timeit.timeit(lambda: damped(y), number=3)
         print({PASSES})
         1 / (x * 0), 1 / np.zeros(3, np.longdouble)
-    """)
+    """,
+    )
     run = nd4jpy(tmp_path, "fuse", *arguments)
     assert (run.stdout.split(), run.stderr) == (["2.0", "1", "2", "5"], "")
 
 
 def test_ctrl_c_ends_a_script_as_it_does_under_python(tmp_path):
-    script = write(tmp_path, """
+    script = write(
+        tmp_path,
+        """
         import atexit, numpy as np
         atexit.register(lambda: print(x.min() == x.max() >= 0))
         x = np.zeros(1_000_000)
         print("ready", flush=True)
         while True:
             x = np.sqrt(x * x) + 1
-    """)
-    with subprocess.Popen([sys.executable, *FUSE, script], cwd=tmp_path, env=ENVIRONMENT, text=True,
-                          stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-                          preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler)) as process:
+    """,
+    )
+    with subprocess.Popen(
+        [sys.executable, *FUSE, script],
+        cwd=tmp_path,
+        env=ENVIRONMENT,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
         process.stdout.readline()
         process.send_signal(signal.SIGINT)
         stdout, stderr = process.communicate(timeout=60)

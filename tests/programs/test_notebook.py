@@ -47,21 +47,26 @@ def outputs(tmp_path_factory):
 
 
 def text_of(outputs):
-    parts = [each.get("text") or each.get("data", {}).get("text/plain") or "\n".join(each.traceback) for each in outputs]
+    parts = [
+        each.get("text") or each.get("data", {}).get("text/plain") or "\n".join(each.traceback) for each in outputs
+    ]
     return re.sub("\x1b\\[[0-9;]*m", "", "".join(parts))
 
 
-@pytest.mark.parametrize(("name", "expected"), [
-    ("one pass", "(1, numpy.ndarray, 3.0, 9.0)"),
-    ("display", "array([1., 1.])"),
-    ("silent", ""),
-    ("timeit", "6"),
-    ("warnings", "('warn', inf, inf)"),
-    ("after failing", "5.0"),
-    ("await", "2.0"),
-    ("future", "3.0"),
-    ("unload", ""),
-])
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("one pass", "(1, numpy.ndarray, 3.0, 9.0)"),
+        ("display", "array([1., 1.])"),
+        ("silent", ""),
+        ("timeit", "6"),
+        ("warnings", "('warn', inf, inf)"),
+        ("after failing", "5.0"),
+        ("await", "2.0"),
+        ("future", "3.0"),
+        ("unload", ""),
+    ],
+)
 def test_a_cell_shows(outputs, name, expected):
     assert text_of(outputs[name]) == expected
 

@@ -38,7 +38,9 @@ def test_explain_reports_a_script_that_fails(tmp_path):
     assert "--html goes to the program" in run.stderr
 
 
-@pytest.mark.parametrize("options", [["--html", "absent/a.html"], ["--json", "program.py"], ["--html", "a", "--json", "a"]])
+@pytest.mark.parametrize(
+    "options", [["--html", "absent/a.html"], ["--json", "program.py"], ["--html", "a", "--json", "a"]]
+)
 def test_a_bad_report_file_is_refused_before_the_run(tmp_path, options):
     run = nd4jpy(tmp_path, "explain", *options, write(tmp_path, "print('ran')"))
     assert (run.returncode, run.stdout) == (2, "") and options[0] in run.stderr.splitlines()[-1]
@@ -57,10 +59,13 @@ NESTED = """
 """
 
 
-@pytest.mark.parametrize(("difference", "status", "verdict"), [
-    ("0", 0, "4 arrays in the program's globals; the fused run agrees with NumPy"),
-    ("1e-6 * (sys.orig_argv[3] == 'fused')", 1, "model._state['u'][0]["),
-])
+@pytest.mark.parametrize(
+    ("difference", "status", "verdict"),
+    [
+        ("0", 0, "4 arrays in the program's globals; the fused run agrees with NumPy"),
+        ("1e-6 * (sys.orig_argv[3] == 'fused')", 1, "model._state['u'][0]["),
+    ],
+)
 def test_check_compares_the_arrays_in_the_globals(tmp_path, difference, status, verdict):
     with open(tmp_path / write(tmp_path, "2", "input.txt")) as stdin:
         run = nd4jpy(tmp_path, "check", write(tmp_path, NESTED.replace("DIFFERENCE", difference)), stdin=stdin)
@@ -68,11 +73,14 @@ def test_check_compares_the_arrays_in_the_globals(tmp_path, difference, status, 
     assert run.stdout.startswith("ran\nran\n") and verdict in run.stdout and "x)" in run.stdout
 
 
-@pytest.mark.parametrize(("source", "status", "message"), [
-    ("x = 1", 0, "nothing was compared"),
-    ("1 / 0", 2, "the plain run ended with status 1"),
-    ("import os; os._exit(0)", 2, "without returning"),
-])
+@pytest.mark.parametrize(
+    ("source", "status", "message"),
+    [
+        ("x = 1", 0, "nothing was compared"),
+        ("1 / 0", 2, "the plain run ended with status 1"),
+        ("import os; os._exit(0)", 2, "without returning"),
+    ],
+)
 def test_check_claims_nothing_that_it_has_not_seen(tmp_path, source, status, message):
     run = nd4jpy(tmp_path, "check", write(tmp_path, source))
     assert run.returncode == status and message in run.stdout + run.stderr and "agrees" not in run.stdout

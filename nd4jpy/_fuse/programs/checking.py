@@ -96,7 +96,7 @@ def _arrays_in(value: Any, path: str, depth: int, seen: dict[int, Any]) -> Itera
 
 def _parts(value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, (list, tuple)):
-        yield from ((f"[{index}]", item) for index, item in enumerate(value) if not isinstance(item, (int, float, str)) or isinstance(item, np.generic))
+        yield from ((f"[{index}]", item) for index, item in enumerate(value) if type(item) not in (int, float, str))
     elif isinstance(value, dict) or hasattr(type(value), "columns") and hasattr(type(value), "items"):
         yield from ((f"[{key!r}]", item) for key, item in value.items() if isinstance(key, (str, int, float, tuple)))
     elif hasattr(type(value), "to_numpy"):

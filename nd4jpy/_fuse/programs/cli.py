@@ -29,8 +29,8 @@ def add_commands(commands: Any) -> None:
         ),
         (
             "check", _check, "run it plain and fused, and compare the arrays left in its globals",
-            "The program runs twice, in two processes, so its side effects happen twice. Both start from the same state "
-            "of `random` and `np.random`; give other generators a seed. The exit status is 0 if the arrays agree, 1 if "
+            "The program runs twice, in two processes, so its side effects happen twice. Both start from the same "
+            "state of `random` and `np.random`; give other generators a seed. The exit status is 0 if the arrays agree, 1 if "
             "they differ, and 2 if a run fails. " + quiet.NOTICE,
         ),
     ):  # fmt: skip

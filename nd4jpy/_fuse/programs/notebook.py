@@ -51,7 +51,10 @@ class _Joiner(ast.NodeTransformer):
     def visit(self, cell: Any) -> Any:
         if not isinstance(cell, ast.Module) or len(cell.body) < 2:
             return cell
-        keeps_last = isinstance(cell.body[-1], ast.Expr) or self.shell.ast_node_interactivity not in ("last_expr", "none")
+        keeps_last = isinstance(cell.body[-1], ast.Expr) or self.shell.ast_node_interactivity not in (
+            "last_expr",
+            "none",
+        )
         statements, last = (cell.body[:-1], cell.body[-1:]) if keeps_last else (cell.body, [])
         joined = ast.If(ast.Constant(True), statements, [])
         ast.fix_missing_locations(ast.copy_location(joined, statements[0]))

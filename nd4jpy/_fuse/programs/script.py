@@ -32,7 +32,9 @@ def new_main_module() -> ModuleType:
     return main
 
 
-def run(main: ModuleType, target: str, is_module: bool, args: Sequence[str], translate: Translation = program_twin) -> None:
+def run(
+    main: ModuleType, target: str, is_module: bool, args: Sequence[str], translate: Translation = program_twin
+) -> None:
     """Run the program in `main`. The process is the program's from here on, so what it raises should end it."""
     quiet.silence()
     sys.argv = ["-m" if is_module else target, *args]

@@ -48,7 +48,8 @@ def document(report: Explanation) -> str:
     """A whole page, which follows the browser's light or dark theme."""
     return (
         '<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">\n'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">\n<title>nd4jpy: where the time went</title>\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        "<title>nd4jpy: where the time went</title>\n"
         "<style>:root { color-scheme: light dark; } body { margin: 1.5em; }\n"
         "@media (prefers-color-scheme: dark) { body { background: #16181c; color: #e6e6e6; } }</style>\n"
         f"<body>\n{fragment(report)}\n</body>\n</html>\n"
@@ -89,7 +90,8 @@ def _listing(file: str, lines: Sequence[Line]) -> Iterator[str]:
         yield _row(line, str(number), code + _remarks(line) if line else code)
         for beneath in line.library[:_LIBRARY_LINES] if line else ():
             if beneath.share >= _LEAST_SHARE:
-                yield _row(beneath, "", f'<div class="library">{_place(beneath)} {_code(beneath.source)}{_remarks(beneath)}</div>')
+                content = f"{_place(beneath)} {_code(beneath.source)}{_remarks(beneath)}"
+                yield _row(beneath, "", f'<div class="library">{content}</div>')
 
 
 def _row(line: Line | None, number: str, content: str) -> str:
@@ -106,7 +108,9 @@ def _row(line: Line | None, number: str, content: str) -> str:
 
 
 def _remarks(line: Line) -> str:
-    is_telling = line.share >= _LEAST_SHARE or line.fused or any(each.kind in ("cut", "no kernel") for each in line.reasons)
+    is_telling = (
+        line.share >= _LEAST_SHARE or line.fused or any(each.kind in ("cut", "no kernel") for each in line.reasons)
+    )
     return "".join(f'<div class="remark {kind}">{_escaped(text)}</div>' for kind, text in remarks(line) if is_telling)
 
 

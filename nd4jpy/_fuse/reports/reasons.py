@@ -59,9 +59,7 @@ def note_of(event: recorder.Reason) -> tuple[str, str]:
 
 def reasons_of(tally: recorder.Tally) -> tuple[Reason, ...]:
     """All that a line did outside passes, the costliest first."""
-    reasons = [
-        Reason(*_worded(each), each.count, each.time / 1e9, _advice(each)) for each in tally.reasons.values()
-    ]
+    reasons = [Reason(*_worded(each), each.count, each.time / 1e9, _advice(each)) for each in tally.reasons.values()]
     if tally.small_ops:
         seconds = max(tally.plain_time / 1e9 - sum(each.seconds for each in reasons), 0.0)
         advice = _WHOLE_ARRAYS if tally.small_ops >= _MANY_SMALL_OPS else ""
@@ -89,6 +87,7 @@ def _worded(reason: recorder.Reason) -> tuple[str, str]:
 
 
 def _advice(reason: recorder.Reason) -> str:
+    table: tuple[tuple[str, str], ...]
     if reason.kind == Kind.CUT:
         table = _ADVICE_FOR_CUTS if reason.count >= _OFTEN else ()
     elif reason.name == "the loop":

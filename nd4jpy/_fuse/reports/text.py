@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from .wording import count, duration, file_label, headline, printable, remarks, size, totals
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 _ROWS = 36
 _WIDTH = 120
 _LEAST_SHARE = 0.01
+_FEW_LINES = 8
 _LIBRARY_LINES = 3
 _MOST_OPS = 16
 _INDENT = " " * 15
@@ -21,24 +22,25 @@ _INDENT = " " * 15
 def render(report: Explanation) -> str:
     """The totals, the costliest lines, and then the events in their order if they all fit."""
     rows = [headline(report), totals(report)] if report.seconds else [totals(report)]
-    shown = 0
-    for line in report.lines:
-        block = ([] if shown else [""]) + _rows_of(line)
-        if len(rows) + len(block) >= _ROWS or (line.share < _LEAST_SHARE and not _is_short(report, line)):
+    left_out = list(report.lines)
+    for line in filter(_worth_showing(report), report.lines):
+        block = [""] * (len(left_out) == len(report.lines)) + _rows_of(line)
+        if len(rows) + len(block) >= _ROWS:
             break
         rows += block
-        shown += 1
-    if rest := report.lines[shown:]:
-        seconds = sum(line.seconds for line in rest)
-        rows.append(f"{seconds / report.seconds:4.0%} {duration(seconds):>8}  {count(len(rest), 'other line', 'other lines')}")
+        left_out.remove(line)
+    if left_out:
+        seconds, others = sum(line.seconds for line in left_out), count(len(left_out), "other line", "other lines")
+        rows.append(f"{seconds / report.seconds:4.0%} {duration(seconds):>8}  {others}")
     if report._story and (len(rows) + len(report._story) + 1 <= _ROWS or not report.lines):
         rows += ["", *report._story]
     return "\n".join(map(printable, rows))
 
 
-def _is_short(report: Explanation, line: Line) -> bool:
+def _worth_showing(report: Explanation) -> Callable[[Line], bool]:
     """A short function's quick lines are shown too, if there is something to say of them."""
-    return len(report.lines) <= 8 and any(each.fused or each.reasons for each in report.lines if each.seconds <= line.seconds)
+    is_short = len(report.lines) <= _FEW_LINES
+    return lambda line: line.share >= _LEAST_SHARE or is_short and bool(line.fused or line.reasons or line.library)
 
 
 def _rows_of(line: Line, indent: str = "") -> list[str]:
@@ -46,9 +48,13 @@ def _rows_of(line: Line, indent: str = "") -> list[str]:
     room = max(_WIDTH - len(head), 30)
     source = line.source if len(line.source) <= room else line.source[: room - 3] + "..."
     rows = [(head + source).rstrip(), *(indent + _INDENT + remark for _, remark in remarks(line))]
-    for place, beneath in enumerate(line.library[:_LIBRARY_LINES]):
-        if not place or beneath.share >= _LEAST_SHARE:
-            rows += _rows_of(beneath, " " * 6)
+    costly = [
+        each
+        for each in line.library[:_LIBRARY_LINES]
+        if each.share >= _LEAST_SHARE or each.seconds >= line.seconds / 10
+    ]
+    for beneath in costly or line.library[: not line.reasons]:
+        rows += _rows_of(beneath, " " * 6)
     return rows
 
 
@@ -64,8 +70,9 @@ def story(events: Mapping[tuple[bool, Any], int]) -> tuple[str, ...]:
             number += 1
             hidden = len(event.ops) - _MOST_OPS
             ops = (*event.ops[:_MOST_OPS], f"and {hidden} more") if hidden > 0 else event.ops
-            rows += [f"pass {number}{repeats}: {count(event.elements, 'element', 'elements')}, "
-                     f"reads {size(event.bytes_read)}, writes {size(event.bytes_written)}", "    " + ", ".join(ops)]  # fmt: skip
+            moved = f"reads {size(event.bytes_read)}, writes {size(event.bytes_written)}"
+            rows.append(f"pass {number}{repeats}: {count(event.elements, 'element', 'elements')}, {moved}")
+            rows.append("    " + ", ".join(ops))
         else:
             rows.append(f"{'cut' if is_cut else 'fallback'}{repeats}: {event}")
     return tuple(rows)

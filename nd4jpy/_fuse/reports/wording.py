@@ -46,8 +46,7 @@ def printable(text: str) -> str:
 def file_label(file: str) -> str:
     """A cell's number, or a path from the installed packages or from the working directory."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    cell = shell.compile.format_code_name(file) if hasattr(getattr(shell, "compile", None), "format_code_name") else None
-    if cell:
+    if shell is not None and (cell := shell.compile.format_code_name(file)):
         return " ".join(cell)
     if f"-packages{os.sep}" in file:
         return file.rpartition(f"-packages{os.sep}")[2]

@@ -197,6 +197,7 @@ cdef bint translate(code, Record record, bint is_program) except -1:
     global translating
     cdef double start = nanoseconds(True)
     load_rules()
+    cdef bint collecting = current_follower().pause_collector()  # it makes many objects, and keeps few
     try:
         twin = rewrite(code, make_hook, is_program)
     except (NotImplementedError, ValueError) as error:  # or bytecode that no compiler of Python wrote
@@ -204,6 +205,8 @@ cdef bint translate(code, Record record, bint is_program) except -1:
     else:
         record_of(twin).origin, record.twin = TWIN, twin
         record_of(twin).refusal = "it is a twin already"
+    finally:
+        current_follower().resume_collector(collecting)
     translating += nanoseconds(True) - start
     return record.twin is not None
 

@@ -14,11 +14,16 @@ cdef enum:
     LOOKING_TURNS = 4           # each time that it looks again
     PLAIN_TURNS = 256           # between looks, for a loop that asks again; slowly more if they are in vain
     CHILDREN = 48               # objects that a digest looks at
+    MANY_CHILDREN = 400         # and that are searched before a function is left without a twin
+    FREE_TRANSLATION = 3_000_000    # nanoseconds, for each call of a library
+    COLD_CALLS = 32             # after which a function gets its twin all the same
+    SLOW_CALL = 2_000_000       # nanoseconds, for one that may have worked on arrays which we did not find
+    LEAST_LENGTH = 64           # of an axis of a large array that a function might make
 
 cdef str NO_GAIN = "following it gained nothing"
 
 # Running totals over all threads. Only their differences are used.
-cdef long long hooks_run = 0
+cdef long long hooks_run = 0, slow_cold_calls = 0
 cdef double time_saved = 0, translating = 0     # nanoseconds
 
 
@@ -63,6 +68,7 @@ cdef inline void look_for_large_ops(Follower follower) noexcept:
 
 cdef inline void renew_patience(Follower follower) noexcept:
     follower.large_ops_seen, follower.hooks_at_large_op, follower.small_ops = follower.queue.large_ops, hooks_run, 0
+    follower.translated = translating
 
 
 cdef inline bint is_worth_waiting(Follower follower, long long more_hooks) noexcept:
@@ -155,6 +161,11 @@ cdef object follow_if_worthwhile(Follower follower, function, Record record, tup
     cdef bint carries_on = is_worth_waiting(follower, record.wasted)
     if record.origin == STANDARD and not (carries_on or digest.large or digest.calls_back):
         return run_plainly(follower, function, args, kwargs, "it is part of Python's own library")
+    if record.is_users or record.is_generated or follower.depth == 0:
+        follower.translated = translating
+    elif record.twin is None and not (carries_on or digest.large or digest.calls_back) and stays_cold(
+            follower, record, args, kwargs):
+        return run_cold(follower, function, record, args, kwargs)
     if record.generator:
         return start_generator(follower, function, record, args, kwargs, carries_on or digest.large)
     cdef Verdict* verdict = verdict_for(record, digest)
@@ -168,14 +179,43 @@ cdef object follow_if_worthwhile(Follower follower, function, Record record, tup
             elapsed = nanoseconds(False) - elapsed
             # Far more time than before means other work, as when a global array has grown.
             verdict.allowance = 0 if elapsed > 4 * verdict.followed + TICK else verdict.allowance - elapsed
-    cdef long long hooks = hooks_run
+    cdef long long hooks = hooks_run, slow_calls = slow_cold_calls
     cdef double gain = time_saved
     elapsed = nanoseconds(True) - translating
     try:
         return run_twin(follower, function, record, args, kwargs)
     finally:
         elapsed = nanoseconds(True) - translating - elapsed
+        if slow_cold_calls != slow_calls:  # the next call will see more
+            verdict.patience = max(verdict.patience, 1)
         judge(record, verdict, hooks_run - hooks + 10, time_saved - gain, elapsed)
+
+
+cdef bint stays_cold(Follower follower, Record record, tuple args, dict kwargs) except -1:
+    """Drawing a chart calls thousands of functions a few times each, and their twins would take longer than it does."""
+    cdef Digest digest = Digest(0, False, False, 0, 6)
+    if running_record().is_users:
+        follower.translated = translating
+    if translating - follower.translated < FREE_TRANSLATION or record.cold_calls >= COLD_CALLS \
+            or follower.follows_all or tune.small_size == 0:
+        return False
+    for value in args + tuple(kwargs.values()) if kwargs else args:
+        for number in value if type(value) is tuple and len(<tuple>value) <= MAX_DIMS else (value,):
+            if type(number) is int and number >= LEAST_LENGTH:
+                return False
+        digest.budget = MANY_CHILDREN
+        digest_child(<PyObject*>value, &digest)
+    return not digest.large
+
+
+cdef object run_cold(Follower follower, function, Record record, tuple args, dict kwargs):
+    global slow_cold_calls
+    cdef double start = nanoseconds(True)
+    record.cold_calls += 1
+    result = run_plainly(follower, function, args, kwargs, "it was given no large array")
+    if nanoseconds(True) - start > SLOW_CALL:
+        record.cold_calls, slow_cold_calls = COLD_CALLS, slow_cold_calls + 1
+    return result
 
 
 cdef void judge(Record record, Verdict* verdict, long long hooks, double gain, double elapsed) noexcept:

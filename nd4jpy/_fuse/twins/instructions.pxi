@@ -7,6 +7,7 @@ ctypedef object (*Action)(object detail, PyObject** operands)
 
 
 @cython.final
+@cython.no_gc
 cdef class Hook:
     cdef void* entry
     cdef Action action
@@ -250,7 +251,8 @@ cdef object on_discard(detail, PyObject** operands):
     """Nobody computes an array and drops it but to time that, so it is computed although it need not be."""
     cdef bint dies = is_temporary(operands[0])
     value = <object>operands[0]
-    if pending.threads_waiting and (dies and (is_ndarray(operands[0]) or type(value) is tuple) or is_numpy_scalar(value)):
+    if pending.threads_waiting and (dies and (type(value) is ndarray or type(value) is tuple)
+                                    or is_numpy_scalar(value)):
         await_value(waiting_follower(), value)
     return <object>operands[0]
 

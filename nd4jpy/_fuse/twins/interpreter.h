@@ -94,6 +94,20 @@ static inline PyObject *nd_caller_of(PyObject *frame) {
 #define ND_RUNNING_FRAME(thread) ((thread)->current_frame)
 #endif
 
+/* Its address, or 0 if that is not known. */
+static inline size_t nd_running_instruction(void) {
+#ifdef ND_UNTAGGED
+    struct _PyInterpreterFrame *frame = ND_RUNNING_FRAME(PyThreadState_Get());
+#if PY_VERSION_HEX < 0x030D0000
+    return frame == NULL ? 0 : (size_t)frame->prev_instr;
+#else
+    return frame == NULL ? 0 : (size_t)frame->instr_ptr;
+#endif
+#else
+    return 0;
+#endif
+}
+
 /* The callee finds no frames below its own. */
 static inline PyObject *nd_call_as_first(PyObject *callee, PyObject *args) {
     PyThreadState *thread = PyThreadState_Get();

@@ -21,6 +21,7 @@ cdef extern from "nd4jpy/_fuse/twins/interpreter.h":
     size_t place_of "nd_place_of"(PyObject* frame)
     PyObject* code_running_in "nd_code_running_in"(PyObject* frame)
     PyObject* caller_of "nd_caller_of"(PyObject* frame)
+    size_t running_instruction "nd_running_instruction"()
     object call_as_first "nd_call_as_first"(object callee, tuple args)
     bint is_traced "nd_is_traced"()
     bint is_profiled "nd_is_profiled"()

@@ -42,6 +42,7 @@ cdef class Follower:
     cdef bint follows_all           # a profiler is counting calls, so a function must always be the same code
     cdef int depth                  # of followed calls
     cdef long long large_ops_seen, hooks_at_large_op
+    cdef double translated          # the time spent on twins, as of the latest large op or call from the user's code
     cdef Py_ssize_t small_ops       # queued since then
     cdef Py_ssize_t balance         # nanoseconds that queueing has gained in the latest batch
     cdef Py_ssize_t latest_bytes    # in the result of its last call

@@ -63,6 +63,7 @@ cdef class Recorder(Listener):
     cdef long long absent_from  # until the count of hooks changes from this
 
     cdef Spot here(self)
+    cdef Spot find_spot(self, size_t instruction)
     cdef Spot new_spot(self, size_t key)
     cdef Tally tally_of(self, frame, Tally caller)
     cdef double sample(self, long long hooks) except -1

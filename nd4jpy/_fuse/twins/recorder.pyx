@@ -4,6 +4,7 @@ A pass is timed, and its time is shared among the lines whose ops it ran. All ot
 sees the ticker's flag. Nothing here runs Python code, so the hooks and the queue may call it at any moment.
 """
 cimport cython
+from cpython.list cimport PyList_GET_ITEM
 from cpython.object cimport PyObject
 
 import numpy as np
@@ -13,7 +14,7 @@ from nd4jpy._executioner.descriptor.nodes cimport Node
 from nd4jpy._executioner.queueing.queue cimport Listener, Queue, current_queue
 from nd4jpy._fuse.twins.interpreter cimport (
     PyCFunction_Check, PyEval_GetFrame, PyFunction_Check, PyFunction_GET_CODE, caller_of, code_running_in, identity_of,
-    nanoseconds, place_of,
+    nanoseconds, place_of, running_instruction,
 )
 from nd4jpy._fuse.twins.records cimport ENGINE, NUMPY, Record, record_of
 from nd4jpy._fuse.twins.ticker cimport hire_ticker, rearm_ticker, release_ticker, ticker
@@ -22,12 +23,12 @@ cdef enum:
     MOST_EVENTS = 5000
     MOST_LINES = 20_000     # with more, the rest count as one
     MOST_REASONS = 40       # of one line, likewise
-    SPOTS = 1024
+    SPOTS = 2048
     EXACT_SAMPLES = 1000    # at first every hook takes one, so that a short call has times too
 
-cdef size_t recorders_made = 0
+cdef size_t SCATTER = 0x9E3779B97F4A7C15ULL, recorders_made = 0
 cdef object ufunc_type = np.ufunc
-cdef tuple NAMED_TYPES = ("function_or_method", "descriptor", "ufunc", "Dispatcher", "method-wrapper", "cython_function")
+cdef tuple NAMED_TYPES = ("function_or_method", "descriptor", "ufunc", "Dispatcher", "-wrapper", "cython_function")
 RETURNED = "the function returned"
 
 
@@ -89,12 +90,27 @@ cdef class Recorder(Listener):
     # ---- where
 
     cdef Spot here(self):
+        cdef size_t instruction = running_instruction() * SCATTER
+        cdef PyObject* known = PyList_GET_ITEM(self.spots, (instruction >> 40) % SPOTS)
+        if known != <PyObject*>None and (<Spot>known).key == instruction:
+            return <Spot>known
+        return self.find_spot(instruction)
+
+    cdef Spot find_spot(self, size_t instruction):
+        """One in the user's own code is known by its instruction alone."""
         cdef PyObject* frame = PyEval_GetFrame()
         cdef size_t key = 1
+        cdef Record record
+        cdef bint in_between = False  # the frames between a library's line and the user's make no difference
         while frame != NULL:
-            key = (key + place_of(frame)) * 0x9E3779B97F4A7C15ULL
-            if record_of(<object>code_running_in(frame)).is_users:
+            record = record_of(<object>code_running_in(frame))
+            if record.is_users and key == 1 and instruction:
+                key = instruction
+            elif not in_between or record.is_users or record.is_generated:
+                key = (key + place_of(frame)) * SCATTER
+            if record.is_users:
                 break
+            in_between |= record.home != ENGINE and record.home != NUMPY
             frame = caller_of(frame)
         cdef Spot spot = <Spot>self.spots[(key >> 40) % SPOTS]
         if spot is None or spot.key != key:
@@ -117,8 +133,7 @@ cdef class Recorder(Listener):
                 spot.numpy_function = None
             elif innermost is None:
                 innermost = <object>frame
-            if record.is_users or code.co_filename == "<string>" and (
-                    (<object>frame).f_globals.get("__name__") == "__main__"):
+            if record.is_users or record.is_generated and (<object>frame).f_globals.get("__name__") == "__main__":
                 users = <object>frame
             frame = caller_of(frame)
         caller = None if users is None or users is innermost else self.tally_of(users, None)
@@ -126,7 +141,7 @@ cdef class Recorder(Listener):
         return spot
 
     cdef Tally tally_of(self, frame, Tally caller):
-        key = ("<nd4jpy>", 0, None) if frame is None else (frame.f_code.co_filename, frame.f_lineno or 0, caller)
+        key = ("<nd4jpy>", 0, None) if frame is None else (frame.f_code.co_filename, frame.f_lineno or 1, caller)
         if key not in self.tallies:
             if len(self.tallies) >= MOST_LINES:
                 key = "<other lines>", 0, None

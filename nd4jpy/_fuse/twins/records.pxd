@@ -24,7 +24,8 @@ cdef class Record:
     # What is known of one code object, which owns it.
     cdef Origin origin
     cdef Origin home        # by its file, for a twin too
-    cdef bint is_users      # neither installed nor made from a string
+    cdef bint is_generated  # compiled from a string with no name
+    cdef bint is_users      # neither that nor installed
     cdef bint blind         # it and all that it calls neither read nor write the contents of any array
     cdef bint has_rule      # one of its functions is in the table of rules
     cdef bint on_arrays     # it is one of nd4jpy's functions or methods of arrays, which take stand-ins
@@ -35,6 +36,7 @@ cdef class Record:
     cdef bint idles         # for a twin: a loop of its has changed to its plain copy
     cdef int next_verdict
     cdef unsigned int plain_starts  # of a generator
+    cdef int cold_calls     # that ran plainly for want of a twin
     cdef Verdict verdicts[<int>VERDICTS]
 
 

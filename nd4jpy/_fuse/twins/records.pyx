@@ -43,8 +43,8 @@ cdef Record record_of(code):
         return <Record>known
     cdef Record record = Record.__new__(Record)
     record.origin, record.generator = origin_of(code), code.co_flags & CO_GENERATOR
-    record.home = record.origin
-    record.is_users = record.home == OTHER and code.co_filename != "<string>" and "-packages" not in code.co_filename
+    record.home, record.is_generated = record.origin, code.co_filename == "<string>"
+    record.is_users = record.home == OTHER and not record.is_generated and "-packages" not in code.co_filename
     record.on_arrays = code.co_filename.startswith(array_folders)
     asynchronous = code.co_flags & (CO_COROUTINE | CO_ITERABLE_COROUTINE | CO_ASYNC_GENERATOR)
     record.refusal = "it is asynchronous" if asynchronous else interpreter_refusal
