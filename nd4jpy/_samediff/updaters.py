@@ -18,6 +18,9 @@ def _check_range(name: str, value: float, below: float = math.inf) -> float:
 class Updater:
     """Base of the update rules. An updater keeps its moments by variable name, so use one for each graph."""
 
+    # The number of finished passes over the data, which schedules by epoch read. `SameDiff.fit` advances it.
+    epoch: int = 0
+
     def __init__(self, learning_rate: float, weight_decay: float) -> None:
         self.learning_rate = _check_range("learning_rate", learning_rate)
         self.weight_decay = _check_range("weight_decay", weight_decay)
