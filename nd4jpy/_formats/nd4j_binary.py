@@ -17,6 +17,7 @@ from nd4jpy._formats.nd4j_streams import (
     check_shape,
     is_path,
     reading,
+    refuse_other_format,
     values_to_write,
     write_all,
     writing,
@@ -51,13 +52,6 @@ _SPARSE, _COMPRESSED, _EMPTY = 2, 4, 8
 
 _NEWEST_MODE = "MIXED_DATA_TYPES"
 _COUNT_FORMATS = {"HEAP": ">i", "DIRECT": ">i", "JAVACPP": ">i", "LONG_SHAPE": ">q", _NEWEST_MODE: ">q"}
-_OTHER_FORMATS = {
-    b"PK": "a zip archive; open it with zipfile and read a member such as coefficients.bin",
-    b"\x1f\x8b": "gzip data; open it with gzip.open",
-    b"\x93N": "a .npy file; use numpy.load",
-    b"{\n": "text; use read_txt",
-    b"{\r": "text; use read_txt",
-}
 _LONGEST_NAME = 32
 _CHUNK_BYTES = 1 << 20
 
@@ -69,7 +63,7 @@ def read(file: File) -> NDArray:
     were written one after another. BFLOAT16 data becomes float32. A damaged file is a ValueError.
     """
     with reading(file) as stream:
-        return _read_array(stream, alone=is_path(file))
+        return read_array(stream, alone=is_path(file))
 
 
 def write(array: Any, file: File) -> None:
@@ -106,7 +100,7 @@ def to_byte_array(array: Any) -> bytes:
 
 def from_byte_array(data: bytes | bytearray | memoryview) -> NDArray:
     """The array held in bytes from `to_byte_array` or `Nd4j.toByteArray`."""
-    return _read_array(io.BytesIO(data), alone=True)
+    return read_array(io.BytesIO(data), alone=True)
 
 
 def _header(count: int, type_name: str) -> bytes:
@@ -128,7 +122,8 @@ def _storage_order(values: np.ndarray) -> tuple[list[int], list[int]]:
     return axes, strides
 
 
-def _read_array(stream: IO[bytes], alone: bool) -> NDArray:
+def read_array(stream: IO[bytes], alone: bool) -> NDArray:
+    """The array at the stream's position. If it is to be `alone`, nothing may follow it."""
     if isinstance(stream, io.TextIOBase):
         raise TypeError("the file is open in text mode; open it with 'rb', or use read_txt")
     mode, shape, strides, extra = _read_shape_info(stream)
@@ -169,23 +164,22 @@ def _read_header(stream: IO[bytes], part: str) -> tuple[str, int, str]:
     if mode not in _COUNT_FORMATS:
         raise ValueError(f"the {part} has the unknown allocation mode {mode!r}; known: {', '.join(_COUNT_FORMATS)}")
     layout = _COUNT_FORMATS[mode]
-    (count,) = struct.unpack(layout, _read_bytes(stream, struct.calcsize(layout), f"element count of the {part}"))
+    (count,) = struct.unpack(layout, read_bytes(stream, struct.calcsize(layout), f"element count of the {part}"))
     if count < 0:
         raise ValueError(f"the {part} has the negative element count {count}")
     return mode, count, _read_name(stream, f"element type of the {part}")
 
 
 def _read_name(stream: IO[bytes], part: str) -> str:
-    prefix = bytes(_read_bytes(stream, 2, part))
+    prefix = bytes(read_bytes(stream, 2, part))
     length = int.from_bytes(prefix, "big")
-    if prefix in _OTHER_FORMATS:
-        raise ValueError(f"not an ND4J binary array: it looks like {_OTHER_FORMATS[prefix]}")
+    refuse_other_format(prefix, "an ND4J binary array")
     if length > _LONGEST_NAME:
         raise ValueError(f"not an ND4J binary array, or damaged: the {part} claims to be {length} bytes long")
-    return _read_bytes(stream, length, part).decode("ascii", "backslashreplace")
+    return read_bytes(stream, length, part).decode("ascii", "backslashreplace")
 
 
-def _read_bytes(stream: IO[bytes], size: int, part: str) -> bytearray:
+def read_bytes(stream: IO[bytes], size: int, part: str) -> bytearray:
     """Exactly `size` bytes. Memory grows only as data arrives, so a false size costs nothing."""
     data = bytearray()
     while len(data) < size:
@@ -213,7 +207,7 @@ def _read_elements(stream: IO[bytes], count: int, type_name: str, part: str = "d
     size, left = count * dtype.itemsize, _bytes_left(stream)
     if left is not None and left < size:
         raise _truncated(part, size, left)
-    flat = np.frombuffer(_read_bytes(stream, size, part), dtype)
+    flat = np.frombuffer(read_bytes(stream, size, part), dtype)
     if dtype != dtype.newbyteorder(">"):
         flat.byteswap(inplace=True)
     if type_name == "BFLOAT16":

@@ -1,4 +1,4 @@
-"""What the two ND4J array formats share: taking a path or an open file, and the limits on a shape."""
+"""What ND4J's formats share: taking a path or an open file, and the limits on a shape."""
 
 from __future__ import annotations
 
@@ -17,6 +17,14 @@ from nd4jpy._base.atomic import atomic_write
 File: TypeAlias = str | os.PathLike[str] | IO[Any]
 
 MAX_RANK = 64  # NumPy's own limit; ND4J's is 32
+
+_OTHER_FORMATS = {
+    b"PK": "a zip archive; open it with zipfile and read a member such as coefficients.bin",
+    b"\x1f\x8b": "gzip data; unzip it, or open it with gzip.open",
+    b"\x93N": "a .npy file; use numpy.load",
+    b"{\n": "text; use read_txt",
+    b"{\r": "text; use read_txt",
+}
 
 
 def is_path(file: object) -> bool:
@@ -43,12 +51,25 @@ def reading(file: File) -> Iterator[IO[Any]]:
             raise ValueError(f"{name}: {error}") from None
 
 
+def reading_bytes(file: File) -> contextlib.AbstractContextManager[IO[bytes]]:
+    """`reading`, for a format that is never text."""
+    if isinstance(file, io.TextIOBase):
+        raise TypeError("the file is open in text mode; open it with 'rb'")
+    return reading(file)
+
+
+def refuse_other_format(head: bytes, expected: str) -> None:
+    """Say what a file is, if its first two bytes are those of a well-known format."""
+    if head[:2] in _OTHER_FORMATS:
+        raise ValueError(f"not {expected}: it looks like {_OTHER_FORMATS[head[:2]]}")
+
+
 def writing(file: File) -> contextlib.AbstractContextManager[IO[Any]]:
     """Open a path for an atomic write, or pass an open file through and leave it open."""
     if isinstance(file, str | os.PathLike):
         return atomic_write(file)
     if not hasattr(file, "write"):
-        raise TypeError(f"expected the array and then a path or an open file, not {type(file).__name__}")
+        raise TypeError(f"expected a path or an open file to write to, not {type(file).__name__}")
     return contextlib.nullcontext(file)
 
 
