@@ -16,7 +16,7 @@ from .._base.nesting import json_depth
 from .._ndarray import NDArray
 
 FORMAT = "nd4jpy.samediff"
-VERSION = 1
+VERSION = 2  # the newest that is read. A file gets the oldest that can hold it
 MANIFEST = "graph.json"
 
 MAX_RANK = 64
@@ -54,6 +54,7 @@ class Writer:
 
     def __init__(self) -> None:
         self._arrays: list[np.ndarray] = []
+        self.version = 1
 
     def encode(self, value: Any, depth: int = 0) -> Any:
         """`value` as JSON. What JSON lacks becomes an object whose one key says what it is."""
@@ -87,7 +88,7 @@ class Writer:
 
     def write(self, manifest: dict[str, Any], file: IO[bytes]) -> None:
         """Write `manifest`, which holds what `encode` returned, and the arrays."""
-        text = json.dumps({"format": FORMAT, "version": VERSION, **manifest}, allow_nan=False).encode()
+        text = json.dumps({"format": FORMAT, "version": self.version, **manifest}, allow_nan=False).encode()
         if len(text) > MAX_MANIFEST_BYTES:
             raise ValueError(f"the graph's description takes {len(text)} bytes; the limit is {MAX_MANIFEST_BYTES}")
         with zipfile.ZipFile(file, "w") as archive:

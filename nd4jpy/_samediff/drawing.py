@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import reprlib
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ..ops._core.op import Op
+from .bodies import Body
 from .variable import SDVariable
 
 if TYPE_CHECKING:
@@ -39,12 +42,30 @@ def _call(op: Op, spell: Any) -> str:
     return f"{op.op_name}({', '.join(parts)})"
 
 
-def summary(sd: SameDiff) -> str:
-    """See `SameDiff.summary`."""
-    rows = [["name", "kind", "dtype", "shape", "op"]]
+def _bodies_made_by(variable: SDVariable) -> list[tuple[str, Body]]:
+    """The bodies of the variable's op, by role. They are shown with its first output."""
+    if variable.op is None or variable is not variable.op._outputs[0]:
+        return []
+    return [(role, value) for role, value in variable.op.properties.items() if isinstance(value, Body)]
+
+
+def _signature(role: str, body: Body) -> str:
+    parameters, results = (", ".join(each.name for each in group) for group in (body.parameters, body.results))
+    return f"{role}({parameters}) -> {results}"
+
+
+def _rows(sd: SameDiff, indent: str = "") -> Iterator[list[str]]:
     for variable in sd.variables:
         source = "" if variable.op is None else _call(variable.op, lambda value: value.name)
-        rows.append([*map(_printable, (variable.name, variable.kind, _dtype(variable), _shape(variable), source))])
+        yield [indent + variable.name, variable.kind, _dtype(variable), _shape(variable), source]
+        for role, body in _bodies_made_by(variable):
+            yield [f"{indent}  {role}:", "", "", "", _signature(role, body)]
+            yield from _rows(body.graph, indent + "    ")
+
+
+def summary(sd: SameDiff) -> str:
+    """See `SameDiff.summary`."""
+    rows = [["name", "kind", "dtype", "shape", "op"], *([*map(_printable, row)] for row in _rows(sd))]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     parameters = sum(variable.size or 0 for variable in sd.trainable_variables)
@@ -60,14 +81,24 @@ def _label(*lines: str) -> str:
     return '"' + "\\n".join(escaped) + '"'
 
 
-def to_dot(sd: SameDiff) -> str:
-    """See `SameDiff.to_dot`."""
-    nodes = {variable: f"v{number}" for number, variable in enumerate(sd.variables)}
-    lines = ["digraph SameDiff {", '  node [fontname="Helvetica"];']
-    for variable, node in nodes.items():
+def _statements(sd: SameDiff, nodes: dict[SDVariable, str], clusters: Iterator[int]) -> Iterator[str]:
+    """The nodes and edges of a graph. Each body is a box, with dashed edges from its results to its op."""
+    for variable in sd.variables:
+        node = nodes[variable] = f"v{len(nodes)}"
         source = [] if variable.op is None else [_call(variable.op, lambda value: "_")]
         label = _label(variable.name, *source, _dtype(variable) + _shape(variable))
-        lines.append(f"  {node} [label={label}, {_NODE_STYLES[variable.kind]}];")
+        yield f"  {node} [label={label}, {_NODE_STYLES[variable.kind]}];"
         inputs = () if variable.op is None else variable.op.args
-        lines += [f"  {nodes[value]} -> {node};" for value in inputs if isinstance(value, SDVariable)]
-    return "\n".join([*lines, "}\n"])
+        yield from (f"  {nodes[value]} -> {node};" for value in inputs if isinstance(value, SDVariable))
+        for role, body in _bodies_made_by(variable):
+            yield f"  subgraph cluster_{next(clusters)} {{"
+            yield f"    label={_label(_signature(role, body))};"
+            yield from (f"  {line}" for line in _statements(body.graph, nodes, clusters))
+            yield "  }"
+            yield from (f"  {nodes[result]} -> {node} [style=dashed];" for result in body.results)
+
+
+def to_dot(sd: SameDiff) -> str:
+    """See `SameDiff.to_dot`."""
+    statements = _statements(sd, {}, itertools.count())
+    return "\n".join(["digraph SameDiff {", '  node [fontname="Helvetica"];', *statements, "}\n"])

@@ -15,6 +15,7 @@ from ..ops._core.op import Op
 from ..ops._core.operands import is_literal
 from ..ops._core.symbol import Graph, Symbol, functions
 from . import drawing, running, saving, training
+from .control_flow import ControlFlow
 from .losses import Losses
 from .schedule import Schedule, add_place, is_repeatable
 from .updaters import Updater
@@ -29,7 +30,7 @@ Feeds = Mapping[Any, Any] | None
 File = str | os.PathLike[str] | IO[bytes]
 
 
-class SameDiff(Graph):
+class SameDiff(ControlFlow, Graph):
     """A differentiable graph. Make placeholders, variables and constants, then combine them as if they were arrays.
 
     The function of each op is also a method that can name its result: ``sd.tanh(x, name="h")``.

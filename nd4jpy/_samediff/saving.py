@@ -16,6 +16,7 @@ from ..ops._core.op import Op
 from ..ops._core.operands import is_literal
 from ..ops._core.registry import by_name
 from .archive import Reader, Writer, dtype_named, expect
+from .bodies import Body
 from .variable import SDVariable, as_symbolic_shape
 
 if TYPE_CHECKING:
@@ -27,16 +28,49 @@ _IMPORTERS = {"onnx": "nd4jpy._formats.onnx", "tensorflow": "nd4jpy._formats.ten
 _OPERAND_KEYWORDS = {"x", "y", "z"}
 
 
+class _GraphWriter(Writer):
+    """Sets the bodies of branches and loops aside too, each after those that it holds, so the JSON stays shallow."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.bodies: list[dict[str, Any]] = []
+
+    def encode(self, value: Any, depth: int = 0) -> Any:
+        if not isinstance(value, Body):
+            return super().encode(value, depth)
+        self.bodies.append({"nodes": _encode_nodes(self, value.graph), "results": [z.name for z in value.results]})
+        self.version = 2
+        return {"body": len(self.bodies) - 1}
+
+
+class _GraphReader(Reader):
+    """Hands each body out once, or a short file could stand for a tree of any size."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__(file)
+        self.unused_bodies: dict[int, Body] = {}
+
+    def decode(self, value: Any, depth: int = 0) -> Any:
+        if not (isinstance(value, dict) and value.keys() == {"body"}):
+            return super().decode(value, depth)
+        if (index := expect(value["body"], int, "the index of a body")) not in self.unused_bodies:
+            raise ValueError(f"body {index} is missing, comes after its reader or is used twice")
+        return self.unused_bodies.pop(index)
+
+
+class _PropertyCheck(Writer):
+    """Raises for a property that could not be saved again. Bodies were checked as they were read."""
+
+    def encode(self, value: Any, depth: int = 0) -> Any:
+        return None if isinstance(value, Body) else super().encode(value, depth)
+
+
 def save(sd: SameDiff, file: File) -> None:
     """See `SameDiff.save`."""
-    writer = Writer()
-    nodes = [
-        _encode_node(writer, variable)
-        for variable in sd.variables
-        if variable.op is None or variable is variable.op._outputs[0]
-    ]
+    writer = _GraphWriter()
     manifest = {
-        "nodes": nodes,
+        "nodes": _encode_nodes(writer, sd),
+        **({"bodies": writer.bodies} if writer.bodies else {}),
         "aliases": {name: variable.name for name, variable in sd._by_name.items() if name != variable.name},
         "outputs": sd.outputs if sd._outputs else [],
         "losses": [loss.name for loss in sd.loss_variables],
@@ -46,6 +80,10 @@ def save(sd: SameDiff, file: File) -> None:
             writer.write(manifest, opened)
     else:
         writer.write(manifest, file)
+
+
+def _encode_nodes(writer: Writer, sd: SameDiff) -> list[dict[str, Any]]:
+    return [_encode_node(writer, each) for each in sd.variables if each.op is None or each is each.op._outputs[0]]
 
 
 def _encode_variable(variable: SDVariable) -> dict[str, Any]:
@@ -83,14 +121,25 @@ def load(sd: SameDiff, file: File) -> SameDiff:
 
 
 def _load(sd: SameDiff, file: IO[bytes], label: str) -> SameDiff:
-    place = ""
+    place: list[str] = []  # an error leaves it saying where that arose
+    generated: list[SDVariable] = []
+
+    def fill(graph: SameDiff, entry: dict[str, Any]) -> None:
+        for number, node in enumerate(expect(entry.get("nodes"), list, "'nodes'")):
+            place.append(f"node {number}: ")
+            generated.extend(_decode_node(graph, reader, expect(node, dict, "a node")))
+            place.pop()
+
     try:
-        reader = Reader(file)
-        generated = []
-        for number, node in enumerate(expect(reader.manifest.get("nodes"), list, "'nodes'")):
-            place = f"node {number}: "
-            generated += _decode_node(sd, reader, expect(node, dict, "a node"))
-        place = ""
+        reader = _GraphReader(file)
+        bodies = expect(reader.manifest.get("bodies"), list, "'bodies'") if reader.manifest["version"] > 1 else []
+        for index, entry in enumerate(bodies):
+            place.append(f"body {index}: ")
+            fill(graph := type(sd)(), expect(entry, dict, "a body"))
+            results = [graph[_known(graph, name)] for name in expect(entry.get("results"), list, "'results'")]
+            reader.unused_bodies[index] = Body(graph, results)
+            place.pop()
+        fill(sd, reader.manifest)
         for alias, name in expect(reader.manifest.get("aliases"), dict, "'aliases'").items():
             sd.alias(alias, _known(sd, name))
         sd.outputs = [_known(sd, name) for name in expect(reader.manifest.get("outputs"), list, "'outputs'")]
@@ -98,7 +147,7 @@ def _load(sd: SameDiff, file: IO[bytes], label: str) -> SameDiff:
     except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, NotImplementedError) as error:
         # Ops check their own properties, and complain in any of these ways about ones that they never wrote.
         cause = error.args[0] if isinstance(error, KeyError) and error.args else error
-        raise ValueError(f"cannot load {label}: {place}{cause}") from error
+        raise ValueError(f"cannot load {label}: {''.join(place)}{cause}") from error
     for variable in generated:  # only now, or a generated name would give way to a duplicate of itself
         variable._name_is_generated = True
     return sd
@@ -153,7 +202,7 @@ def _decode_op(sd: SameDiff, reader: Reader, node: dict[str, Any]) -> Op:
         raise ValueError(f"{cls.op_name} has an operand among its properties")
     op = cls(*inputs, **properties)
     for value in op.properties.values():  # an op notices a missing property only when that is read
-        Writer().encode(value)
+        _PropertyCheck().encode(value)
     if isinstance(op, CompositeOp) and expect(op.num_outputs, int, "'num_outputs'") != len(node["outputs"]):
         raise ValueError(f"{cls.op_name} has {op.num_outputs} outputs, but lists {len(node['outputs'])} outputs")
     return op
