@@ -36,6 +36,9 @@ class SameDiff(ControlFlow, Graph):
     The function of each op is also a method that can name its result: ``sd.tanh(x, name="h")``.
     """
 
+    # The names of the placeholders that take a data set's "features", "labels", "features_masks" and "labels_masks".
+    data_set_mapping: dict[str, list[str]] | None = None
+
     def __init__(self) -> None:
         self._variables: list[SDVariable] = []
         self._ops: list[Op] = []
@@ -416,6 +419,13 @@ class SameDiff(ControlFlow, Graph):
         from .._formats.tensorflow import import_graph
 
         return import_graph(source, inputs=inputs, outputs=outputs)
+
+    @staticmethod
+    def from_flat_file(file: Any) -> SameDiff:
+        """Import a graph that ND4J saved, from a path or a binary file. Needs the `flatbuffers` extra."""
+        from .._formats.flat import import_flat_graph
+
+        return import_flat_graph(file)
 
     def to_onnx(self, file: File | None = None, *, outputs: Names | None = None) -> Any:
         """The graph as an ONNX ModelProto that computes `outputs`, also written to `file`. Needs the `onnx` extra."""
