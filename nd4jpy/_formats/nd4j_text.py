@@ -1,4 +1,4 @@
-"""The text of `Nd4j.writeTxt`: JSON, but for Java's spelling of numbers that are not finite."""
+"""The text of `Nd4j.writeTxt`: JSON, but for Java's spelling of numbers and the habits of releases before 1.0."""
 
 from __future__ import annotations
 
@@ -13,20 +13,40 @@ from typing import Any
 import numpy as np
 
 from nd4jpy._base.nesting import json_depth
-from nd4jpy._formats.nd4j_streams import MAX_RANK, File, check_shape, reading, values_to_write, write_all, writing
+from nd4jpy._formats.nd4j_streams import (
+    MAX_RANK,
+    File,
+    check_shape,
+    reading,
+    refuse_other_format,
+    values_to_write,
+    write_all,
+    writing,
+)
 from nd4jpy._ndarray import NDArray, adopt
 
 _COLUMNS = 25
 _NUMBERS_PER_WRITE = 1 << 14
+_LOST_SYMBOL = "Java wrote ? for NaN or ∞, which its encoding lacked; put NaN or Infinity in its place"
 
-# What Java's locales, editors and word processors put in place of JSON's characters.
-_SPELLINGS = {"∞": "Infinity", "\u2212": "-", "\u201c": '"', "\u201d": '"', "\ufeff": "", "\u200b": "", "\x1a": ""}
+# What Java's locales, editors and word processors put in place of JSON's characters. U+FFFD is Java 8's NaN.
+_SPELLINGS = {
+    "∞": "Infinity", "\ufffd": "NaN", "\u2212": "-", "\u201c": '"', "\u201d": '"',
+    "\ufeff": "", "\u200b": "", "\x1a": "",
+}  # fmt: skip
 _OTHER_SPACE = re.compile(r"[^\S \t\n]")
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d{18}E)")
 
+# Before 1.0 a comma between digits grouped thousands, and the separator, which callers could choose, had spaces around
+# it. `writeTxt` then put two colons inside the quotes. `writeTxtString` did not, so its numbers must give it away.
+_BEFORE_1_0 = re.compile(r'\s*\{\s*"filefrom(?::"|":"dl4j",\s.*?(?:\d [,;|]? |"data":\s*-?\d+,\d))', re.DOTALL)
+_COLON_IN_QUOTES = re.compile(r'"(filefrom|ordering):"')
+_GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:,\d{3})++(?![\d,])")
+_OTHER_SEPARATOR = re.compile(r"(?<=[\w\]])(\s++)[;|]?(?=\s*+[-\w\[])")
+
 
 def read_txt(file: File) -> NDArray:
-    """Read the text that `Nd4j.writeTxt` or `write_txt` wrote, as float64, from a path or an open file.
+    """Read the text of any release's `Nd4j.writeTxt` or of `write_txt`, as float64, from a path or an open file.
 
     Line ends, spacing, a byte order mark and UTF-16 make no difference. Data that does not match the stated shape
     is a ValueError.
@@ -99,6 +119,8 @@ def _decode(content: str | bytes) -> str:
     if not isinstance(content, str):
         if re.match(rb"\0.(MIXED_DATA_TYPES|LONG_SHAPE|JAVACPP|HEAP|DIRECT)", content, re.DOTALL):
             raise ValueError("this is an ND4J binary array; use read")
+        if not content.startswith(b"{"):
+            refuse_other_format(content, "an ND4J text array")
         encoding = json.detect_encoding(content)
         try:
             content = content.decode(encoding)
@@ -107,9 +129,12 @@ def _decode(content: str | bytes) -> str:
     text = content.replace("\r\n", "\n").replace("\r", "\n")
     for spelling, plain in _SPELLINGS.items():
         text = text.replace(spelling, plain)
-    if "." not in text:
-        text = _DECIMAL_COMMA.sub(".", text)
-    return _OTHER_SPACE.sub(" ", text)
+    text = _OTHER_SPACE.sub(" ", text)
+    if _BEFORE_1_0.match(text):
+        head, key, data = text.partition('"data"')
+        data = _OTHER_SEPARATOR.sub(r",\1", _GROUPED.sub(lambda number: number[0].replace(",", ""), data))
+        return _COLON_IN_QUOTES.sub(r'"\1":', head) + key + data
+    return text if "." in text else _DECIMAL_COMMA.sub(".", text)
 
 
 def _parse(text: str) -> dict[str, Any]:
@@ -124,7 +149,8 @@ def _parse(text: str) -> dict[str, Any]:
         found = text[error.pos : error.pos + 30].partition("\n")[0]
         if not text[error.pos :].strip() or error.msg.startswith("Unterminated"):
             raise ValueError(f"the file is truncated: it ends at line {error.lineno}, inside the array") from None
-        raise ValueError(f"line {error.lineno}, column {error.colno}: {error.msg}, at {found!r}") from None
+        problem = _LOST_SYMBOL if found.startswith(("?", "-?")) else error.msg
+        raise ValueError(f"line {error.lineno}, column {error.colno}: {problem}, at {found!r}") from None
     if not isinstance(fields, dict):
         raise ValueError('not an ND4J text array: expected an object with "filefrom", "ordering", "shape" and "data"')
     for key in ("filefrom", "shape", "data"):

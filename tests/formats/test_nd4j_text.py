@@ -1,3 +1,4 @@
+import gzip
 import io
 import json
 
@@ -63,6 +64,37 @@ def test_text_as_people_save_it(content):
     assert nd.read_txt(io.BytesIO(content)).tolist() == VALUES
 
 
+OLD_FILE = '{\n"filefrom:" "dl4j",\n"ordering:" "c",\n"shape":\t%s,\n"data":\n%s\n}\n'
+OLD_STREAM = '{\n"filefrom":"dl4j",\n"ordering":"c",\n"shape":%s,\n"data":\n%s\n}\n'
+
+
+@pytest.mark.parametrize("layout", [OLD_FILE, OLD_FILE.replace("\n", "\r\n"), OLD_STREAM])
+@pytest.mark.parametrize(
+    ("data", "values"),
+    [
+        ("[[1.50 ,  -2.00],\n [-1,234,567.25 ,  100.00]]", [[1.5, -2], [-1234567.25, 100]]),
+        ("[[1,000 ,   200] ,   \n [300 ,   4,005]]", [[1000, 200], [300, 4005]]),
+        ("[[1,000.5 ;  \ufffd] ;  \n [-∞ ;  2.0]]", [[1000.5, np.nan], [-np.inf, 2]]),
+        ("[1.00     2,000.00]", [[1], [2000]]),
+        ("12,345.00", [[12345]]),
+    ],
+)
+def test_text_from_before_release_1(layout, data, values):
+    text = layout % (list(np.shape(values)), data)
+    np.testing.assert_array_equal(nd.read_txt(io.BytesIO(text.encode())), values)
+
+
+def test_commas_group_thousands_only_in_old_text():
+    assert nd.read_txt(io.StringIO(OLD_STREAM % ([3], "[1,234,567]"))).tolist() == [1, 234, 567]
+    with pytest.raises(ValueError, match="holds 3 entries"):
+        nd.read_txt(io.StringIO(document([2], "[1,234, 5]")))
+
+
+def test_java_8s_symbol_for_nan():
+    text = TEXT.replace("3.000000000000000000E0", "\ufffd")
+    assert np.argwhere(np.isnan(nd.read_txt(io.BytesIO(text.encode())).numpy())).tolist() == [[1, 1]]
+
+
 def test_a_row_vector_may_have_one_pair_of_brackets():
     assert nd.read_txt(io.StringIO(document([1, 2], "[1, 2]"))).tolist() == [[1, 2]]
 
@@ -76,6 +108,8 @@ def test_a_row_vector_may_have_one_pair_of_brackets():
         (TEXT.replace('"c"', '"z"'), "ordering"),
         (TEXT.replace("[2, 3]", "[3, 2]"), "needs 3 entries in data, but it holds 2"),
         (TEXT.replace("3.0", "x3.0"), "line 7"),
+        (document([2], "[1, ?]"), "for NaN or ∞"),
+        (document([2], "[1, -\ufffd]"), "line 1"),
         (TEXT[:-3], "truncated"),
         (TEXT + TEXT, "line 9.*Extra data"),
         (document([2, 2], "[[1, 2, 3], [4]]"), r"data\[0\], but it holds 3"),
@@ -100,6 +134,8 @@ def test_each_reader_points_to_the_other():
         nd.read(io.BytesIO(TEXT.encode()))
     with pytest.raises(ValueError, match=r"use read$"):
         nd.read_txt(io.BytesIO(nd.to_byte_array(VALUES)))
+    with pytest.raises(ValueError, match="gzip"):
+        nd.read_txt(io.BytesIO(gzip.compress(TEXT.encode())))
 
 
 def test_integers_are_never_rounded_silently():
