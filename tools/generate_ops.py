@@ -15,8 +15,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 NOTICE = "Written by `python tools/generate_ops.py` from the op classes; edit those instead."
 # These list their own classes, or are not for users.
-UNLISTED_MODULES = ("_adapters", "_core.layout", "_custom.", "_numbered.distributions", "_numbered.dropout",
-                    "_numbered.special")  # fmt: skip
+UNLISTED_MODULES = ("_adapters", "_core.layout", "_custom.", "_layers.", "_numbered.distributions",
+                    "_numbered.dropout", "_numbered.special")  # fmt: skip
 FAMILIES = {
     "transform": "`Cls(x)`: a function of each element, or for a few ops of a slice.",
     "pairwise": "`Cls(x, y)`: a function of matching elements, with NumPy's broadcasting.",

@@ -4,13 +4,13 @@ A class is its op's only declaration. The build reads `kernel` from it to make t
 derives the typed functions, the list of classes and the op reference. Given arrays, an op queues NumPy calls and
 kernels on NDArrays, so it fuses like any other code. Given graph variables, it records itself through `Symbol`.
 
-`_core` says what an op is, `_custom` holds the ops found by name, and `_numbered` ND4J's numbered ones. Each imports
-only those before it, and the meta ops and functions beside them import all three. The package imports `_ndarray` and
-the layers above it.
+`_core` says what an op is, `_custom` holds the ops found by name, `_numbered` ND4J's numbered ones, and `_layers` those
+that are formulas in the others. Each imports only those before it, and the meta ops and functions beside them may
+import them all. The package imports `_ndarray` and the layers above it.
 """
 
 from .._executioner.grid import GridDescriptor, GridPointers
-from . import _adapters, _catalogue, _core, _custom, _functions, _numbered
+from . import _adapters, _catalogue, _core, _custom, _functions, _layers, _numbered  # noqa: F401
 from ._catalogue import *  # noqa: F403
 from ._core.counterparts import NoOpNameError
 from ._core.elementwise import BroadcastOp, PairwiseOp, ScalarOp, TransformOp

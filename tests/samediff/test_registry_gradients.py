@@ -119,6 +119,54 @@ BY_NAME = {
     "InvertedPredicateMetaOp": [meta(ops.DivOp, lambda z: ops.ScalarMultiplication(z, scalar=3), (3, 1), (4,))],
     "ReduceMetaOp": [meta(lambda x: ops.ScalarAdd(x, scalar=1), lambda z: ops.Prod(z, dimensions=[0]))],
 }
+
+
+def indexed(indices, *shapes, **settings):
+    """A case whose second input is an array of integers."""
+    return shapes, lambda cls, x, *others: cls(x, np.array(indices), *others, **settings)
+
+
+def recurrence(cell, gates, *shapes, **settings):
+    return made((3, 2, 2), (2, 2 * gates), (2, 2 * gates), *shapes, cell=cell, **settings)
+
+
+LENGTHS = [np.array([2, 3])]
+PROJECTED = [(2, 1), (2, 2), (3, 8), (1, 8), (6,), (2, 1), (8,)]
+PROJECTING = {"has_peepholes": 1, "has_projection": 1, "cell_clip": 0.9, "projection_clip": 0.6, "forget_bias": 1}
+BY_NAME |= {
+    "Recurrence": [
+        recurrence("gru", 3, (6,), then=LENGTHS, given=["recurrent_bias", "lengths"], linear_before_reset=True),
+        recurrence("rnn", 1, (2, 2), given=["h"], activations=[["elu", 0.5]], reverse=True),
+        recurrence("lstm", 4, (8,), (2, 2), (2, 2), given=["bias", "h", "c"]),
+    ],
+    "LstmLayer": [
+        made((2, 3, 2), (2, 3, 4), (2, 1, 4), layout=2, direction=3, output_activation=0, cell_clip=0, gives_c=True)
+    ],
+    "LstmCell": [made((2, 3), *PROJECTED, **PROJECTING)],
+    "Lstm": [made((2, 2, 3), *PROJECTED, **PROJECTING)],
+    "LstmBlockCell": [
+        made((2, 3), (2, 1), (2, 1), (4, 4), (1,), (1,), (1,), (4,), has_peepholes=1, forget_bias=1, cell_clip=0)
+    ],
+    "GruCell": [made((2, 3), (2, 2), (5, 4), (5, 2), (4,), (2,))],
+    "Gru": [made((2, 2, 3), (2, 2), (3, 6), (2, 6), (6,))],
+    "FormulaGradient": [made((3, 2), (3, 2), op="lrn", settings=dict(depth=1, bias=1, alpha=2, beta=0.7), count=1)],
+    "TransposedConvolution": [made(IMAGE, (2, 1, 2, 2), groups=2, output_padding=[0, 1], **SLIDING)],
+    "Dilation": [made(IMAGE, (2, 2, 2), **SLIDING)],
+    "LocalResponseNormalization": [made((2, 4), depth=1, bias=1, alpha=2, beta=0.7)],
+    "DepthToSpace": [made((1, 8, 1, 2), block_size=2, channels_last=0)],
+    "SpaceToDepth": [made((1, 2, 4, 2), block_size=2, channels_last=1)],
+    "SpaceToBatchNd": [made((1, 3, 2), numbers=[2, 1, 0])],
+    "BatchToSpaceNd": [made((2, 3, 2), numbers=[2, 1, 0])],
+    "SpaceToBatch": [indexed([[1, 0], [0, 0]], (1, 3, 2, 1), numbers=[2])],
+    "BatchToSpace": [indexed([[1, 0], [0, 0]], (4, 2, 1, 1), numbers=[2])],
+    "ScatterInRounds": [made((3, 2), (3, 2), then=[REPEATING], reduction="mul")],
+    **{f"Scatter{kind}": [indexed(REPEATING, (3, 2), (3, 2))] for kind in "Update Plus Sub Mul Div Max Min".split()},
+    **{f"ScatterNd{kind}": [indexed([[1, 0], [1, 0]], (3, 2), (2,))] for kind in ("Update", "Add", "Sub")},
+    "GatherNd": [indexed([[1, 0], [1, 0]], (3, 2, 2))],
+    "ReverseSequence": [indexed([2, 3], (2, 3), sequence_axis=1)],
+    "DynamicPartition": [indexed(REPEATING, (3, 2), count=3)],
+    "DynamicStitch": [([(3, 2), (2,)], lambda cls, *data: cls(REPEATING, np.array(3), *data))],
+}
 BUILT_IN = [cls for cls in ops.all_ops() if cls.__module__.startswith("nd4jpy.ops")]
 
 

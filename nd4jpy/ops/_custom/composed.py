@@ -61,6 +61,24 @@ def _has_gradient(value: V, steps: list[Step]) -> bool:
     return isinstance(value, _Taped) and value.steps is steps and (value.dtype is None or value.dtype.kind == "f")
 
 
+def untaped(value: V) -> V:
+    """The value that an operand stands for while `pulled_back` follows it."""
+    return untaped(value.value) if isinstance(value, _Taped) else value
+
+
+def pulled_back(function: Callable[..., Sequence[V]], args: Sequence[V], grads: Sequence[V]) -> list[V]:
+    """The gradient of each argument of a function of ops, or None, given the gradients of its results."""
+    steps: list[Step] = []
+    inputs: list[V] = [value if is_literal(value) else _Taped(value, steps) for value in args]
+    seeds = [
+        (z.slot, Op()._fitted(grad, z.value))
+        for z, grad in zip(function(*inputs), grads, strict=True)
+        if grad is not None and _has_gradient(z, steps)
+    ]
+    found = BackwardWalk().run(steps, seeds, {x.slot for x in inputs if not is_literal(x)})
+    return [None if is_literal(x) else found.get(x.slot) for x in inputs]
+
+
 class ComposedOp(DynamicCustomOp):
     """A user's function of existing ops. In a graph it adds those ops, so a saved graph does not depend on it."""
 
@@ -88,16 +106,7 @@ class ComposedOp(DynamicCustomOp):
         return list(self._outputs) if self._in_graph else super()._trial_outputs()
 
     def do_diff(self, grads: list[V]) -> list[V]:
-        steps: list[Step] = []
-        inputs: list[V] = [value if is_literal(value) else _Taped(value, steps) for value in self.args]
-        outputs: list[V] = self.forward(*inputs)
-        seeds = [
-            (z.slot, self._fitted(grad, z.value))
-            for z, grad in zip(outputs, grads, strict=True)
-            if grad is not None and _has_gradient(z, steps)
-        ]
-        found = BackwardWalk().run(steps, seeds, {x.slot for x in inputs if not is_literal(x)})
-        return [None if is_literal(x) else found.get(x.slot) for x in inputs]
+        return pulled_back(self.forward, self.args, grads)
 
 
 def composed_op(
