@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any, Self
 
 import numpy as np
@@ -55,10 +56,13 @@ class LegacyAsCustom(_Adapter):
     """A legacy op whose scalar and extra args are the `t_args`, and whose dimensions are the `i_args`."""
 
     def __init__(self, op: Op) -> None:
+        self._take_settings(op)
+        super().__init__(op)
+
+    def _take_settings(self, op: Op) -> None:
         self._legacy = op._rebound((), ())
         self._i_args = tuple(op.dimensions or ())
         self._t_args = tuple([op.scalar] * (op.scalar is not None) + op.extra_args)
-        super().__init__(op)
 
     def _current(self) -> Op:
         """The legacy op with this op's arguments as they now are."""
@@ -76,6 +80,14 @@ class LegacyAsCustom(_Adapter):
     def properties(self) -> dict[str, Any]:
         """The legacy op's settings."""
         return self._current().properties
+
+    def _setting_names(self) -> Collection[str]:
+        return self._current()._setting_names()
+
+    def _with_settings(self, changes: dict[str, Any]) -> Op:
+        changed = self._rebound(self.args, ())
+        changed._take_settings(self._current()._with_settings(changes))
+        return changed
 
     def _check_executable(self) -> None:
         self._current()._check_executable()

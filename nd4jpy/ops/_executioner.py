@@ -8,7 +8,6 @@ from .. import _executioner as engine
 from .._executioner.grid import GridDescriptor, queued_grid
 from ._core.op import Op
 from ._core.operands import Axes
-from ._grid import set_dimensions
 
 __all__ = ["get_executioner"]
 
@@ -21,7 +20,7 @@ class OpExecutioner:
         if not isinstance(op, Op):
             raise TypeError(f"exec takes an op object, such as nd.ops.Exp(x), not {op!r}")
         if dimensions is not None:
-            set_dimensions(op, dimensions)
+            op._set_dimensions(dimensions)
         return op.exec()
 
     @property

@@ -14,12 +14,11 @@ from .._ndarray import NDArray
 from ._core import routes
 from ._core.backward import BackwardWalk, Step
 from ._core.elementwise import ScalarOp, TransformOp
-from ._core.legacy import LegacyOp
+from ._core.legacy import TRANSFORM_FAMILIES
 from ._core.op import Op, OpType
-from ._core.operands import Axes, Shape, V, as_array, as_dimensions, as_operand, is_literal
+from ._core.operands import Axes, Shape, V, as_array, as_operand, is_literal
 from ._core.reduction import ReductionOp
 from ._core.symbol import Symbol
-from ._numbered.slice_transforms import SliceTransformOp
 
 
 def _as_op(value: Any) -> Op:
@@ -38,32 +37,9 @@ class OpDescriptor:
     def __init__(self, op: Op, dimensions: Axes = None) -> None:
         _as_op(op)
         if dimensions is not None:
-            set_dimensions(op, dimensions)
+            op._set_dimensions(dimensions)
         object.__setattr__(self, "op", op)
         object.__setattr__(self, "dimensions", op.dimensions)
-
-
-def set_dimensions(op: Op, dimensions: Axes) -> None:
-    """Make `op`, or a grid's one reduction, run along `dimensions`. If it cannot, raise and leave it as it was."""
-    if isinstance(op, GridOp):
-        along = [each for each in op._ops if isinstance(each, ReductionOp)]
-        op = along[0] if len(along) == 1 else op
-    axes = as_dimensions(dimensions)
-    if axes == op.dimensions:
-        return
-    if not isinstance(op, LegacyOp) or "dimensions" not in op.properties:
-        raise TypeError(f"{type(op).__name__} does not run along dimensions")
-    op._require_arrays("given other dimensions")
-    before, op.dimensions = op.dimensions, axes
-    try:
-        op._check()
-        if op.args:
-            op._check_layout()
-    except Exception:
-        op.dimensions = before
-        raise
-    if op._has_run:  # a result along other dimensions is another result
-        op._forget_outputs()
 
 
 def pointers_of(ops: Sequence[Op]) -> list[GridPointers]:
@@ -127,6 +103,18 @@ class GridOp(Op):
     def _require_own_operands(self) -> None:
         raise TypeError(f"the operands of {type(self).__name__} are those of its ops; change one of them instead")
 
+    def init(self, x: Any, y: Any, z: Any, n: int | None) -> None:
+        """Raises, since the operands are those of the grid's ops."""
+        self._require_own_operands()
+
+    def _set_dimensions(self, dimensions: Axes) -> None:
+        """They are those of the grid's one reduction."""
+        along = [op for op in self._ops if isinstance(op, ReductionOp)]
+        if len(along) == 1:
+            along[0]._set_dimensions(dimensions)
+        else:
+            super()._set_dimensions(dimensions)
+
     @property
     def n(self) -> int | None:
         """The number of elements that the first op processes."""
@@ -161,8 +149,13 @@ class GridOp(Op):
         """That of the last op."""
         return self._ops[-1].calculate_output_data_types() if self._ops else []
 
-    def exec(self) -> Any:
-        """Queue the ops and return the output of the last. An error changes no data."""
+    def exec(self, *dimensions: Any) -> Any:
+        """Queue the ops and return the output of the last. An error changes no data.
+
+        Any `dimensions` first become those of the grid's one reduction.
+        """
+        if dimensions:
+            self._take_dimensions(dimensions)
         z = routes.launch_grid(self)
         return super().exec() if z is None else z
 
@@ -345,11 +338,14 @@ class PredicateMetaOp(MetaOp, num=0, name="meta_predicate"):
     """A scalar op or a transform, then any op on its result."""
 
     _holds = "a scalar op or a transform, then any op"
-    _accepts = staticmethod(lambda first, second: _is_unary(first) or isinstance(first, SliceTransformOp))
+    _accepts = staticmethod(lambda first, second: first.family in TRANSFORM_FAMILIES)
 
 
 class PostulateMetaOp(MetaOp, num=1, name="meta_postulate"):
-    """A scalar op or a transform paired with a reduction, in either order; the second takes the first's result."""
+    """A scalar op or a transform paired with a reduction, in either order; the second takes the first's result.
+
+    As in ND4J, pairwise ops and those along rows, such as `SoftMax`, count as transforms.
+    """
 
     _holds = "a scalar op or a transform together with a reduction"
 
@@ -357,7 +353,7 @@ class PostulateMetaOp(MetaOp, num=1, name="meta_postulate"):
     def _accepts(first: Op, second: Op) -> bool:
         if isinstance(first, ReductionOp):
             first, second = second, first
-        return _is_unary(first) and isinstance(second, ReductionOp)
+        return first.family in TRANSFORM_FAMILIES and isinstance(second, ReductionOp)
 
 
 class InvertedPredicateMetaOp(MetaOp, num=3, name="meta_predicate_inverted"):

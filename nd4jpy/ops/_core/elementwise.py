@@ -14,6 +14,7 @@ import numpy as np
 from ..._ndarray import NDArray, apply_kernel, asarray
 from ..._ndarray.indarray.conditions import Condition
 from ..._ndarray.numpy_api.elementwise import kernel_opcode
+from .forms import read_form
 from .layout import aligned_shape
 from .legacy import PerElementOp, as_number
 from .op import Op, OpType
@@ -219,8 +220,8 @@ class ElementwiseOp(PerElementOp):
 
 def _new_by_y(cls: Any, *operands: Any, **keywords: Any) -> Any:
     if cls.with_y is not None and (len(operands) > 1 or "x" in keywords or "y" in keywords):
-        inputs = [value for value in (*operands, keywords.get("x"), keywords.get("y")) if value is not None]
-        if sum(not isinstance(value, (Graph, Condition)) for value in inputs) > 1:
+        named = [keywords[name] for name in ("x", "y") if keywords.get(name) is not None]
+        if read_form((*(value for value in operands if not isinstance(value, Condition)), *named), (1, 2)).has_y:
             return cls.with_y(*operands, **keywords)
     return object.__new__(cls)
 
@@ -290,10 +291,19 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, (int, float, np.number)) or (isinstance(value, (NDArray, np.ndarray)) and not value.ndim)
 
 
+def _split_scalar(operands: tuple[Any, ...]) -> tuple[Any, tuple[Any, ...]]:
+    """The scalar and the other arguments. It follows the variable in a graph form, and ends an array form."""
+    place = 2 if isinstance(operands[0], Graph) else 1 if isinstance(operands[0], Symbol) else len(operands) - 1
+    if place < len(operands) and _is_number(operands[place]):
+        return operands[place], (*operands[:place], *operands[place + 1 :])
+    return None, operands
+
+
 class ScalarOp(_SharedFormulaOp):
     """z = op(x, scalar): ``Cls(x, scalar=2.0)``. The scalar takes the float type of x.
 
     It may also be a one-element NDArray, such as the z of a reduction, which is read when the op runs.
+    ND4J's forms ``(x, scalar)``, ``(x, None, z, n, scalar)`` and ``(graph, variable, scalar, in_place)`` work too.
     """
 
     family = "scalar"
@@ -303,6 +313,8 @@ class ScalarOp(_SharedFormulaOp):
     def __init__(self, *operands: Any, scalar: Any = None, **keywords: Any) -> None:
         if scalar is None and len(operands) == 2 and _is_number(operands[1]):
             scalar, operands = operands[1], operands[:1]
+        elif scalar is None and len(operands) > 2:
+            scalar, operands = _split_scalar(operands)
         if type(scalar) is float or type(scalar) is int:  # spared the setter's call
             self._scalar = scalar
         else:

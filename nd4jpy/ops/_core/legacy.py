@@ -5,17 +5,23 @@ from __future__ import annotations
 import enum
 import numbers
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from ..._ndarray import NDArray
-from .op import Op, without_graph
-from .operands import replaced, size_of
-from .routes import Route
+from .forms import Form, is_integer, read_form, without_trailing_none
+from .op import Op
+from .operands import Axes, as_dimensions, as_shape, held_operand, replaced, shape_of, shapes_agree, size_of
+from .routes import Route, bind
+from .symbol import Graph, Symbol
 
 _NUMBERS = frozenset({bool, int, float})
+# The families that have ND4J's positional forms. In the others, the same places mean other things.
+TRANSFORM_FAMILIES = ("transform", "pairwise", "scalar")
+# Members that no op's own code uses, so an extra arg may take the name.
+_SPARE_NAMES = ("arg", "init")
 
 
 class _Required(enum.Enum):
@@ -62,6 +68,9 @@ class LegacyOp(Op):
 
     Without `z` the result is a new array, and ``z=x`` works in place. `n` limits the op to the first n elements in
     row-major order. Extra arguments come in order as `extra_args`, or by name.
+
+    Transforms, pairwise ops and scalar ops also take ND4J's positional forms: ``(x, z, n)``, ``(x, y, z)`` and
+    ``(x, y, z, n)``; and after a graph and its variables, an in-place flag, a shape and extra args.
     """
 
     # Extra arguments in ND4J's order, with their defaults.
@@ -76,7 +85,7 @@ class LegacyOp(Op):
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         for name in vars(cls).get("extra", ()):
-            if name in dir(LegacyOp):
+            if name in dir(LegacyOp) and name not in _SPARE_NAMES:
                 raise TypeError(f"every op has an attribute {name!r}, so {cls.__name__} must rename that extra arg")
             setattr(cls, name, _ExtraArg(name))
         super().__init_subclass__(**keywords)
@@ -89,16 +98,20 @@ class LegacyOp(Op):
         z: Any = None,
         n: int | None = None,
         extra_args: Sequence[float] | None = None,
+        in_place: bool = False,
         **named: Any,
     ) -> None:
         if x is not None or y is not None:
             if len(operands) != (x is None):
                 raise TypeError(f"{type(self).__name__} needs x exactly once, before y")
             operands = (*operands, *(value for value in (x, y) if value is not None))
-        while operands and operands[-1] is None:
-            operands = operands[:-1]
-        if operands and type(operands[0]) is not NDArray:
-            operands = without_graph(operands)
+        on_ndarray = bool(operands) and type(operands[0]) is NDArray
+        if operands and (
+            len(operands) not in self._input_counts
+            or operands[-1] is None
+            or (not on_ndarray and isinstance(operands[0], Graph))
+        ):
+            operands, z, n, extra_args = self._read_positions(operands, z, n, extra_args)
         if self.extra or named or (extra_args is not None and len(extra_args)):
             self._extras = self._gather_extras(extra_args, named)
         if n is not None:
@@ -107,7 +120,55 @@ class LegacyOp(Op):
             self._outputs = (self._as_output(z),)
             if self._outputs[0] is not z:
                 operands = replaced(operands, z, self._outputs[0])
-        self._bind(*operands)
+        if not (on_ndarray and bind(self, operands)):
+            self._bind(*operands)
+        if in_place and self.args and not self._in_graph:
+            if self._outputs and not self.in_place:
+                raise ValueError(f"{type(self).__name__} cannot work in place and also write into another z")
+            self.in_place = True
+
+    def _read_positions(self, operands: tuple[Any, ...], z: Any, n: int | None, extra_args: Any) -> tuple[Any, ...]:
+        """The inputs, z, n and extra args, from the positional arguments and those three keywords."""
+        if self.family not in TRANSFORM_FAMILIES:
+            return self._without_graph(without_trailing_none(operands)), z, n, extra_args
+        form = read_form(operands, self._input_counts)
+        placed = {"z": form.z, "n": form.n, "extra_args": self._positional_extras(form)}
+        settings = []
+        for (name, by_place), by_name in zip(placed.items(), (z, n, extra_args), strict=True):
+            if by_place is not None and by_name is not None:
+                raise TypeError(f"{type(self).__name__} got {name} both by position and by name")
+            settings.append(by_name if by_place is None else by_place)
+        inputs = self._without_graph(form.inputs)
+        if form.shape is not None:
+            self._expect_shape(form.shape, inputs[0])
+        return inputs, *settings
+
+    def _positional_extras(self, form: Form) -> Sequence[float] | None:
+        if not form.numbers:
+            return form.extra_args or None
+        name = type(self).__name__
+        if form.extra_args or len(form.numbers) > len(self.extra):
+            raise TypeError(f"{name} has no place for the argument {form.numbers[-1]!r}; {self._list_extras()}")
+        # Some of ND4J's classes put n before their extra args and some after, so only the types can tell.
+        if form.n is not None and (len(form.numbers) < len(self.extra) or any(map(is_integer, form.numbers))):
+            raise TypeError(f"{name} cannot tell n from its extra args; name them, or give them all as floats")
+        return form.numbers
+
+    def _expect_shape(self, shape: Sequence[int | None], x: Any) -> None:
+        if not shapes_agree(as_shape(shape), shape_of(x)):
+            raise ValueError(f"{type(self).__name__} was told to expect shape {tuple(shape)}, not {shape_of(x)}")
+
+    def init(self, x: Any, y: Any, z: Any, n: int | None) -> None:
+        """Set all the operands at once. Without z the result is a new array, and without n all is processed."""
+        self._require_own_operands()
+        if x is None and y is not None:
+            raise ValueError(f"{type(self).__name__} needs x if it has y")
+        if isinstance(x, Symbol) or isinstance(y, Symbol):
+            raise TypeError(f"give graph variables to the constructor of {type(self).__name__}")
+        inputs = without_trailing_none((x, y))
+        args, count = tuple(map(held_operand, inputs)), None if n is None else operator.index(n)
+        self.z = next((held for given, held in zip(inputs, args, strict=True) if given is z), z)
+        self.args, self._n = args, count
 
     @classmethod
     def _gather_extras(cls, ordered: Sequence[float] | None, named: Mapping[str, Any]) -> dict[str, Any]:
@@ -171,6 +232,30 @@ class LegacyOp(Op):
         """The op's settings, as plain data: ``type(op)(*op.args, **op.properties)`` does the same work."""
         settings = {name: value for name, value in self._extras.items() if value is not REQUIRED}
         return {**settings, "n": self._n} if self._is_partial else settings
+
+    def _setting_names(self) -> Collection[str]:
+        return {**self.properties, **self.extra, "n": None}
+
+    def _with_settings(self, changes: dict[str, Any]) -> Op:
+        changed: Any = super()._with_settings(changes)
+        changed.n = changes.get("n", self._n)  # `properties` leaves out one that covers everything
+        return changed
+
+    def _set_dimensions(self, dimensions: Axes) -> None:
+        axes = as_dimensions(dimensions)
+        if axes == self.dimensions or "dimensions" not in self.properties:
+            return super()._set_dimensions(axes)
+        self._require_arrays("given other dimensions")
+        before, self.dimensions = self.dimensions, axes
+        try:
+            self._check()
+            if self.args:
+                self._check_layout()
+        except Exception:
+            self.dimensions = before
+            raise
+        if self._has_run:  # a result along other dimensions is another result
+            self._forget_outputs()
 
     def _check(self) -> None:
         name = type(self).__name__

@@ -12,11 +12,26 @@ import numpy as np
 from ..._ndarray import NDArray, always_queue, empty
 from . import registry, routes
 from .counterparts import Counterparts
-from .operands import Shape, V, as_operand, dtype_of, float_dtype, held_operand, in_one_batch, is_literal, size_of
+from .operands import (
+    Axes,
+    Shape,
+    V,
+    as_dimensions,
+    as_operand,
+    dtype_of,
+    float_dtype,
+    held_operand,
+    in_one_batch,
+    is_literal,
+    size_of,
+)
+from .properties import Properties
 from .symbol import Graph, Symbol, functions
 
 Reads = Callable[[Sequence[bool], int | None], bool]
 _RULES = frozenset({"do_diff", "_grad", "_grad_x", "_grad_y"})
+# The attributes that hold an op's arrays and what it has done to them. All others are its settings.
+_OPERAND_STATE = frozenset({"args", "_outputs", "_owns_outputs", "_has_run", "_wanted", "_is_twin"})
 
 
 class OpType(enum.Enum):
@@ -46,6 +61,10 @@ class NoGradientError(NotImplementedError):
 
 def _names(names: str | tuple[str, ...]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else names
+
+
+def _variable_name(value: V) -> str | None:
+    return getattr(value, "name", None) if isinstance(value, Symbol) else None
 
 
 def describe(value: V) -> str:
@@ -89,7 +108,7 @@ def reads_the_other_factor(wanted: Sequence[bool], place: int | None) -> bool:
     return place is not None and wanted[1 - place]
 
 
-class Op(Counterparts):
+class Op(Counterparts, Properties):
     """An operation together with its operands.
 
     Given arrays, an op does nothing until `exec`. Given a graph variable, it joins that graph at once.
@@ -120,6 +139,7 @@ class Op(Counterparts):
     _has_run: bool = False
     _wanted: Sequence[bool] | None = None
     _is_twin: bool = False
+    _given_graph: Graph | None = None  # of an op that was given a graph and no variables
 
     def __init_subclass__(
         cls,
@@ -153,6 +173,12 @@ class Op(Counterparts):
     def _routed_ufunc(cls) -> np.ufunc | None:
         """The ufunc whose calls on graph values become this op."""
         return None
+
+    def _without_graph(self, operands: tuple[Any, ...]) -> tuple[Any, ...]:
+        """`without_graph`, remembering a graph that comes alone."""
+        if len(operands) == 1 and isinstance(operands[0], Graph):
+            self._given_graph = operands[0]
+        return without_graph(operands)
 
     def _bind(self, *operands: Any) -> None:
         """Take the operands, and join their graph if one of them is in a graph."""
@@ -190,11 +216,6 @@ class Op(Counterparts):
         return None
 
     # What a subclass defines
-
-    @property
-    def properties(self) -> dict[str, Any]:
-        """The op's settings, as plain data: ``type(op)(*op.args, **op.properties)`` does the same work."""
-        return {}
 
     def forward(self, *inputs: V) -> list[NDArray]:
         """Queue the op on `inputs` in place of its own operands, changing neither them nor the op."""
@@ -281,8 +302,28 @@ class Op(Counterparts):
 
     @property
     def in_place(self) -> bool:
-        """Whether the result is written over x."""
+        """Whether the result is written over x. Setting it to False gives a new array; a graph ignores it."""
+        return self._overwrites_x()
+
+    @in_place.setter
+    def in_place(self, value: bool) -> None:
+        if self._in_graph or bool(value) == self.in_place:
+            return
+        self._require_own_operands()
+        if value and not isinstance(self.x, NDArray):
+            raise ValueError(f"{type(self).__name__} needs an array as x before it can work in place")
+        if value:
+            twin = self._rebound(self.args, ())
+            twin._aim_at_x(True)
+            twin._check()
+            twin._check_layout()
+        self._aim_at_x(bool(value))
+
+    def _overwrites_x(self) -> bool:
         return bool(self._outputs) and self._outputs[0] is self.x
+
+    def _aim_at_x(self, in_place: bool) -> None:
+        self.z = self.x if in_place else None
 
     @property
     def n(self) -> int | None:
@@ -341,6 +382,25 @@ class Op(Counterparts):
         else:
             self.args = (*self.args[:position], held_operand(value), *self.args[position + 1 :])
         self.num_processed = 0
+
+    # Changing settings
+
+    def _with_settings(self, changes: dict[str, Any]) -> Op:
+        """A checked op on the same inputs with these settings changed, and no outputs."""
+        return type(self)(*self.args, **{**self.properties, **changes})
+
+    def _change_settings(self, changes: dict[str, Any]) -> None:
+        self._require_arrays("changed")
+        changed = self._with_settings(changes)
+        if self._owns_outputs:
+            self._refit_outputs(changed.calculate_output_shape(), changed.calculate_output_data_types())
+        vars(self).update({name: value for name, value in vars(changed).items() if name not in _OPERAND_STATE})
+        self.num_processed = 0  # z no longer holds the results that a gradient would read
+
+    def _set_dimensions(self, dimensions: Axes) -> None:
+        """Make the op run along `dimensions`. If it cannot, raise and leave it as it was."""
+        if as_dimensions(dimensions) != self.dimensions:
+            raise TypeError(f"{type(self).__name__} does not run along dimensions")
 
     # Execution
 
@@ -408,8 +468,18 @@ class Op(Counterparts):
         self._outputs = [routes.as_output(result, self.args) for result in results]
         self._owns_outputs = True
 
-    def exec(self) -> Any:
-        """Queue the op and return its output, or a list if it has several. An error changes no data."""
+    def _take_dimensions(self, given: tuple[Any, ...]) -> None:
+        """`_set_dimensions` from the arguments of `exec`: integers, one sequence of them, or None for no change."""
+        if (dimensions := given[0] if len(given) == 1 else given) is not None:
+            self._set_dimensions(dimensions)
+
+    def exec(self, *dimensions: Any) -> Any:
+        """Queue the op and return its output, or a list if it has several. An error changes no data.
+
+        Any `dimensions` first become the op's own, as in the executioner's `exec`.
+        """
+        if dimensions:
+            self._take_dimensions(dimensions)
         if (z := routes.launch(self)) is not None:
             return z
         self._check_executable()
@@ -444,7 +514,18 @@ class Op(Counterparts):
     @property
     def same_diff(self) -> Any:
         """The graph that the op belongs to, or None."""
-        return next((getattr(value, "same_diff", None) for value in self.args if isinstance(value, Symbol)), None)
+        graphs = (getattr(value, "same_diff", None) for value in self.args if isinstance(value, Symbol))
+        return next(graphs, self._given_graph)
+
+    @property
+    def arg(self) -> V:
+        """The first argument, or None."""
+        return self.x
+
+    @property
+    def arg_names(self) -> list[str]:
+        """The names of the arguments that are graph variables."""
+        return [name for name in map(_variable_name, self.args) if name is not None]
 
     @property
     def larg(self) -> V:
@@ -464,6 +545,20 @@ class Op(Counterparts):
     def output_variables(self) -> list[V]:
         """The op's outputs in its graph; empty for an op on arrays."""
         return [value for value in self._outputs if isinstance(value, Symbol)]
+
+    @property
+    def output_variable(self) -> V:
+        """The op's first output in its graph; None for an op on arrays."""
+        return next(iter(self.output_variables), None)
+
+    @property
+    def output_variables_names(self) -> list[str]:
+        """The names of the op's outputs in its graph."""
+        return [name for name in map(_variable_name, self._outputs) if name is not None]
+
+    x_vertex_id = property(lambda self: _variable_name(self.x), doc="The name of x in a graph, or None.")
+    y_vertex_id = property(lambda self: _variable_name(self.y), doc="The name of y in a graph, or None.")
+    z_vertex_id = property(lambda self: _variable_name(self.output_variable), doc="The name of z in a graph, or None.")
 
     @property
     def has_placeholder_inputs(self) -> bool:
@@ -509,6 +604,17 @@ class Op(Counterparts):
         dtype = dtype_of(value)
         grad = self.f.sum_like(grad, value)
         return self.f.cast(grad, dtype) if dtype is not None and dtype.kind == "f" and grad.dtype != dtype else grad
+
+    @staticmethod
+    def get_op_type(op: Op) -> OpType:
+        """The kind of `op` by the operands that it has, where `op_type` gives that of its class."""
+        if not isinstance(op, Op):
+            raise TypeError(f"expected an op, not {type(op).__name__}")
+        if op.family in ("transform", "pairwise"):
+            return OpType.PAIRWISE if op.y is not None else OpType.SPECIAL if op.is_exec_special else OpType.TRANSFORM
+        if op.family in ("reduce", "reduce3", "summary_stats"):
+            return OpType.REDUCE if op.y is None else OpType.REDUCE3
+        return op.op_type
 
     def dup(self) -> Self:
         """Another op with the same inputs and settings, and outputs of its own."""

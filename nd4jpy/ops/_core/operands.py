@@ -131,6 +131,16 @@ def working_dtype(dtype: np.dtype) -> np.dtype:
     return np.dtype(np.float32) if dtype == np.float16 else dtype
 
 
+def as_shape(shape: Sequence[int | None] | None) -> Shape:
+    """A shape that a user states, in which None or -1 is an unknown size."""
+    if shape is None:
+        return None
+    sizes = tuple(None if size is None or size == -1 else operator.index(size) for size in shape)
+    if any(size is not None and size < 0 for size in sizes):
+        raise ValueError(f"a shape has no negative sizes, but got {tuple(shape)}")
+    return sizes
+
+
 def is_known(shape: Shape) -> bool:
     """Whether the rank and all sizes are known."""
     return shape is not None and None not in shape

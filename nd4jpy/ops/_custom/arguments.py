@@ -73,13 +73,18 @@ class Setting:
         return value
 
     def __set__(self, op: Any, value: Any) -> None:
-        raise AttributeError(f"{self.name} is fixed when the op is made")
+        raise AttributeError(f"{self.name} cannot be assigned; use set_value_for({self.name!r}, value)")
 
     def read(self, op: Any) -> Any:
         return op._other_settings.get(self.name, self.default)
 
     def write(self, op: Any, value: Any) -> None:
         op._other_settings = {**op._other_settings, self.name: value}
+
+    def reset(self, op: Any) -> None:
+        if self.default is REQUIRED:
+            raise ValueError(f"custom op {op.op_name!r} needs its argument {self.name!r}")
+        self.write(op, self.default)
 
 
 class IntArg(Setting):
@@ -97,15 +102,15 @@ class IntArg(Setting):
         return numbers[self.position] if self.position < len(numbers) else self.default
 
     def write(self, op: Any, value: Any) -> None:
-        self._put(op, [value])
+        self._put(op, [value], getattr(op, self.store)[self.position + 1 :])
 
-    def _put(self, op: Any, values: Sequence[Any]) -> None:
-        """Settings are written in order of position, so only earlier ones that were left out need filling in."""
+    def _put(self, op: Any, values: Sequence[Any], later: tuple[Any, ...] = ()) -> None:
+        """Replace the numbers from this position on, filling in earlier ones that were left out."""
         numbers = getattr(op, self.store)
         if len(numbers) < self.position:
             peers = [peer for peer in op._settings.values() if getattr(peer, "store", None) == self.store]
             numbers = tuple(type(self).convert(peer.__get__(op)) for peer in peers[: self.position])
-        setattr(op, self.store, (*numbers, *map(type(self).convert, values)))
+        setattr(op, self.store, (*numbers[: self.position], *map(type(self).convert, values), *later))
 
 
 class FloatArg(IntArg):
@@ -124,6 +129,9 @@ class IntArgs(IntArg):
     def write(self, op: Any, value: Any) -> None:
         self._put(op, spread([value]))
 
+    def reset(self, op: Any) -> None:
+        self._put(op, ())
+
 
 def _without(values: Sequence[Any], unwanted: Any, what: str, same: Callable[[Any, Any], Any]) -> tuple[Any, ...]:
     for position, value in enumerate(values):
@@ -132,9 +140,24 @@ def _without(values: Sequence[Any], unwanted: Any, what: str, same: Callable[[An
     raise ValueError(f"the op has no such {what}")
 
 
-class ArgumentLists(Op):
-    """ND4J's methods to add, get, remove and count each kind of argument."""
+def _with_item(values: Sequence[Any], index: int, value: Any, what: str) -> tuple[Any, ...]:
+    """`values` with one replaced, or with one more if `index` is their number."""
+    if not -len(values) <= operator.index(index) <= len(values):
+        raise IndexError(f"the op has {len(values)} {what}(s), so it cannot be given one at index {index}")
+    place = index + len(values) if index < 0 else index
+    return *values[:place], value, *values[place + 1 :]
 
+
+def _as_inputs(arrays: Sequence[Any]) -> tuple[V, ...]:
+    if any(isinstance(array, Symbol) for array in arrays):
+        raise TypeError("give graph variables to the op's constructor or builder")
+    return tuple(map(held_operand, arrays))
+
+
+class ArgumentLists(Op):
+    """ND4J's methods to add, get, replace, remove and count each kind of argument."""
+
+    is_inplace_call: bool = False
     _i_args: tuple[int, ...] = ()
     _t_args: tuple[float, ...] = ()
     _b_args: tuple[bool, ...] = ()
@@ -179,9 +202,7 @@ class ArgumentLists(Op):
 
     def add_input_argument(self, *arrays: Any) -> None:
         """Append inputs."""
-        if any(isinstance(array, Symbol) for array in arrays):
-            raise TypeError("give graph variables to the op's constructor or builder")
-        self._change(args=(*self.args, *map(held_operand, arrays)))
+        self._change(args=(*self.args, *_as_inputs(arrays)))
 
     def add_output_argument(self, *arrays: Any) -> None:
         """Append arrays for the results to be written into."""
@@ -199,6 +220,27 @@ class ArgumentLists(Op):
     def add_b_argument(self, *values: Any) -> None:
         """Append boolean arguments."""
         self._change(_b_args=(*self._b_args, *map(as_boolean, spread(values))))
+
+    def set_input_argument(self, index: int, array: Any) -> None:
+        """Replace the input at `index`."""
+        self.set_input_arguments(*_with_item(self.args, index, array, "input"))
+
+    def set_input_arguments(self, *arrays: Any) -> None:
+        """Replace all the inputs."""
+        self._require_arrays("changed")
+        self.args, self.num_processed = _as_inputs(arrays), 0
+        if self.is_inplace_call:  # its output is the first input, whichever that is
+            self._outputs = ()
+
+    def set_output_argument(self, index: int, array: Any) -> None:
+        """Replace the output at `index`."""
+        self._require_arrays("changed")
+        outputs = self.outputs if index else self._outputs  # those before it may be yet to make
+        self._change(_outputs=_with_item(outputs, index, self._as_output(array), "output"))
+
+    def as_properties(self) -> dict[str, Any]:
+        """The op's `name`, its `properties` as `field_names`, and its `i_args` and `t_args` as l and d."""
+        return {**super().as_properties(), "l": self.i_args, "d": self.t_args}
 
     def get_input_argument(self, index: int) -> V:
         """The input at `index`."""

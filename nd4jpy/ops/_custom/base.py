@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ..._ndarray import NDArray, always_queue, empty
 from .._core import registry
-from .._core.op import OpType, identity_of, without_graph
+from .._core.op import Op, OpType, identity_of
 from .._core.operands import Shape, V, as_operand, is_known, replaced, shapes_agree, stands_for_ndarray
 from .._core.routes import Copy, Route
 from .._core.symbol import Graph, Symbol
+from . import builder as builders
 from .arguments import ArgumentLists, IntArgs, Setting
-from .builder import CustomOpBuilder
 from .descriptor import CustomOpDescriptor, name_hash, signed
 
 _ALIASES = {"linear": "identity"}
+
+
+def _is_result(value: Any) -> bool:
+    return value is None or (isinstance(value, (NDArray, np.ndarray)) and value.ndim > 0)
 
 
 class DynamicCustomOp(ArgumentLists):
@@ -32,6 +36,8 @@ class DynamicCustomOp(ArgumentLists):
     op_type = OpType.CUSTOM
     op_hash: ClassVar[int]
     descriptor: ClassVar[CustomOpDescriptor]
+    DynamicCustomOpsBuilder = builders.DynamicCustomOpsBuilder
+    SameDiffBuilder = builders.SameDiffBuilder
 
     # The descriptor's fields, as each op declares them.
     _num_inputs: ClassVar[int] = 1
@@ -44,12 +50,13 @@ class DynamicCustomOp(ArgumentLists):
     _gives_views: ClassVar[bool] = True
     # The setting that may follow x as a positional argument, as in Permute(x, dims).
     _listed: ClassVar[str | None] = None
+    # Whether z may stand between x and that setting, as in Permute(x, result, *dims).
+    _takes_result: ClassVar[bool] = False
     _settings: ClassVar[Mapping[str, Setting]] = {}
     _composed_op: ClassVar[Callable[..., type[DynamicCustomOp]]]  # built on this class, so the package hands it over
 
     _other_settings: Mapping[str, Any] = {}
     _output_shapes: tuple[tuple[int, ...], ...] = ()
-    is_inplace_call: bool = False
 
     def __init_subclass__(cls, *, name: str | None = None, **names: Any) -> None:
         cls._settings = {**cls._settings, **{k: v for k, v in vars(cls).items() if isinstance(v, Setting)}}
@@ -66,11 +73,15 @@ class DynamicCustomOp(ArgumentLists):
     def __init__(self, *operands: Any, z: Any = None, **settings: Any) -> None:
         if not hasattr(self, "descriptor"):
             raise TypeError("choose a custom op by its class, or with DynamicCustomOp.builder(name)")
+        if self._takes_result and len(operands) > 2 and _is_result(operands[1]) and not isinstance(operands[0], Graph):
+            if z is not None and operands[1] is not None:
+                raise TypeError(f"{type(self).__name__} got z both by position and by name")
+            z, operands = z if operands[1] is None else operands[1], (operands[0], *operands[2:])
         operands = self._configure(operands, settings)
         if z is not None:
             self._outputs = tuple(map(self._as_output, z if isinstance(z, (list, tuple)) else [z]))
             operands = replaced(operands, z, self._outputs[0]) if self._outputs else operands
-        self._bind(*operands if operands and type(operands[0]) is NDArray else without_graph(operands))
+        self._bind(*operands if operands and type(operands[0]) is NDArray else self._without_graph(operands))
 
     def _configure(self, operands: tuple[Any, ...], settings: dict[str, Any]) -> tuple[Any, ...]:
         """Store the settings, and return the operands that are inputs."""
@@ -115,16 +126,14 @@ class DynamicCustomOp(ArgumentLists):
         return found
 
     @staticmethod
-    def builder(name: str) -> CustomOpBuilder:
+    def builder(name: str) -> builders.DynamicCustomOpsBuilder:
         """A builder for the custom op with this name."""
-        return CustomOpBuilder(DynamicCustomOp.by_name(name))
+        return builders.DynamicCustomOpsBuilder(DynamicCustomOp.by_name(name))
 
     @staticmethod
-    def same_diff_builder(name: str, same_diff: Graph) -> CustomOpBuilder:
+    def same_diff_builder(name: str, same_diff: Graph) -> builders.SameDiffBuilder:
         """A builder whose op becomes a node of `same_diff`, with any array inputs as constants."""
-        if not isinstance(same_diff, Graph):
-            raise TypeError(f"expected a SameDiff, not {type(same_diff).__name__}")
-        return CustomOpBuilder(DynamicCustomOp.by_name(name), same_diff)
+        return builders.SameDiffBuilder(DynamicCustomOp.by_name(name), same_diff)
 
     @staticmethod
     def register(
@@ -156,6 +165,18 @@ class DynamicCustomOp(ArgumentLists):
             name: list(setting.read(self)) if isinstance(setting, IntArgs) else getattr(self, name)
             for name, setting in self._settings.items()
         }
+
+    def _setting_names(self) -> Collection[str]:
+        return self._settings
+
+    def _with_settings(self, changes: dict[str, Any]) -> Op:
+        changed = self._rebound(self.args, ())  # not made afresh, since some arguments may have no name
+        changed._configure((), dict(changes))
+        for name, value in changes.items():
+            if value is None:
+                self._settings[name].reset(changed)
+        changed._bind(*self.args)
+        return changed
 
     @property
     def extra_args(self) -> list[Any]:
@@ -223,10 +244,11 @@ class DynamicCustomOp(ArgumentLists):
         """Whether this in-place call gives x a new shape, rather than new values."""
         return False
 
-    @property
-    def in_place(self) -> bool:
-        """Whether the result is written over x."""
-        return self.is_inplace_call or super().in_place
+    def _overwrites_x(self) -> bool:
+        return self.is_inplace_call or super()._overwrites_x()
+
+    def _aim_at_x(self, in_place: bool) -> None:
+        self._change(is_inplace_call=in_place, _outputs=())
 
     @property
     def outputs(self) -> list[V]:

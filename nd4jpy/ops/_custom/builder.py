@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .base import DynamicCustomOp
 
 
-class CustomOpBuilder:
+class DynamicCustomOpsBuilder:
     """Collects a custom op's arguments. Each method returns the builder, and `build` the op."""
 
     def __init__(self, op_class: type[DynamicCustomOp], graph: Graph | None = None) -> None:
@@ -70,5 +70,19 @@ class CustomOpBuilder:
         op._i_args, op._t_args, op._b_args = tuple(self._i_args), tuple(self._t_args), tuple(self._b_args)
         op._outputs, op._output_shapes = tuple(self._outputs), tuple(self._shapes)
         op.is_inplace_call = self._inplace
+        if self._graph is not None and not self._inputs:
+            op._given_graph = self._graph
         op._bind(*self._inputs)
         return op
+
+
+class SameDiffBuilder(DynamicCustomOpsBuilder):
+    """A builder whose op becomes a node of a graph, with any array inputs as constants."""
+
+    def __init__(self, op_class: type[DynamicCustomOp], graph: Graph) -> None:
+        if not isinstance(graph, Graph):
+            raise TypeError(f"expected a SameDiff, not {type(graph).__name__}")
+        super().__init__(op_class, graph)
+
+
+CustomOpBuilder = DynamicCustomOpsBuilder  # the name in older pickles

@@ -55,7 +55,8 @@ class _Rearranging(LinearOp):
 class Transpose(_Rearranging, name="transpose", onnx="Transpose", tf="Transpose", imports=False):
     """x with its axes reversed, or in the order `dims`."""
 
-    _listed = "dims"
+    _listed, _takes_result = "dims", True
+    onnx_attributes, _tensorflow_inputs = {"perm": "dims"}, {1: "dims"}
     dims = IntArgs(0)
 
     def _axes(self, rank: int, others: tuple[V, ...]) -> Any:
@@ -89,13 +90,11 @@ class Transpose(_Rearranging, name="transpose", onnx="Transpose", tf="Transpose"
 
 
 class Permute(Transpose, name="permute", onnx="Transpose", tf="Transpose"):
-    """Output axis i is axis dims[i] of x: ``Permute(x, dims)``.
+    """Output axis i is axis dims[i] of x: ``Permute(x, dims)``, or ``Permute(x, result, *dims)``.
 
     The axes come from the integer arguments, or else from a second input; with neither, all axes are reversed.
     Negative axes count from the end. The gradient is the incoming one under the inverse permutation.
     """
-
-    onnx_attributes = {"perm": "dims"}
 
 
 def _inverse(axes: tuple[int, ...]) -> tuple[int, ...]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
@@ -10,13 +9,15 @@ import numpy as np
 
 from ..._ndarray import NDArray
 from .._core.elementwise import ANY, ElementwiseOp, TransformOp
+from .._core.forms import is_flag, is_list_or_none
 from .._core.layout import broadcast_to
 from .._core.legacy import LegacyOp
-from .._core.op import OpType, reads_no_values, without_graph
+from .._core.op import OpType, reads_no_values
 from .._core.operands import (
     Shape,
     V,
     as_array,
+    as_shape,
     dtype_of,
     result_dtype,
     shape_of,
@@ -25,36 +26,25 @@ from .._core.operands import (
 from .arithmetic import Set
 
 
-def _as_shape(shape: Sequence[int | None] | None) -> Shape:
-    if shape is None:
-        return None
-    sizes = tuple(None if size is None or size == -1 else operator.index(size) for size in shape)
-    if any(size is not None and size < 0 for size in sizes):
-        raise ValueError(f"a shape has no negative sizes, but got {tuple(shape)}")
-    return sizes
-
-
 class CopyOp(Set, num=1, name="copy"):
     """Writes y into z, or x if there is no y.
 
-    ``CopyOp(x, y, z=z)`` and ``CopyOp(x, z=z)`` are ND4J's array forms, each with an optional `n`. ``CopyOp(x)`` makes
-    a new array, and ``CopyOp()`` is empty until it is given an x. The graph forms take one or two variables, with or
-    without the graph before them; `shape` then states the shape that the result must have. A graph never
-    overwrites a value, so there `in_place` changes nothing.
+    ``CopyOp(x, y, z)``, ``CopyOp(x, y, z, n)`` and ``CopyOp(x, z, n)`` are ND4J's array forms. Two arrays alone are x
+    and y, so ND4J's (x, z) is ``CopyOp(x, z=z)``. ``CopyOp(x)`` makes a new array, and ``CopyOp()`` is empty until it
+    is given an x. The graph forms take one or two variables, with or without the graph before them; `shape` then states
+    the shape that the result must have. A graph never overwrites a value, so there `in_place` changes nothing.
     """
 
     _input_counts = (1, 2)
 
-    def __init__(
-        self, *operands: Any, in_place: bool = False, shape: Sequence[int | None] | None = None, **keywords: Any
-    ) -> None:
-        self._shape = _as_shape(shape)
+    def __init__(self, *operands: Any, shape: Sequence[int | None] | None = None, **keywords: Any) -> None:
+        self._shape = as_shape(shape)
         super().__init__(*operands, **keywords)
-        if in_place and self.args and not self._in_graph:
-            if self._outputs and not self.in_place:
-                raise ValueError("CopyOp cannot work in place and also write into another z")
-            self.z = self.x
-            self._check_layout()
+
+    def _expect_shape(self, shape: Sequence[int | None], x: Any) -> None:
+        if self._shape is not None:
+            raise TypeError("CopyOp got shape both by position and by name")
+        self._shape = as_shape(shape)
 
     @property
     def properties(self) -> dict[str, Any]:
@@ -78,16 +68,19 @@ class Constant(LegacyOp, num=0, name="constant", placeholder_num=True):
 
     Its output is the variable broadcast to `shape`, in which None or -1 leaves a size as it is. No gradient passes
     through it. As in ND4J it has no kernel, and its opNum is a placeholder: ``by_num("transform", 0)`` is `Abs`.
+    An in-place flag may follow the shape, and changes nothing.
     """
 
     family = "transform"
     op_type = OpType.TRANSFORM
 
     def __init__(self, *operands: Any, shape: Sequence[int | None] | None = None, in_place: bool = False) -> None:
-        if shape is None and len(operands) > 1 and isinstance(operands[-1], (tuple, list)):
+        if len(operands) > 2 and is_flag(operands[-1]):
+            operands = operands[:-1]
+        if shape is None and len(operands) > 1 and is_list_or_none(operands[-1]):
             operands, shape = operands[:-1], operands[-1]
-        self.shape = _as_shape(shape)
-        self._bind(*without_graph(operands))
+        self.shape = as_shape(shape)
+        self._bind(*self._without_graph(operands))
 
     @property
     def properties(self) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._ndarray import NDArray, adopt, defer
+from .._core.forms import Form
 from .._core.legacy import LegacyOp
 from .._core.op import OpType
 from .._core.operands import (
@@ -38,6 +39,17 @@ class SliceTransformOp(LegacyOp):
     def __init__(self, *operands: Any, dimensions: Axes = None, **keywords: Any) -> None:
         self.dimensions = as_dimensions(dimensions)
         super().__init__(*operands, **keywords)
+
+    def _positional_extras(self, form: Form) -> Sequence[float] | None:
+        """Numbers after the rest are dimensions, as in ND4J's IsMax(x, z, n, 1)."""
+        if form.numbers:
+            self._place_dimensions(form.numbers)
+        return form.extra_args or None
+
+    def _place_dimensions(self, dimensions: Sequence[int]) -> None:
+        if self.dimensions is not None:
+            raise TypeError(f"{type(self).__name__} got its dimensions twice")
+        self.dimensions = as_dimensions(dimensions)
 
     @property
     def properties(self) -> dict[str, Any]:
@@ -140,6 +152,10 @@ class IsMax(SliceTransformOp, num=41, name="ismax", onnx="Hardmax"):
                 raise TypeError("IsMax got its dimensions both by name and in extra_args")
             dimensions = self._read_dimensions(extra_args)
         super().__init__(*operands, dimensions=dimensions, **keywords)
+
+    def _positional_extras(self, form: Form) -> None:
+        if extra_args := super()._positional_extras(form):
+            self._place_dimensions(self._read_dimensions(extra_args))
 
     @staticmethod
     def _read_dimensions(values: Sequence[float]) -> list[int]:
