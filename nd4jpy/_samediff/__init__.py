@@ -8,8 +8,46 @@ that holds one of their ops.
 """
 
 from .graph import SameDiff
+from .learning_rates import (
+    CycleSchedule,
+    ExponentialSchedule,
+    FixedSchedule,
+    InverseSchedule,
+    ISchedule,
+    MapSchedule,
+    PolySchedule,
+    RampSchedule,
+    ScheduleType,
+    SigmoidSchedule,
+    StepSchedule,
+)
 from .training import History
-from .updaters import Adam, Sgd
+from .updaters import AdaDelta, AdaGrad, Adam, AdaMax, AMSGrad, Nadam, Nesterovs, NoOp, RmsProp, Sgd
 from .variable import SDVariable
 
-__all__ = ["Adam", "History", "SDVariable", "SameDiff", "Sgd"]
+__all__ = [
+    "AMSGrad",
+    "AdaDelta",
+    "AdaGrad",
+    "AdaMax",
+    "Adam",
+    "CycleSchedule",
+    "ExponentialSchedule",
+    "FixedSchedule",
+    "History",
+    "ISchedule",
+    "InverseSchedule",
+    "MapSchedule",
+    "Nadam",
+    "Nesterovs",
+    "NoOp",
+    "PolySchedule",
+    "RampSchedule",
+    "RmsProp",
+    "SDVariable",
+    "SameDiff",
+    "ScheduleType",
+    "Sgd",
+    "SigmoidSchedule",
+    "StepSchedule",
+]
