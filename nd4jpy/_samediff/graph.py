@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import difflib
 import functools
 import os
@@ -15,7 +16,11 @@ from ..ops._core.op import Op
 from ..ops._core.operands import is_literal
 from ..ops._core.symbol import Graph, Symbol, functions
 from . import drawing, running, saving, training
+from .array_methods import ArrayMethods
 from .control_flow import ControlFlow
+from .data_sets import DataSetFeeder
+from .layer_methods import LayerMethods
+from .loss_methods import LossMethods
 from .losses import Losses
 from .schedule import Schedule, add_place, is_repeatable
 from .updaters import Updater
@@ -30,7 +35,7 @@ Feeds = Mapping[Any, Any] | None
 File = str | os.PathLike[str] | IO[bytes]
 
 
-class SameDiff(ControlFlow, Graph):
+class SameDiff(LayerMethods, ArrayMethods, LossMethods, ControlFlow, Graph):
     """A differentiable graph. Make placeholders, variables and constants, then combine them as if they were arrays.
 
     The function of each op is also a method that can name its result: ``sd.tanh(x, name="h")``.
@@ -234,6 +239,21 @@ class SameDiff(ControlFlow, Graph):
         return [variable for variable in self._variables if variable.kind == "variable"]
 
     @property
+    def variable_map(self) -> dict[str, SDVariable]:
+        """Every variable by its name."""
+        return {variable.name: variable for variable in self._variables}
+
+    @property
+    def num_elements(self) -> int:
+        """The number of elements in all the variables whose shapes are known, computed ones included."""
+        return sum(variable.size or 0 for variable in self._variables)
+
+    @property
+    def memory_for_graph(self) -> int:
+        """The bytes that those elements would take if all were kept at once."""
+        return sum((each.size or 0) * each.dtype.itemsize for each in self._variables if each.dtype is not None)
+
+    @property
     def ops(self) -> list[Op]:
         """Every op, each after those that it reads."""
         return list(self._ops)
@@ -345,7 +365,7 @@ class SameDiff(ControlFlow, Graph):
 
     def fit(
         self,
-        data: Mapping[Any, Any] | Iterable[Mapping[Any, Any]],
+        data: Any,
         updater: Updater,
         *,
         loss: Names | None = None,
@@ -353,16 +373,21 @@ class SameDiff(ControlFlow, Graph):
         batch_size: int | None = 32,
         shuffle: bool = True,
         seed: int | np.random.Generator | None = None,
-        validation: Feeds = None,
+        validation: Any = None,
         progress: bool | None = None,
+        data_set_mapping: Mapping[str, Any] | None = None,
     ) -> training.History:
         """Train the variables in place with `updater`, such as ``nd.Adam()``, and return the losses of each epoch.
 
-        `data` is feeds whose rows are cut into batches (`batch_size=None` makes one), or an iterable of ready batches.
-        The loss on the feeds `validation` is computed after each epoch. Progress shows if stderr is a terminal.
+        `data` is feeds or a data set, whose rows are cut into batches (`batch_size=None` makes one), or an iterable of
+        ready batches. The loss on `validation` is computed after each epoch. Progress shows if stderr is a terminal.
+        `data_set_mapping` stands for the graph's own. `seed` fixes the order of the rows and what `dropout` drops.
         """
-        batches = training.Batches(self, data, batch_size, np.random.default_rng(seed) if shuffle else None)
-        return training.fit(self, batches, updater, self._losses_of(loss), epochs, validation, progress)
+        losses, generator = self._losses_of(loss), np.random.default_rng(seed)
+        feeder = DataSetFeeder(self, losses, data_set_mapping)
+        batches = training.Batches(self, data, feeder, batch_size, generator if shuffle else None)
+        step = training.Step(self, updater, losses, None if seed is None else generator)
+        return training.fit(self, batches, step, epochs, feeder(validation), progress)
 
     # Showing, saving and exchanging
 
@@ -385,6 +410,12 @@ class SameDiff(ControlFlow, Graph):
     def load(cls, file: File) -> SameDiff:
         """Read what `save` wrote. No code in the file is run; a damaged or newer file raises ValueError."""
         return saving.load(cls(), file)
+
+    def dup(self) -> SameDiff:
+        """An independent graph with the same names and values."""
+        twin = saving.from_bytes(type(self), saving.to_bytes(self))
+        twin.data_set_mapping = copy.deepcopy(self.data_set_mapping)
+        return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the file format, because following the links of a deep graph would overflow the stack.

@@ -12,6 +12,8 @@ import numpy as np
 
 from .._ndarray import batch
 from . import running
+from .data_sets import DataSetFeeder
+from .dropout import training_generator
 from .progress import Progress
 from .schedule import ops_for
 from .updaters import Updater
@@ -36,8 +38,11 @@ def _rows(feeds: Mapping[SDVariable, Any]) -> dict[str, int]:
 class Batches:
     """Training data, which gives one epoch's checked feeds each time it is iterated."""
 
-    def __init__(self, sd: SameDiff, data: Any, size: int | None, shuffler: np.random.Generator | None) -> None:
-        self._sd, self._shuffler = sd, shuffler
+    def __init__(
+        self, sd: SameDiff, data: Any, feeder: DataSetFeeder, size: int | None, shuffler: np.random.Generator | None
+    ) -> None:
+        self._sd, self._feeder, self._shuffler = sd, feeder, shuffler
+        data = feeder(data)
         self._ready: Iterable[Mapping[Any, Any]] | None = None
         self.count: int | None
         if not isinstance(data, Mapping):
@@ -66,7 +71,7 @@ class Batches:
 
     def __iter__(self) -> Iterator[dict[SDVariable, Any]]:
         for feeds in self._minibatches() if self._ready is None else self._ready:
-            yield running.checked_feeds(self._sd, feeds)
+            yield running.checked_feeds(self._sd, self._feeder(feeds))
 
     def _minibatches(self) -> Iterator[dict[SDVariable, Any]]:
         order = None if self._shuffler is None else self._shuffler.permutation(self._row_count)
@@ -78,38 +83,63 @@ class Batches:
         return {variable: column[rows] if column.ndim else column for variable, column in self._columns.items()}
 
 
+class Step:
+    """One update of the weights that the losses depend on. `generator` is for dropout; None is the shared one."""
+
+    def __init__(
+        self, sd: SameDiff, updater: Updater, losses: Sequence[SDVariable], generator: np.random.Generator | None
+    ) -> None:
+        from .._base.random import SHARED
+
+        if not isinstance(updater, Updater):
+            raise TypeError(f"updater must be one such as nd.Adam() or nd.Sgd(), not {updater!r}")
+        self._sd, self.updater, self.losses, self._generator = sd, updater, losses, generator or SHARED
+        used = {value for op in ops_for(losses) for value in op.args if isinstance(value, SDVariable)}
+        self._weights = [variable for variable in sd.trainable_variables if variable in used]
+        if not self._weights:
+            names = ", ".join(repr(loss.name) for loss in losses)
+            raise ValueError(f"the loss {names} depends on no trainable variable; see var and convert_to_variables")
+
+    def __call__(self, feeds: dict[SDVariable, Any]) -> float:
+        """Take the step, and return the loss before it."""
+        weights, token = self._weights, training_generator.set(self._generator)
+        try:
+            with batch():
+                loss, gradients = running.loss_and_gradients(self._sd, feeds, weights, self.losses)
+                loss = loss.copy()  # it may be a view of a weight
+                named = {weight.name: gradient for weight, gradient in zip(weights, gradients, strict=True)}
+                self.updater.update({weight.name: weight._value for weight in weights}, named)
+                del gradients, named  # so that they fuse into the updates and get no memory
+        finally:
+            training_generator.reset(token)
+        return float(loss)
+
+
 def fit(
     sd: SameDiff,
     batches: Batches,
-    updater: Updater,
-    losses: Sequence[SDVariable],
+    step: Step,
     epochs: int,
     validation: Mapping[Any, Any] | None,
     show_progress: bool | None,
 ) -> History:
     """See `SameDiff.fit`."""
-    if not isinstance(updater, Updater):
-        raise TypeError(f"updater must be one such as nd.Adam() or nd.Sgd(), not {updater!r}")
     if not isinstance(epochs, (int, np.integer)) or epochs < 0:
         raise ValueError(f"epochs must be a non-negative integer, not {epochs!r}")
     if epochs > 1 and batches.is_one_shot:
         raise ValueError("an iterator of batches lasts for one epoch; pass a list, or an object with __iter__")
-    used = {value for op in ops_for(losses) for value in op.args if isinstance(value, SDVariable)}
-    weights = [variable for variable in sd.trainable_variables if variable in used]
-    if not weights:
-        names = ", ".join(repr(loss.name) for loss in losses)
-        raise ValueError(f"the loss {names} depends on no trainable variable; see var and convert_to_variables")
     if validation is not None:
         held_out = running.checked_feeds(sd, validation)
-        validate = sd._schedule(losses, held_out)
+        validate = sd._schedule(step.losses, held_out)
 
     history, progress = History(), Progress(epochs, show_progress)
     try:
         for epoch in range(epochs):
-            history.loss.append(_run_epoch(sd, batches, updater, losses, weights, epoch, progress))
+            history.loss.append(_run_epoch(batches, step, epoch, progress))
+            step.updater.epoch += 1
             if validation is not None:
                 with batch():
-                    held_out_loss = running.total_loss(losses, validate.run(held_out))
+                    held_out_loss = running.total_loss(step.losses, validate.run(held_out))
                 history.validation_loss.append(float(held_out_loss))
             progress.epoch_done(epoch, history.loss[-1], None if validation is None else history.validation_loss[-1])
             if not math.isfinite(history.loss[-1]):
@@ -121,26 +151,12 @@ def fit(
     return history
 
 
-def _run_epoch(
-    sd: SameDiff,
-    batches: Batches,
-    updater: Updater,
-    losses: Sequence[SDVariable],
-    weights: Sequence[SDVariable],
-    epoch: int,
-    progress: Progress,
-) -> float:
+def _run_epoch(batches: Batches, step: Step, epoch: int, progress: Progress) -> float:
     """Take a step for each batch, and return the mean of their losses, weighted by their rows."""
     total, seen = 0.0, 0
     for number, feeds in enumerate(batches, 1):
-        with batch():
-            loss, gradients = running.loss_and_gradients(sd, feeds, weights, losses)
-            loss = loss.copy()  # it may be a view of a weight
-            named = {weight.name: gradient for weight, gradient in zip(weights, gradients, strict=True)}
-            updater.update({weight.name: weight._value for weight in weights}, named)
-            del gradients, named  # so that they fuse into the updates and get no memory
         rows = next(iter(_rows(feeds).values()), 1)
-        total, seen = total + rows * float(loss), seen + rows
+        total, seen = total + rows * step(feeds), seen + rows
         progress.batch_done(epoch, number / batches.count if batches.count else None, total / max(seen, 1))
     if not seen:
         raise ValueError("the training data is empty")

@@ -4,4 +4,5 @@ SameDiff's methods and the importers share them. An op that ND4J has bears its n
 floating-point and boolean arguments in ND4J's order, so `DynamicCustomOp.builder` makes it as Java would.
 """
 
-from . import blocks, convolutions, normalizing, placing, recurrent_forms  # noqa: F401  (they register their ops)
+# They register their ops.
+from . import blocks, classes, dense, image_forms, normalizing, placing, recurrent_forms, statistics  # noqa: F401
