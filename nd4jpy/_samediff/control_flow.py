@@ -13,6 +13,7 @@ Importers call `branch` and `loop` with functions that import a subgraph's nodes
   the first call added is taken back. With `keeps_dtypes`, a dtype that changes is an error instead.
 - Scanning and stacking cost time in proportion to the turns, and so do their gradients. For an array that a loop
   writes at computed places, stack the places and the values, and scatter them afterwards.
+- If a loop takes no turn, sizes of a stacked value that the graph does not know come from `row_shapes`, or are 0.
 - Both raise ValueError past `bodies.MAX_DEPTH` levels, before they call anything. Neither op is ever folded.
 """
 
@@ -105,18 +106,20 @@ class While(_ControlOp, name="while"):
     """
 
     def _checked_input_count(  # type: ignore[override]
-        self, condition: Body | None, body: Body, states: int, scanned: int
+        self, condition: Body | None, body: Body, states: int, scanned: int, row_shapes: Sequence[Any] = ()
     ) -> int:
         if not (type(states) is type(scanned) is int and 0 <= states <= self.num_outputs and scanned >= 0):
             raise ValueError(f"a loop with {self.num_outputs} outputs cannot carry {states!r} and scan {scanned!r}")
         _check_body(body, "the loop's body", self.num_outputs, states + scanned)
+        if row_shapes and len(row_shapes) != self.num_outputs - states:
+            raise ValueError(f"a loop that stacks {self.num_outputs - states} value(s) has {len(row_shapes)} row shapes")
         if condition is None and scanned:
             return len(body.parameters)
         _check_body(condition, "the loop's condition", 1, states)
         return len(body.parameters) + len(condition.parameters) - states  # type: ignore[union-attr]
 
     def compute(  # type: ignore[override]
-        self, *inputs: V, condition: Body | None, body: Body, states: int, scanned: int
+        self, *inputs: V, condition: Body | None, body: Body, states: int, scanned: int, row_shapes: Sequence[Any] = ()
     ) -> list[V]:
         """Take the turns, one at a time."""
         state, sequences = list(inputs[:states]), inputs[states : states + scanned]
@@ -131,10 +134,10 @@ class While(_ControlOp, name="while"):
             body.record()
             for stack in reversed(stacks):
                 stack.append(state.pop())
-        return state + [_stacked(stack, result) for stack, result in zip(stacks, body.results[states:], strict=True)]
+        return [*state, *itertools.starmap(_stacked, itertools.zip_longest(stacks, body.results[states:], row_shapes))]
 
     def infer(  # type: ignore[override]
-        self, *inputs: Any, condition: Body | None, body: Body, states: int, scanned: int
+        self, *inputs: Any, condition: Body | None, body: Body, states: int, scanned: int, row_shapes: Any = ()
     ) -> Sequence[tuple[Shape, Any]]:
         """The state is as the body takes it. The number of turns is known only if nothing but scanning ends them."""
         turns = inputs[states].shape[0] if condition is None and inputs[states].shape else None
@@ -149,10 +152,13 @@ def _common_length(sequences: Sequence[V]) -> int:
     return lengths.pop()[0]
 
 
-def _stacked(rows: list[V], result: SDVariable) -> V:
+def _stacked(rows: list[V], result: SDVariable, declared: Any) -> V:
     if rows:
         return functions().stack(rows, 0)
-    return np.zeros((0, *(size or 0 for size in result.shape or ())), result.dtype)
+    shape = (declared or ()) if result.shape is None else result.shape
+    if declared is not None and len(declared) == len(shape):
+        shape = [other if size is None else size for size, other in zip(shape, declared, strict=True)]
+    return np.zeros((0, *(size if isinstance(size, int) else 0 for size in shape)), result.dtype)
 
 
 def branch(sd: SameDiff, condition: Any, true_body: Function, false_body: Function, *inputs: Any) -> Any:
@@ -177,6 +183,7 @@ def loop(
     *,
     scanned: Sequence[Any] = (),
     keeps_dtypes: bool = False,
+    row_shapes: Sequence[Any] = (),
 ) -> Any:
     """Add a `While`. Returns a tuple of its outputs, or just the one if `body` returns a bare value."""
     if not sd._open_bodies:
@@ -200,6 +207,8 @@ def loop(
             _check_condition(test.body.results[0])
         operands = [*state, *scanned, *traced.captured, *(test.captured if test else ())]
         settings = {"condition": test and test.body, "body": traced.body, "states": len(state), "scanned": len(scanned)}
+        if row_shapes:
+            settings["row_shapes"] = list(row_shapes)
         outputs = While(*operands, num_outputs=len(traced.body.results), **settings).outputs
     return outputs[0] if traced.is_bare else tuple(outputs)
 

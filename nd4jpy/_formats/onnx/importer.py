@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,17 +16,18 @@ from onnx.defs import OpSchema
 from ..._autodiff.numpy_calls import NotKnownYet
 from ..._ndarray import NDArray, adopt
 from ..._samediff import SameDiff, SDVariable
+from ..._samediff.bodies import all_or_nothing, check_depth
 from ...ops._core.op import Op
 from ...ops._core.registry import by_onnx_name
 from ...ops._custom.shapes import Identity
 from ..allowance import Allowance, elements_of
 from ..folding import Folder
 from ..model_graph import UnsupportedModelError, checked_inputs, possible, refuse_unsupported
-from . import support
+from . import control_flow, support
 from .dtypes import CODES, DTYPES, TYPE_STRINGS
 from .expansion import Expansion
 from .operators import DeferredNode, Rule, converted, rules
-from .reading import Model, in_order, info_of, name_of, opsets_of
+from .reading import Model, in_order, info_of, initializers_of, name_of, opsets_of, outer_names, reads_of, subgraphs_of
 from .sizes import Sizes
 from .support import Opsets
 
@@ -40,11 +43,12 @@ _BOUNDED = frozenset(
 # These operators round their results. On float16 they compute in float32 and hand that to each other, as in
 # onnxruntime: processors have no float16 arithmetic, and BLAS no float16 product.
 _ROUNDING = frozenset(
-    """Acos Acosh Add Asin Asinh Atan Atanh AveragePool BatchNormalization Conv ConvTranspose Cos Cosh CumSum Div Einsum
-    Elu Erf Exp Expm1 Gemm GlobalAveragePool GlobalLpPool GroupNormalization HardSigmoid InstanceNormalization LRN
-    LayerNormalization LeakyRelu Log Log1p LogSoftmax LpNormalization LpPool MatMul Mean Mul Neg PRelu Pow
-    RMSNormalization Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceProd ReduceSum
-    ReduceSumSquare Relu Resize Selu Sigmoid Sin Sinh Softmax Softplus Softsign Sqrt Sub Sum Tan Tanh""".split()
+    """Acos Acosh Add AffineGrid Asin Asinh Atan Atanh AveragePool BatchNormalization Celu Col2Im Conv ConvTranspose Cos
+    Cosh CumProd CumSum DeformConv Det Div Einsum Elu Erf Exp Expm1 GRU Gemm GlobalAveragePool GlobalLpPool GridSample
+    GroupNormalization HardSigmoid InstanceNormalization LRN LSTM LayerNormalization LeakyRelu Log Log1p LogSoftmax
+    LpNormalization LpPool MatMul Mean Mul Neg PRelu Pow RMSNormalization RNN Reciprocal ReduceL1 ReduceL2 ReduceLogSum
+    ReduceLogSumExp ReduceMean ReduceProd ReduceSum ReduceSumSquare Relu Resize Selu Sigmoid Sin Sinh Softmax Softplus
+    Softsign Sqrt Sub Sum Tan Tanh""".split()
 )
 
 
@@ -58,9 +62,12 @@ class Importer:
         self._allowance = Allowance()
         self._fixed = Folder(self._allowance, _deferred_cost)
         self._expansion = Expansion(model)
-        self._unrounded: dict[SDVariable, SDVariable] = {}  # the float32 forms of float16 values
+        self._unrounded: ChainMap[SDVariable, SDVariable] = ChainMap()  # the float32 forms of float16 values
         self._named_constants: set[SDVariable] = set()
         self._sizes = Sizes(self._fixed)
+        self._main_names = {*model.initializers, *(name for node in model.graph.node for name in node.output)}
+        self._depth = 0  # of subgraphs
+        self._ignores_shapes = False
 
     def run(self, outputs: Iterable[str] | None = None) -> SameDiff:
         """Import the whole model, or what `outputs` need."""
@@ -74,7 +81,7 @@ class Importer:
         self._expansion.check(survey.graph(nodes, wanted, self._fed))
         refuse_unsupported(survey.missing)
 
-        scope = self._sources({*wanted, *(name for node in nodes for name in node.input)})
+        scope = self._sources({*wanted, *(name for node in nodes for name in reads_of(node))})
         placeholders = {name: scope[name] for name in self._fed}
         for node in nodes:
             try:
@@ -126,11 +133,15 @@ class Importer:
         feedable = {value.name for value in model.graph.input} if model.proto.ir_version >= 4 else set()
         for name, tensor in model.initializers.items():
             if name not in scope and (name in used or name in feedable):
-                scope[name] = self._sd._store(name, "constant", adopt(model.array(tensor)))
-                self._allowance.grant(_held(tensor))
-                if name not in feedable:
-                    self._fixed.add(scope[name])
+                scope[name] = self._initializer(name, tensor, name not in feedable)
         return scope
+
+    def _initializer(self, name: str, tensor: Any, is_fixed: bool) -> SDVariable:
+        variable = self._sd._store(name, "constant", adopt(self._model.array(tensor)))
+        self._allowance.grant(_held(tensor))
+        if is_fixed:
+            self._fixed.add(variable)
+        return variable
 
     def _as_variable(self, value: Any) -> SDVariable:
         if isinstance(value, SDVariable):
@@ -143,18 +154,23 @@ class Importer:
 
     def _define(self, node: onnx.NodeProto, scope: dict[str, Any], opsets: Opsets) -> None:
         """Import a node, and add its outputs to `scope`."""
-        results = self._results(node, [scope[name] if name else None for name in node.input], opsets)
+        results = self._results(node, scope, opsets)
         for position, name in enumerate(node.output):
             if name:
                 if position >= len(results) or results[position] is None:
                     raise NotImplementedError(f"with its output {position}")
                 scope[name] = possible(results[position])
 
-    def _results(self, node: onnx.NodeProto, inputs: Inputs, opsets: Opsets) -> Inputs:
+    def _results(self, node: onnx.NodeProto, scope: Mapping[str, Any], opsets: Opsets) -> Inputs:
+        inputs = [scope[name] if name else None for name in node.input]
         if (function := support.local_function(self._model, node)) is not None:
             return self._call(function, node, inputs, opsets, {each.name: each for each in function.attribute_proto})
         schema: Any = support.schema_of(node, opsets)
         support.check_node(schema, node)
+        if (operator := control_flow.operators.get(support.operator_of(node))) is not None:
+            walk = functools.partial(self._subgraph, scope, opsets)
+            site = control_flow.Site(self._sd, walk, self._fixed, schema.since_version)
+            return operator(site, *inputs, **{each.name: self._model.attribute(each) for each in node.attribute})
         dtypes = _output_dtypes(schema, node, inputs)
         defaults = {name: each.default_value for name, each in schema.attributes.items() if each.default_value.type}
         if not support.is_built_in(node):
@@ -191,8 +207,8 @@ class Importer:
     def _built_in(
         self, schema: OpSchema, node: onnx.NodeProto, inputs: Inputs, attributes: Any, dtypes: list[Any]
     ) -> list[SDVariable]:
-        if node.op_type in rules:
-            results = self._apply(rules[node.op_type], schema, node, inputs, attributes, dtypes)
+        if (rule := rules.get(support.operator_of(node))) is not None:
+            results = self._apply(rule, schema, node, inputs, attributes, dtypes)
         else:
             cls = by_onnx_name[node.op_type]
             for name in attributes.keys() - cls.onnx_attributes.keys():
@@ -275,6 +291,66 @@ class Importer:
                 self._define(bound, scope, opsets)
         return [scope.get(name) for name in function.output]
 
+    # Subgraphs
+
+    def _subgraph(
+        self, outer: Mapping[str, Any], opsets: Opsets, graph: onnx.GraphProto, arguments: Sequence[SDVariable]
+    ) -> list[SDVariable]:
+        """Import a branch or a loop's body. It may never run, so if it does not suit its operands' shapes, that waits."""
+        if len(graph.input) != len(arguments):
+            raise ValueError(f"the subgraph {graph.name!r} takes {len(graph.input)} input(s), not {len(arguments)}")
+        scope = {name: outer[name] for name in outer_names(graph)}
+        scope.update(zip((value.name for value in graph.input), arguments, strict=True))
+        try:
+            with all_or_nothing(self._sd), self._nested(self._ignores_shapes):
+                return self._walk(graph, dict(scope), opsets)
+        except ValueError:
+            if self._ignores_shapes:
+                raise
+        with self._nested(ignores_shapes=True):
+            return self._walk(graph, {name: self._shapeless(value) for name, value in scope.items()}, opsets)
+
+    @contextlib.contextmanager
+    def _nested(self, ignores_shapes: bool) -> Iterator[None]:
+        check_depth(self._depth + 1)
+        before = self._depth, self._unrounded, self._ignores_shapes
+        # What is made inside moves into a body, so it may not be remembered afterwards.
+        self._depth, self._unrounded, self._ignores_shapes = before[0] + 1, before[1].new_child(), ignores_shapes
+        try:
+            yield
+        finally:
+            self._depth, self._unrounded, self._ignores_shapes = before
+
+    def _shapeless(self, variable: SDVariable | None) -> SDVariable | None:
+        if variable is None or variable in self._fixed:
+            return variable
+        copy = Identity(variable).z
+        copy._shape = copy._sizes = None
+        return copy
+
+    def _walk(self, graph: onnx.GraphProto, scope: dict[str, Any], opsets: Opsets) -> list[SDVariable]:
+        for name, tensor in initializers_of(graph).items():
+            if name not in scope:
+                scope[name] = self._initializer(self._unused(name), tensor, is_fixed=True)
+        for node in in_order(graph.node, scope):
+            self._expansion.add(node)
+            try:
+                self._define(node, scope, opsets)
+            except (ValueError, TypeError, LookupError, ArithmeticError) as error:
+                raise ValueError(f"in its {support.operator_of(node)} node {name_of(node)!r}: {error}") from error
+            for name in filter(None, node.output):
+                if scope[name].op is not None and scope[name]._name_is_generated:
+                    scope[name].rename(self._unused(name))
+        if any(scope[value.name] is None for value in graph.output):
+            raise ValueError(f"an output of the subgraph {graph.name!r} is an optional input that was left out")
+        return [scope[value.name] for value in graph.output]
+
+    def _unused(self, name: str) -> str:
+        """A name for a tensor of a subgraph. Other subgraphs, and the main graph, may have one of the same name."""
+        while name in self._sd or name in self._main_names:
+            name = f"{name}_{len(self._sd._variables)}"
+        return name
+
 
 def _held(tensor: Any) -> int:
     """The elements that the model stores for an initializer which has been read."""
@@ -293,14 +369,22 @@ def _bound(node: onnx.NodeProto, attributes: Mapping[str, Any], scope: Mapping[s
     """A node of a function's body with the caller's attributes filled in, and without the inputs that it left out."""
     bound = onnx.NodeProto()
     bound.CopyFrom(node)
-    bound.input[:] = ["" if scope.get(name) is None else name for name in node.input]
-    del bound.attribute[:]
-    for attribute in node.attribute:
-        source = attributes.get(attribute.ref_attr_name) if attribute.ref_attr_name else attribute
-        if source is not None:
-            bound.attribute.append(source)
-            bound.attribute[-1].name = attribute.name
+    _bind(bound, attributes, scope)
     return bound
+
+
+def _bind(node: onnx.NodeProto, attributes: Mapping[str, Any], scope: Mapping[str, Any]) -> None:
+    node.input[:] = ["" if name in scope and scope[name] is None else name for name in node.input]
+    for graph in subgraphs_of(node):
+        for inner in graph.node:
+            _bind(inner, attributes, scope)
+    for position, attribute in reversed(list(enumerate(node.attribute))):
+        if attribute.ref_attr_name in attributes:
+            name = attribute.name
+            attribute.CopyFrom(attributes[attribute.ref_attr_name])
+            attribute.name = name
+        elif attribute.ref_attr_name:
+            del node.attribute[position]
 
 
 def _type_of(variable: SDVariable | None) -> onnx.TypeProto:

@@ -17,6 +17,7 @@ import numpy as np
 import onnx
 from google.protobuf.message import DecodeError, Message
 
+from ..._samediff.bodies import check_depth
 from ..model_graph import Links, TensorInfo, execution_order
 from .dtypes import DTYPES, dtype_numbered
 
@@ -43,7 +44,7 @@ def name_of(node: onnx.NodeProto) -> str:
 def in_order(nodes: Iterable[onnx.NodeProto], given: Iterable[str]) -> list[onnx.NodeProto]:
     """The nodes, each after those that it reads."""
     listed = list(nodes)
-    links = [Links(name_of(node), [*filter(None, node.input)], [*filter(None, node.output)]) for node in listed]
+    links = [Links(name_of(node), reads_of(node), [*filter(None, node.output)]) for node in listed]
     return [listed[index] for index in execution_order(links, set(given))]
 
 
@@ -51,6 +52,30 @@ def subgraphs_of(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
     """The branches or the body of a control-flow node."""
     for attribute in node.attribute:
         yield from [attribute.g] if attribute.type == _Kind.GRAPH else attribute.graphs
+
+
+def reads_of(node: onnx.NodeProto) -> list[str]:
+    """A node's inputs, and the tensors around it that its subgraphs use."""
+    return [*filter(None, node.input), *(name for graph in subgraphs_of(node) for name in outer_names(graph))]
+
+
+def outer_names(graph: onnx.GraphProto) -> list[str]:
+    """The tensors that a subgraph uses and does not define."""
+    own = {*(value.name for value in graph.input), *initializers_of(graph)}
+    own.update(name for node in graph.node for name in node.output)
+    read = [*(name for node in graph.node for name in reads_of(node)), *(value.name for value in graph.output)]
+    return [name for name in dict.fromkeys(read) if name not in own]
+
+
+def initializers_of(graph: onnx.GraphProto) -> dict[str, Any]:
+    """A graph's dense and sparse initializers, by name."""
+    tensors: dict[str, Any] = {}
+    for tensor in (*graph.initializer, *graph.sparse_initializer):
+        name = getattr(tensor, "values", tensor).name
+        if name in tensors:
+            raise ValueError(f"the initializer {name!r} is defined twice")
+        tensors[name] = tensor
+    return tensors
 
 
 def type_name(code: int) -> str:
@@ -100,12 +125,7 @@ class Model:
         _check_text(self.proto, label)
         self.functions = {(domain_of(each), each.name, each.overload): each for each in self.proto.functions}
 
-        self.initializers: dict[str, Any] = {}
-        for tensor in (*self.graph.initializer, *self.graph.sparse_initializer):
-            name = getattr(tensor, "values", tensor).name
-            if name in self.initializers:
-                raise ValueError(f"the initializer {name!r} is defined twice")
-            self.initializers[name] = tensor
+        self.initializers = initializers_of(self.graph)
         self.inputs = [value for value in self.graph.input if value.name not in self.initializers]
 
     @functools.cached_property
@@ -118,6 +138,8 @@ class Model:
         value = onnx.helper.get_attribute_value(attribute)
         if attribute.type in (_Kind.TENSOR, _Kind.SPARSE_TENSOR):
             return self.array(value)
+        if attribute.type == _Kind.STRINGS:
+            return [item.decode(errors="replace") for item in value]
         return value.decode(errors="replace") if attribute.type == _Kind.STRING else value
 
     def array(self, tensor: Any) -> np.ndarray:
@@ -207,8 +229,10 @@ def _parsed(source: Any, label: str) -> onnx.ModelProto:
         raise ValueError(f"{label} is not an ONNX model, or is damaged: {error}") from None
 
 
-def _check_text(message: Message, label: str) -> None:
-    """Protobuf hands over a name that is not UTF-8 as bytes, without a word."""
+def _check_text(message: Message, label: str, depth: int = 0) -> None:
+    """Protobuf hands over a name that is not UTF-8 as bytes, without a word. `depth` counts the nodes around it."""
+    if isinstance(message, onnx.GraphProto):
+        check_depth(depth)
     if isinstance(message, onnx.TensorProto):  # listing its fields would copy its data
         fields: Any = [(message.DESCRIPTOR.fields_by_name[name], getattr(message, name))
                        for name in ("name", "external_data")]  # fmt: skip
@@ -220,4 +244,4 @@ def _check_text(message: Message, label: str) -> None:
                 if isinstance(item, bytes):
                     raise ValueError(f"{label} is damaged: the {field.name} {item[:60]!r} is not text")
                 if isinstance(item, Message):
-                    _check_text(item, label)
+                    _check_text(item, label, depth + isinstance(item, onnx.NodeProto))

@@ -4,17 +4,30 @@ from __future__ import annotations
 
 import functools
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import onnx
 from onnx.defs import OpSchema
 
+from ..._samediff.bodies import check_depth
 from ...ops._core.registry import by_onnx_name
 from ..model_graph import ModelSummary
+from . import control_flow
 from .dtypes import DTYPES, TYPE_STRINGS
 from .operators import rules
-from .reading import Model, domain_of, in_order, info_of, name_of, opsets_of, subgraphs_of, type_name
+from .reading import (
+    Model,
+    domain_of,
+    in_order,
+    info_of,
+    initializers_of,
+    name_of,
+    opsets_of,
+    reads_of,
+    subgraphs_of,
+    type_name,
+)
 
 OLDEST_OPSET = 7
 # A few functions that call each other twice can stand for more nodes than memory holds.
@@ -47,7 +60,7 @@ def schema_of(node: onnx.NodeProto, opsets: Opsets) -> OpSchema | None:
 
 def is_built_in(node: onnx.NodeProto) -> bool:
     """Whether a rule or an op of ours stands for the node's operator."""
-    return not domain_of(node) and (node.op_type in rules or node.op_type in by_onnx_name)
+    return any(operator_of(node) in table for table in (rules, by_onnx_name, control_flow.operators))
 
 
 def local_function(model: Model, node: onnx.NodeProto) -> onnx.FunctionProto | None:
@@ -127,19 +140,31 @@ class Survey:
         self._model = model
         self._sizes: dict[int, int] = {}  # of the model's functions once expanded, by id
         self._calls: list[onnx.FunctionProto] = []
+        self._depth = 0  # of subgraphs
 
     def graph(self, nodes: Sequence[onnx.NodeProto], outputs: Iterable[str], fed: Collection[str] = ()) -> int:
         """As `nodes`, for some of the main graph's. Also look at the types of the tensors they and `outputs` name."""
         if (count := self.nodes(nodes, self._model.opsets)) > MOST_NODES:
             raise ValueError(f"the model's functions expand to more than {MOST_NODES:,} nodes")
-        readers = {name: name for name in outputs} | {name: name_of(node) for node in nodes for name in node.input}
-        types = {info.name: info.dtype for info in map(info_of, self._model.inputs)}
-        for name, tensor in self._model.initializers.items():
+        self._sources(self._model.graph, nodes, outputs, fed)
+        return count
+
+    def _subgraph(self, graph: onnx.GraphProto, opsets: Opsets) -> int:
+        self._depth += 1
+        check_depth(self._depth)
+        count = self.nodes(graph.node, opsets)
+        self._depth -= 1
+        self._sources(graph, graph.node, (value.name for value in graph.output))
+        return count
+
+    def _sources(self, graph: onnx.GraphProto, nodes: Any, outputs: Iterable[str], fed: Collection[str] = ()) -> None:
+        readers = {name: name for name in outputs} | {name: name_of(node) for node in nodes for name in reads_of(node)}
+        types = {info.name: info.dtype for info in map(info_of, graph.input)}
+        for name, tensor in initializers_of(graph).items():
             types[name] = type_name(getattr(tensor, "values", tensor).data_type)
         for name, dtype in types.items():
             if name in readers and name not in fed:
                 self._type(dtype, readers[name])
-        return count
 
     def _type(self, dtype: str | None, user: str) -> None:
         if dtype is not None and dtype not in _DTYPE_NAMES:
@@ -150,10 +175,9 @@ class Survey:
         return sum(self._node(node, opsets) for node in nodes)
 
     def _node(self, node: onnx.NodeProto, opsets: Opsets) -> int:
+        inner = sum(self._subgraph(graph, opsets) for graph in subgraphs_of(node))
         if (function := local_function(self._model, node)) is not None:
-            return self._function(function)
-        for graph in subgraphs_of(node):
-            self.nodes(graph.node, opsets)
+            return inner + self._function(function)
         schema = schema_of(node, opsets)
         if schema is None:
             self.missing.setdefault(operator_of(node) + self._opset_note(node, opsets), name_of(node))
@@ -165,9 +189,9 @@ class Survey:
                     self._type(type_name(attribute.t.data_type), name_of(node))
                 elif attribute.name in _TYPE_ATTRIBUTES and attribute.i:
                     self._type(type_name(attribute.i), name_of(node))
-                elif attribute.name in ("value_string", "value_strings"):
+                elif attribute.name in ("value_string", "value_strings", "pool_strings"):
                     self._type("string", name_of(node))
-        return 1
+        return inner + 1
 
     @staticmethod
     def _opset_note(node: onnx.NodeProto, opsets: Opsets) -> str:
@@ -229,8 +253,15 @@ def needed_nodes(model: Model, outputs: Sequence[str], prune: bool, fed: Collect
     for node in reversed(nodes):
         if wanted.intersection(name for name in node.output if name and name not in fed):
             kept.append(node)
-            wanted.update(node.input)
+            wanted.update(reads_of(node))
     return kept[::-1]
+
+
+def _with_inner(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
+    for node in nodes:
+        yield node
+        for graph in subgraphs_of(node):
+            yield from _with_inner(graph.node)
 
 
 def summary_of(model: Model) -> ModelSummary:
@@ -241,6 +272,5 @@ def summary_of(model: Model) -> ModelSummary:
     survey.graph(nodes, names)
     opsets = ", ".join(f"{domain!r} {version}" if domain else str(version) for domain, version in model.opsets.items())
     inputs = [info_of(value) for value in model.inputs]
-    return ModelSummary(
-        f"ONNX model, opset {opsets}", inputs, outputs, Counter(map(operator_of, nodes)), survey.missing
-    )
+    operators = Counter(map(operator_of, _with_inner(nodes)))
+    return ModelSummary(f"ONNX model, opset {opsets}", inputs, outputs, operators, survey.missing)

@@ -4,8 +4,8 @@ A rule takes the node's inputs in order and its attributes by keyword, with the 
 An attribute that later became an input therefore needs no code. Importing the modules here fills the table `rules`.
 """
 
-from . import elementwise, indexing, layers, quantizing, reducing, resizing, shaping
+from . import elementwise, features, indexing, layers, quantizing, reducing, resizing, sampling, selecting, shaping, trees
 from .table import DeferredNode, Rule, converted, rules
 
 __all__ = ["DeferredNode", "Rule", "converted", "rules"]
-del elementwise, indexing, layers, quantizing, reducing, resizing, shaping
+del elementwise, features, indexing, layers, quantizing, reducing, resizing, sampling, selecting, shaping, trees

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...._autodiff.numpy_calls.table import values
 from ....ops import _functions as f
 from ....ops._core.operands import V, is_literal
 from ....ops._numbered.remainders import TruncateDiv
@@ -44,9 +45,25 @@ def bit_shift(x: V, y: V, *, direction: str) -> V:
     return choice(direction, {"LEFT": f.left_shift, "RIGHT": f.right_shift}, "direction")(x, y)
 
 
+@imports("BitCast")
+def bit_cast(x: V, *, to: int) -> V:
+    dtype = dtype_numbered(to)
+    if dtype.itemsize != x.dtype.itemsize:
+        raise ValueError(f"the bits of {x.dtype} do not make {dtype}, which has another width")
+    if dtype == x.dtype or "f" not in (dtype.kind, x.dtype.kind):
+        return cast(x, dtype)
+    return np.array(values(x)).view(dtype)
+
+
 @imports("Elu")
 def elu(x: V, *, alpha: float) -> V:
     return f.elu(x) if alpha == 1 else f.where(x < 0, alpha * f.elu(x), x)
+
+
+@imports("Celu")
+def celu(x: V, *, alpha: float) -> V:
+    # ONNX's own function body for it has the two sides swapped when alpha is negative.
+    return f.where(x < 0, alpha * f.expm1(f.minimum(x, 0) / alpha), x)
 
 
 @imports("Selu")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from ...._autodiff.numpy_calls.table import along, rank, sizes, values
 from ....ops import _functions as f
 from ....ops._core.operands import V
 from ...allowance import elements_of, reserve
-from .table import axis_of, cast, choice, imports, integers, single, size_of
+from .table import axis_of, cast, choice, imports, integers, single, size_of, wait_for_a_run
 
 
 @imports("Gather", scalars="indices")
@@ -73,7 +72,7 @@ def _scattered(data: V, index: tuple[Any, ...], updates: V, reduction: str) -> V
     # In each round a position takes at most one update, so that plain assignment will do and gradients follow.
     combine = {"mul": f.multiply, "max": f.maximum, "min": f.minimum}[reduction]
     plain = tuple(map(values, index))
-    reserve(math.inf)  # there may be a round for each update, so at import even plain indices wait for a run
+    wait_for_a_run()  # even with plain indices, since there may be a round for each update
     places = np.broadcast_to(np.arange(data.size).reshape(sizes(data))[plain], sizes(updates)).ravel()
     order = np.argsort(places, kind="stable")
     rounds = np.arange(len(order)) - np.searchsorted(places[order], places[order])
@@ -134,12 +133,15 @@ def trilu(x: V, k: Any = 0, *, upper: int) -> V:
     return f.where(kept, x, np.zeros((), x.dtype))
 
 
-@imports("NonZero")
-def non_zero(x: V) -> V:
-    return np.ascontiguousarray(np.argwhere(values(x)).T)
-
-
-@imports("Compress")
-def compress(x: V, condition: V, *, axis: int | None = None) -> V:
-    chosen = np.flatnonzero(values(condition))
-    return f.gather(f.reshape(x, -1), chosen) if axis is None else f.gather(x, chosen, axis)
+@imports("TensorScatter")
+def write_into_cache(cache: V, update: V, starts: V = None, *, axis: int, mode: str) -> V:
+    is_circular, axis = choice(mode, {"linear": False, "circular": True}, "mode"), axis_of(cache, axis)
+    wait_for_a_run()
+    count, room, length = cache.shape[0], cache.shape[axis], size_of(update, axis)
+    if not axis or length > room or update.shape != (*cache.shape[:axis], length, *cache.shape[axis + 1 :]):
+        raise ValueError(f"cannot write the shape {update.shape} into the shape {cache.shape} along axis {axis}")
+    first = np.zeros(count, np.int64) if starts is None else values(starts)
+    if first.shape != (count,) or (first < 0).any() or not (is_circular or (first <= room - length).all()):
+        raise ValueError(f"cannot write {length} of {room} places from {first} in a batch of {count}")
+    index = np.arange(count)[:, None], (first[:, None] + np.arange(length)) % max(room, 1)
+    return f.moveaxis(f.setitem(f.moveaxis(cache, axis, 1), index, f.moveaxis(update, axis, 1)), 1, axis)

@@ -31,6 +31,9 @@ def gemm(a: V, b: V, c: V = None, *, alpha: float, beta: float, transA: int, tra
     return result if c is None or not beta else result + (c if beta == 1 else beta * c)
 
 
+imports("Det")(lambda x: implementations["np.linalg.det"](x))
+
+
 @imports("Einsum")
 def einsum(*inputs: V, equation: str) -> V:
     equation = equation.replace(" ", "")
@@ -49,22 +52,23 @@ def _geometry(auto_pad: str, pads: Sizes = (), strides: Sizes = (), dilations: S
     return {"padding": padding, "strides": list(strides), "dilations": list(dilations)}
 
 
-def _per_channel(value: V, x: V) -> V:
+def per_channel(value: V, x: V) -> V:
     """`value` [C, ...] made to broadcast against x [N, C, ...]."""
     missing = rank(x) - 1 - rank(value)
     return f.expand_dims(value, tuple(range(-missing, 0))) if missing > 0 else value
 
 
-def _check_kernel(w: V, kernel_shape: Sizes) -> None:
+def check_kernel(w: V, kernel_shape: Sizes) -> None:
+    """Raise unless `w` holds kernels, of that shape if one is given."""
     if rank(w) < 3 or (kernel_shape and not shapes_agree(w.shape[2:], tuple(kernel_shape))):
         raise ValueError(f"weights of shape {w.shape} do not hold kernels of shape {list(kernel_shape)}")
 
 
 @imports("Conv")
 def convolution(x: V, w: V, bias: V = None, *, group: int, kernel_shape: Sizes = (), **geometry: Any) -> V:
-    _check_kernel(w, kernel_shape)
+    check_kernel(w, kernel_shape)
     (result,) = Convolution._call(x, w, groups=group, **_geometry(**geometry))
-    return result if bias is None else result + _per_channel(bias, w)
+    return result if bias is None else result + per_channel(bias, w)
 
 
 def _zero_beside(x: V) -> V:
@@ -89,7 +93,7 @@ def transposed_convolution(
     output_shape: Sizes = (),
 ) -> V:
     """The gradient of a convolution's images, cut to size."""
-    _check_kernel(w, kernel_shape)
+    check_kernel(w, kernel_shape)
     (count, _, *lengths), (_, depth, *kernel) = sizes(x), sizes(w)
     ones = [1] * len(kernel)
     strides, dilations = np.array(strides or ones), np.array(dilations or ones)  # type: ignore[assignment]
@@ -106,7 +110,7 @@ def transposed_convolution(
     images = f.broadcast_to(_zero_beside(x), (count, depth * group, *full.tolist()))
     (result,) = ConvolutionGradient._call(images, w, x, groups=group, strides=strides, dilations=dilations)
     result = pad(result, [0, 0, *(-before).tolist(), 0, 0, *(extra - after).tolist()], mode="constant")
-    return result if bias is None else result + _per_channel(bias, w)
+    return result if bias is None else result + per_channel(bias, w)
 
 
 def _window(kernel_shape: Sizes, ceil_mode: int = 0, **geometry: Any) -> dict[str, Any]:
@@ -164,12 +168,12 @@ def batch_normalization(
         running = [old * momentum + new * (1 - momentum) for old, new in zip((mean, variance), found, strict=True)]
         mean, variance = found
     factor = scale * f.rsqrt(variance + epsilon)
-    return [(x - _per_channel(mean, x)) * _per_channel(factor, x) + _per_channel(bias, x), *running]
+    return [(x - per_channel(mean, x)) * per_channel(factor, x) + per_channel(bias, x), *running]
 
 
 @imports("InstanceNormalization")
 def instance_normalization(x: V, scale: V, bias: V, *, epsilon: float) -> V:
-    return _standardised(x, spatial_axes(x), epsilon) * _per_channel(scale, x) + _per_channel(bias, x)
+    return _standardised(x, spatial_axes(x), epsilon) * per_channel(scale, x) + per_channel(bias, x)
 
 
 @imports("GroupNormalization", changed_in=21)

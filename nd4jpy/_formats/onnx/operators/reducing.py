@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ...._autodiff.numpy_calls.table import rank, sizes
+from ...._autodiff.numpy_calls.table import along, rank, sizes
 from ....ops import _functions as f
 from ....ops._core.operands import V, reduced_shape
 from ...allowance import reserve
-from .table import axis_of, imports, integers, single, size_of
+from .table import axis_of, imports, integers, single, size_of, wait_for_a_run
 
 Reduce = Callable[..., V]
 
@@ -84,6 +84,17 @@ imports("Hardmax", changed_in=13)(_normaliser(f.is_max))
 @imports("CumSum", known="axis")
 def cumsum(x: V, axis: Any, *, exclusive: int, reverse: int) -> V:
     return f.cumsum(x, single(axis, "axis"), exclusive=bool(exclusive), reverse=bool(reverse))
+
+
+@imports("CumProd", known="axis")
+def cumprod(x: V, axis: Any, *, exclusive: int, reverse: int) -> V:
+    wait_for_a_run()  # where NumPy multiplies in order, which a graph's ops do not
+    axis = axis_of(x, single(axis, "axis"))
+    x = f.flip(x, axis) if reverse else x
+    if exclusive:
+        x = f.concat([f.ones_like(x[along(axis, slice(1))]), x[along(axis, slice(-1))]], axis)
+    products = np.cumprod(x, axis)
+    return f.flip(products, axis) if reverse else products
 
 
 def _p_norm(x: V, axes: Any, p: float) -> V:

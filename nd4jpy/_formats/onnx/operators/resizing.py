@@ -45,6 +45,16 @@ def _coordinates(mode: str, length: int, count: int, scale: float, region: Seque
     return np.where(abs(places - halves) <= 2e-7 * (abs(halves) + 1), halves, places)
 
 
+def cubic_near(distance: V, coefficient: float) -> V:
+    """The weight of a pixel up to one away, in cubic convolution."""
+    return ((coefficient + 2) * distance - (coefficient + 3)) * distance**2 + 1
+
+
+def cubic_far(distance: V, coefficient: float) -> V:
+    """The weight of a pixel from one to two away."""
+    return coefficient * (((distance - 5) * distance + 8) * distance - 4)
+
+
 def _taps(places: np.ndarray, cubic: float | None, stretch: float) -> tuple[np.ndarray, np.ndarray]:
     """The pixels that each place draws on, and their weights, both as [taps, places]. `stretch` widens the filter."""
     reach = math.ceil((1 if cubic is None else 2) * stretch)
@@ -53,8 +63,7 @@ def _taps(places: np.ndarray, cubic: float | None, stretch: float) -> tuple[np.n
     distance = abs(pixels - places) / stretch
     if cubic is None:
         return pixels, np.maximum(1 - distance, 0)
-    near = ((cubic + 2) * distance - (cubic + 3)) * distance**2 + 1
-    far = cubic * (((distance - 5) * distance + 8) * distance - 4)
+    near, far = cubic_near(distance, cubic), cubic_far(distance, cubic)
     return pixels, np.where(distance <= 1, near, np.where(distance < 2, far, 0))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from ...._autodiff.composite import CompositeOp
 from ...._autodiff.numpy_calls.table import NotKnownYet, rank, values
 from ....ops import _functions as f
 from ....ops._core.operands import Shape, V
+from ...allowance import reserve
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -85,6 +87,11 @@ class DeferredNode(CompositeOp, name="onnx.deferred"):
     def infer(self, *inputs: Any, **properties: Any) -> Sequence[tuple[Shape, Any]]:
         """The dtypes that the operator's schema gives."""
         return [(None, dtype) for dtype in properties["dtypes"]]
+
+
+def wait_for_a_run() -> None:
+    """Make the node a deferred one. A rule's operands have known shapes and values from here on."""
+    reserve(math.inf)
 
 
 def cast(x: V, dtype: Any) -> V:
