@@ -13,10 +13,16 @@ from .._samediff.schedule import is_repeatable
 from ..ops._core.op import Op
 from ..ops._custom.arithmetic import MatMul
 from ..ops._custom.sliding import SlidingOp
+from ..ops._layers.convolutions import TransposedConvolution
+from ..ops._layers.normalizing import LocalResponseNormalization
+from ..ops._layers.placing import ScatterInRounds
+from ..ops._layers.recurrent import Recurrence
 from .allowance import Allowance, elements_of
 
 # The cost of an op, given its inputs, that only its format can tell; None for any other op.
 OwnCost = Callable[[Op, list[Any]], float | None]
+# Their work depends on their attributes, or on a number of steps, more than on the sizes of their operands.
+_OF_ANY_COST = SlidingOp, TransposedConvolution, LocalResponseNormalization, Recurrence, ScatterInRounds
 
 
 def _operands(op: Op | None) -> list[SDVariable]:
@@ -25,7 +31,7 @@ def _operands(op: Op | None) -> list[SDVariable]:
 
 def _cost(op: Op, inputs: list[Any]) -> float:
     """Roughly the elements that the op reads and writes, or infinity if that cannot be told beforehand."""
-    if isinstance(op, SlidingOp) or not is_repeatable(op):  # a window's work depends on its attributes
+    if isinstance(op, _OF_ANY_COST) or not is_repeatable(op):
         return np.inf
     shapes = [getattr(value, "shape", ()) for value in inputs]
     read = sum(map(elements_of, shapes))

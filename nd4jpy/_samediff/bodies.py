@@ -6,7 +6,6 @@ added is then cut out into a `Body`. The outer variables that it read become fur
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -60,10 +59,11 @@ class Body:
         self.depth: int = 1 + max((body.depth for op in graph.ops for body in bodies_of(op)), default=0)
         check_depth(self.depth)
 
-    @functools.cached_property
+    @property
     def _schedule(self) -> Schedule:
-        # Made at the first run, since it computes the body's constant parts.
-        return Schedule(self.results, frozenset(self.parameters))
+        """Made at the first run, since it computes the constant parts. The graph drops it if a constant changes."""
+        schedules = self.graph._schedules
+        return schedules.get("body") or schedules.setdefault("body", Schedule(self.results, set(self.parameters)))
 
     def run(self, arguments: Sequence[V]) -> list[V]:
         """Queue the body's ops. Those on traced values are noted on their tapes."""

@@ -28,13 +28,13 @@ def files(tmp_path, monkeypatch):
 
 
 def test_inspect_lists_inputs_outputs_operators_and_what_is_missing(capsys):
-    model = parse("g (float[n, 2, 2] x, int64 k) => (float[n] y) { a = Abs(x)  b = Abs(a)  y = Det(b) }")
+    model = parse("g (float[n, 2, 2] x, int64 k) => (float[n] y) { a = Abs(x)  b = Abs(a)  y = DFT(b) }")
     model.graph.node[2].name = "\x1b[2J"
-    onnx.save(model, "det.onnx")
-    assert main(["inspect", "det.onnx"]) == 0
+    onnx.save(model, "dft.onnx")
+    assert main(["inspect", "dft.onnx"]) == 0
     assert capsys.readouterr().out.splitlines()[1:] == [
         *("Inputs:", "  x: float32 [n, 2, 2]", "  k: int64 []", "Outputs:", "  y: float32 [n]"),
-        *("Operators:", "  Abs: 2", "  Det: 1", "Unsupported:", r"  Det, used by the node '\x1b[2J'"),
+        *("Operators:", "  Abs: 2", "  DFT: 1", "Unsupported:", r"  DFT, used by the node '\x1b[2J'"),
     ]
 
 

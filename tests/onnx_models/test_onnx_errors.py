@@ -17,21 +17,20 @@ def unary(body, opset=18, functions="", **weights):
 
 def test_one_error_lists_every_missing_operator_with_a_node():
     functions = """<domain: "local", opset_import: ["" : 18]> Wrapped (x) => (y) { [inner] y = DFT(x) }"""
-    body = """[first] a = Det(x)  [second] b = Det(a)  c = local.Wrapped(b)  [foreign] d = com.example.Fancy(c)
+    body = """[first] a = STFT(x, x)  [second] b = STFT(a, a)  c = local.Wrapped(b)  [foreign] d = com.example.Fancy(c)
               [narrow] e = Cast<to = 16>(d)  [noise] f = Bernoulli(x)  [new] g = Gelu(x)
-              [choice] y = If(e) <then_branch = t () => (float z) { [nested] z = Unique(x) },
+              [choice] y = If(e) <then_branch = t () => (float z) { [nested] z = RandomNormalLike(x) },
                                   else_branch = e () => (float z) { z = Abs(x) }>"""
     with pytest.raises(NotImplementedError) as caught:
         from_onnx(unary(body, functions=functions))
     expected = {
-        "Det": "first",
+        "STFT": "first",
         "DFT": "inner",
         "com.example.Fancy": "foreign",
         "values of type bfloat16": "narrow",
         "Bernoulli": "noise",
         "Gelu (not part of opset 18)": "new",
-        "If": "choice",
-        "Unique": "nested",
+        "RandomNormalLike": "nested",
     }
     assert caught.value.operators == expected
     assert all(f"{operator}, used by the node {node!r}" in str(caught.value) for operator, node in expected.items())

@@ -251,7 +251,7 @@ def test_the_backend_takes_inputs_in_any_form():
 
 def test_the_backend_says_what_it_cannot_run():
     assert onnx_backend.is_compatible(dense()) and not onnx_backend.supports_device("CUDA")
-    assert not onnx_backend.is_compatible(parse("g (float[2, 2] x) => (float y) { y = Det(x) }"))
+    assert not onnx_backend.is_compatible(parse("g (float[2, 2] x) => (float y) { y = DFT(x) }"))
     with pytest.raises(ValueError, match="'CUDA'"):
         onnx_backend.prepare(dense(), "CUDA")
 

@@ -44,6 +44,8 @@ GROWING = {
         's = Constant<value_ints = [1, 1]>()  y = Resize<mode = "linear", antialias = 1>(x, "", "", s)',
     ),
     "blocks": ("int8[N] x, float[2] scale", "y = DequantizeLinear<axis = 0, block_size = HALF>(x, scale)"),
+    "affine grid": ("float[1, 2, 3] x", "s = Constant<value_ints = [1, 1, 1, N]>()  y = AffineGrid(x, s)"),
+    "mel weights": ("", "hertz = Constant<value_float = 0.25>()  y = MelWeightMatrix(one, n, one, hertz, hertz)"),
     "transposed convolution": ("float[1, 1, 2] x, float[1, 1, 1] w", "y = ConvTranspose<strides = [N]>(x, w)"),
 }
 HEADER = '<domain: "local", opset_import: ["" : 18, "local" : 1]>'

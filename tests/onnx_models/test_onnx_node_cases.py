@@ -48,12 +48,12 @@ def errors(cases):
 def test_no_case_gets_a_wrong_answer_but_the_documented_ones(cases, errors):
     wrong = {name for name, error in errors.items() if isinstance(error, AssertionError)}
     assert wrong == set(filter(FAILING.fullmatch, cases))
-    assert len(cases) - len(errors) >= 1672
+    assert len(cases) - len(errors) >= 1904
 
 
 def test_no_case_in_scope_is_refused(errors, shared_dir):
-    listed = (shared_dir / "onnx" / "node-cases.txt").read_text().split()
-    assert (len(listed), [name for name in listed if isinstance(errors.get(name), NotImplementedError)]) == (1538, [])
+    listed = {name for file in (shared_dir / "onnx").glob("*node-cases.txt") for name in file.read_text().split()}
+    assert (len(listed), [name for name in listed if isinstance(errors.get(name), NotImplementedError)]) == (1695, [])
 
 
 def test_cases_pass_through_the_kernels(cases, errors, tiny_tiles):

@@ -171,6 +171,77 @@ case("QuantizeLinear", X, np.float32(0.01), np.uint8(100))
 case("DequantizeLinear", INTS.astype(np.int8), abs(normal(3)), np.int8([1, -2, 3]), opsets=since(13))
 case("DynamicQuantizeLinear", X, outputs=3)
 case("MatMulInteger", INTS.astype(np.uint8), np.arange(8, dtype=np.uint8).reshape(4, 2), np.uint8(9), np.uint8(3))
+BYTES, FILTERS = (IMAGES * 40 + 128).astype(np.uint8), (normal(6, 2, 3, 2) * 40 + 128).astype(np.uint8)
+case("ConvInteger", BYTES, FILTERS, np.uint8(120), np.uint8(7), group=2, pads=[1, 0, 2, 1], strides=[2, 1])
+case("ConvInteger", BYTES, FILTERS, group=2, auto_pad="SAME_LOWER")
+case(
+    "QLinearConv",
+    *(BYTES, np.float32(0.02), np.uint8(128), FILTERS, abs(normal(6)) / 50, np.full(6, 126, np.uint8)),
+    *(np.float32(0.03), np.uint8(100), np.int32([0, 900, -900, 5, 70, -3000])),
+    **{"group": 2, "dilations": [2, 1], "pads": [1, 1, 0, 2]},
+)
+case(
+    "QLinearMatMul",
+    *(BYTES, np.float32(0.02), np.uint8(128), FILTERS.reshape(6, 12), abs(normal(12)) / 50, FILTERS[0, 0, 0].repeat(6)),
+    *(np.float32(0.03), np.uint8(100)),
+)
+case("Celu Elu LeakyRelu ThresholdedRelu", X, alpha=-2.0)
+case("LeakyRelu", X, alpha=3.0)
+case("Selu", X, alpha=-1.2, gamma=-0.7)
+case("HardSigmoid", X, alpha=-0.6, beta=1.1)
+case("Det", normal(2, 3, 4, 4))
+case("ReverseSequence", X, np.int64([2, 0, 1]))
+case("ReverseSequence", X, np.int64([2, 3]), time_axis=1, batch_axis=0)
+for ordered in (0, 1):
+    case("Unique", np.round(X), outputs=4, sorted=ordered)
+    case("Unique", np.sign(normal(2, 9)), outputs=4, sorted=ordered, axis=-1)
+
+GRID = normal(2, 3, 5, 2) * 1.5
+for border, corners in itertools.product(("zeros", "border", "reflection"), (0, 1)):
+    sampling = {"padding_mode": border, "align_corners": corners}
+    for mode in ("nearest", "linear", "cubic"):
+        case("GridSample", IMAGES, GRID, mode=mode, opsets=range(20, 22), **sampling)
+    case("GridSample", VOLUMES, normal(1, 2, 3, 2, 3), opsets=since(22), **sampling)
+case("GridSample", IMAGES, GRID, mode="bicubic", opsets=range(16, 20))
+case("AffineGrid", normal(2, 2, 3), size=[2, 1, 3, 4], align_corners=1)
+case("AffineGrid", normal(2, 3, 4), size=[2, 1, 3, 1, 2])
+case(
+    "DeformConv",
+    *(IMAGES, normal(6, 2, 3, 2), normal(2, 48, 4, 5) * 2, normal(6), normal(2, 24, 4, 5)),
+    **{"group": 2, "offset_group": 4, "strides": [2, 1], "dilations": [1, 2], "pads": [1, 0, 2, 1]},
+)
+case("Col2Im", normal(2, 12, 20), image_shape=[7, 6], block_shape=[3, 2], strides=[2, 1], dilations=[1, 2],
+     pads=[1, 0, 2, 1])  # fmt: skip
+case("Col2Im", normal(1, 8, 12), image_shape=[3, 4, 2], block_shape=[2, 2, 1])
+case("MaxUnpool", X, np.arange(24).reshape(2, 3, 4) * 2, kernel_shape=[3], strides=[2], pads=[1, 0])
+case("MaxUnpool", X, np.arange(24).reshape(2, 3, 4) * 2, kernel_shape=[2], strides=[2], output_shape=[2, 3, 9])
+for centred in (0, 1):
+    BOXES, SCORES = abs(normal(2, 30, 4)), np.round(normal(2, 3, 30), 1)
+    limits = {"max_output_boxes_per_class": [9], "iou_threshold": np.float32([0.2])}
+    case("NonMaxSuppression", BOXES, SCORES, center_point_box=centred, score_threshold=np.float32([0.1]), **limits)
+case("NonMaxSuppression", BOXES, SCORES, max_output_boxes_per_class=[99])
+case("NonMaxSuppression", BOXES, SCORES)
+case("MelWeightMatrix", np.int64(20), np.int64(127), np.int64(16000), np.float32(60), np.float32(7600))
+case("MelWeightMatrix", np.int32(9), np.int32(16), np.int32(8000), np.float32(0), np.float32(4000), output_datatype=11)
+POOL = {"pool_int64s": [0, 1, 0, 1, 1, 1, 2, 0, 0, 1, 0], "ngram_counts": [0, 2, 8], "max_gram_length": 3}
+POOL |= {"ngram_indexes": [3, 0, 5, 1, 2, 4], "weights": [0.5, 2.0, 3.0, 4.0, 5.0, 6.0]}
+for mode, shortest in (("TF", 1), ("IDF", 1), ("TFIDF", 2)):
+    case("TfIdfVectorizer", abs(INTS).reshape(2, 12) % 3, mode=mode, min_gram_length=shortest, max_skip_count=2, **POOL)
+
+for operator, gates, states in (("LSTM", 4, 2), ("GRU", 3, 1), ("RNN", 1, 1)):
+    for direction, ways in (("reverse", 1), ("bidirectional", 2)):
+        operands = normal(5, 3, 2), normal(ways, gates * 4, 2), normal(ways, gates * 4, 4) / 2
+        layer = {"outputs": 1 + states, "hidden_size": 4, "direction": direction, "opsets": range(7, 15)}
+        case(operator, *operands, **layer)
+        layer |= {"B": normal(ways, gates * 8), "initial_h": normal(ways, 3, 4), "sequence_lens": np.int32([3, 5, 1])}
+        layer |= {"initial_c": -normal(ways, 3, 4), "P": normal(ways, 12)} if operator == "LSTM" else {}
+        case(operator, *operands, clip=0.7, **layer)
+    names = ["HardSigmoid", "LeakyRelu", "Softsign", "Sigmoid", "ScaledTanh", "Elu"]
+    names = {"LSTM": names, "GRU": names[:2] + names[3:5], "RNN": names[:1] + names[4:5]}[operator]
+    case(operator, *operands, activations=names, activation_alpha=[0.3, 0.1, 0.9, 0.7], activation_beta=[0.4, 1.2],
+         **layer)  # fmt: skip
+    if operator != "RNN":
+        case(operator, *operands, **{"input_forget" if operator == "LSTM" else "linear_before_reset": 1}, **layer)
 
 
 def versions(operator, outputs, opsets, arguments):

@@ -133,7 +133,7 @@ def first(nodes, kind):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda top, nodes: top.update(version=2), "version 2.* upgrade"),
+        (lambda top, nodes: top.update(version=3), "version 3.* upgrade"),
         (lambda top, nodes: top.update(format="other"), "not a saved graph"),
         (lambda top, nodes: "{", "not valid JSON"),
         (lambda top, nodes: "[" * 100_000, "nested more than 32"),

@@ -4,8 +4,20 @@ A rule takes the node's inputs in order and its attributes by keyword, with the 
 An attribute that later became an input therefore needs no code. Importing the modules here fills the table `rules`.
 """
 
-from . import elementwise, features, indexing, layers, quantizing, reducing, resizing, sampling, selecting, shaping, trees
+from . import (  # noqa: F401
+    elementwise,
+    features,
+    indexing,
+    layers,
+    quantizing,
+    recurrent,
+    reducing,
+    resizing,
+    sampling,
+    selecting,
+    shaping,
+    trees,
+)
 from .table import DeferredNode, Rule, converted, rules
 
 __all__ = ["DeferredNode", "Rule", "converted", "rules"]
-del elementwise, features, indexing, layers, quantizing, reducing, resizing, sampling, selecting, shaping, trees

@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from ...._autodiff.numpy_calls.table import along, rank, sizes, values
 from ....ops import _functions as f
 from ....ops._core.operands import V
+from ....ops._layers.placing import ReverseSequence, scatter
 from ...allowance import elements_of, reserve
 from .table import axis_of, cast, choice, imports, integers, single, size_of, wait_for_a_run
 
@@ -62,25 +63,12 @@ imports("GatherND")(lambda data, indices, *, batch_dims=0: f.getitem(data, _tupl
 
 
 def _scattered(data: V, index: tuple[Any, ...], updates: V, reduction: str) -> V:
-    if choice(reduction, ("none", "add", "mul", "max", "min", "mean"), "reduction") == "none":
-        return f.setitem(data, index, updates)
-    if reduction == "add":
-        return f.scatter_add(data, index, updates)
-    if reduction == "mean":
+    if choice(reduction, ("none", "add", "mul", "max", "min", "mean"), "reduction") == "mean":
         counts = f.scatter_add(f.ones_like(data), index, f.ones_like(updates))
         return (f.divide if data.dtype.kind == "f" else f.floor_divide)(f.scatter_add(data, index, updates), counts)
-    # In each round a position takes at most one update, so that plain assignment will do and gradients follow.
-    combine = {"mul": f.multiply, "max": f.maximum, "min": f.minimum}[reduction]
-    plain = tuple(map(values, index))
-    wait_for_a_run()  # even with plain indices, since there may be a round for each update
-    places = np.broadcast_to(np.arange(data.size).reshape(sizes(data))[plain], sizes(updates)).ravel()
-    order = np.argsort(places, kind="stable")
-    rounds = np.arange(len(order)) - np.searchsorted(places[order], places[order])
-    result, updates = f.reshape(data, -1), f.reshape(updates, -1)
-    for number in range(rounds.max(initial=-1) + 1):
-        chosen = order[rounds == number]
-        result = f.setitem(result, places[chosen], combine(result[places[chosen]], updates[chosen]))
-    return f.reshape(result, data.shape)
+    if reduction not in ("none", "add"):
+        wait_for_a_run()  # even with plain indices, since there may be a round of work for each update
+    return scatter(data, index, updates, reduction)
 
 
 @imports("ScatterElements", "Scatter")
@@ -131,6 +119,11 @@ def trilu(x: V, k: Any = 0, *, upper: int) -> V:
     offsets = np.arange(columns) - np.arange(rows)[:, None]
     kept = offsets >= single(k, "k") if upper else offsets <= single(k, "k")
     return f.where(kept, x, np.zeros((), x.dtype))
+
+
+@imports("ReverseSequence")
+def reverse_sequence(x: V, lengths: V, *, batch_axis: int, time_axis: int) -> V:
+    return ReverseSequence.of(x, lengths, sequence_axis=time_axis, batch_axis=batch_axis)
 
 
 @imports("TensorScatter")

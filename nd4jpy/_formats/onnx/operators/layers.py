@@ -6,17 +6,16 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from ...._autodiff.numpy_calls.table import implementations, rank, sizes
 from ....ops import _functions as f
 from ....ops._core.operands import V, shapes_agree
-from ....ops._custom.convolution import Convolution, ConvolutionGradient
+from ....ops._custom.convolution import Convolution
 from ....ops._custom.pooling import AveragePool, LpPool, MaxPool, MaxPoolIndices
+from ....ops._layers.convolutions import TransposedConvolution
+from ....ops._layers.normalizing import normalize_locally
 from ...allowance import reserve
 from ..dtypes import dtype_numbered
 from .reducing import spatial_axes
-from .shaping import pad
 from .table import axis_of, cast, choice, imports, size_of
 
 Sizes = Sequence[int]
@@ -71,45 +70,21 @@ def convolution(x: V, w: V, bias: V = None, *, group: int, kernel_shape: Sizes =
     return result if bias is None else result + per_channel(bias, w)
 
 
-def _zero_beside(x: V) -> V:
-    """A zero of x's dtype, in x's graph if it has one. A graph would copy a broadcast array in full."""
-    zero, graph = np.zeros((), x.dtype), getattr(x, "same_diff", None)
-    return zero if graph is None else graph.constant(None, zero)
-
-
 @imports("ConvTranspose")
 def transposed_convolution(
     x: V,
     w: V,
     bias: V = None,
     *,
-    auto_pad: str,
     group: int,
     kernel_shape: Sizes = (),
-    pads: Sizes = (),
-    strides: Sizes = (),
-    dilations: Sizes = (),
     output_padding: Sizes = (),
     output_shape: Sizes = (),
+    **geometry: Any,
 ) -> V:
-    """The gradient of a convolution's images, cut to size."""
     check_kernel(w, kernel_shape)
-    (count, _, *lengths), (_, depth, *kernel) = sizes(x), sizes(w)
-    ones = [1] * len(kernel)
-    strides, dilations = np.array(strides or ones), np.array(dilations or ones)  # type: ignore[assignment]
-    full = (np.array(lengths) - 1) * strides + (np.array(kernel) - 1) * dilations + 1
-    extra = np.array(output_padding or [0] * len(kernel))
-    if output_shape or isinstance(_geometry(auto_pad)["padding"], str):
-        excess = (
-            full + extra - (np.array(output_shape[-len(kernel) :]) if output_shape else np.multiply(lengths, strides))
-        )
-        before = np.maximum(excess // 2 if auto_pad == "SAME_UPPER" else excess - excess // 2, 0)
-        after = excess - before
-    else:
-        before, after = np.reshape(pads if pads and auto_pad != "VALID" else [0, 0] * len(kernel), (2, -1))
-    images = f.broadcast_to(_zero_beside(x), (count, depth * group, *full.tolist()))
-    (result,) = ConvolutionGradient._call(images, w, x, groups=group, strides=strides, dilations=dilations)
-    result = pad(result, [0, 0, *(-before).tolist(), 0, 0, *(extra - after).tolist()], mode="constant")
+    ends = {"output_padding": output_padding, "output_shape": output_shape[2 - len(sizes(x)) :]}
+    result = TransposedConvolution.of(x, w, groups=group, **ends, **_geometry(**geometry))
     return result if bias is None else result + per_channel(bias, w)
 
 
@@ -211,8 +186,8 @@ def rms_normalization(x: V, scale: V, *, axis: int, epsilon: float, stash_type: 
 
 @imports("LRN")
 def local_response_normalization(x: V, *, alpha: float, beta: float, bias: float, size: int) -> V:
-    others = [0] * len(spatial_axes(x))
-    padding = [(size - 1) // 2, *others, size // 2, *others]
-    squares = f.expand_dims(f.square(x), 1)  # so that the channels are an axis to pool along
-    (means,) = AveragePool._call(squares, kernel=[size] + [1] * len(others), padding=padding, count_include_pad=True)
-    return x / (bias + alpha * f.squeeze(means, 1)) ** beta
+    if size < 1:
+        raise ValueError(f"size must be positive, not {size}")
+    planes = f.reshape(x, (size_of(x, 0), size_of(x, 1), math.prod(sizes(x)[2:])))  # runtimes pool over few axes
+    result = normalize_locally(planes, 1, (size - 1) // 2, size // 2, bias=bias, alpha=alpha / size, beta=beta)
+    return f.reshape(result, x.shape)

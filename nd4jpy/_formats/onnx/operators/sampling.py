@@ -64,9 +64,11 @@ def _sampled(images: V, places: Sequence[V], mode: str, border: str) -> V:
     return result
 
 
-@imports("GridSample")
-def grid_sample(x: V, grid: V, *, mode: str, padding_mode: str, align_corners: int) -> V:
-    modes = {"nearest": "nearest", "linear": "linear", "cubic": "cubic", "bilinear": "linear", "bicubic": "cubic"}
+@imports("GridSample", changed_in=20)
+def grid_sample(x: V, grid: V, *, mode: str, padding_mode: str, align_corners: int, legacy: bool) -> V:
+    modes = {"nearest": "nearest", "linear": "linear", "cubic": "cubic"}
+    if legacy:
+        modes |= {"bilinear": "linear", "bicubic": "cubic"}
     borders = {"zeros": "zeros", "border": "edge", "reflection": "mirror_on" if align_corners else "mirror_beyond"}
     mode, border = choice(mode, modes, "mode"), choice(padding_mode, borders, "padding_mode")
     wait_for_a_run()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from ...._autodiff.numpy_calls.table import NotKnownYet, rank, sizes
 from ....ops import _functions as f
 from ....ops._core.operands import V, is_known, is_literal
 from ....ops._custom import Split
+from ....ops._layers.blocks import DepthToSpace, SpaceToDepth
+from ....ops._layers.formula import FormulaOp
 from ...allowance import reserve
 from ..dtypes import dtype_numbered
 from .table import choice, imports, integers, single, size_of
@@ -147,27 +150,13 @@ def pad(data: V, pads: Any, value: V = 0, axes: Any = None, *, mode: str) -> V:
     return result[crop] if cropped else result
 
 
-def _image_sizes(x: V, blocksize: int) -> tuple[int, ...]:
-    if rank(x) != 4 or blocksize < 1:
-        raise ValueError(f"expected images [N, C, H, W] and a positive blocksize, not {x.shape} and {blocksize}")
-    return sizes(x)
+def _block_move(op: type[FormulaOp]) -> Callable[..., V]:
+    def rule(x: V, *, blocksize: int, mode: str = "DCR") -> V:
+        sizes(x)  # a deferred node can be exported where sizes are unknown
+        return op.of(x, block_size=blocksize, depth_first=choice(mode, {"DCR": 0, "CRD": 1}, "mode"))
+
+    return rule
 
 
-@imports("DepthToSpace")
-def depth_to_space(x: V, *, blocksize: int, mode: str = "DCR") -> V:
-    count, channels, height, width = _image_sizes(x, blocksize)
-    depth = channels // blocksize**2
-    if choice(mode, ("DCR", "CRD"), "mode") == "DCR":
-        blocks = f.permute(f.reshape(x, (count, blocksize, blocksize, depth, height, width)), 0, 3, 4, 1, 5, 2)
-    else:
-        blocks = f.permute(f.reshape(x, (count, depth, blocksize, blocksize, height, width)), 0, 1, 4, 2, 5, 3)
-    return f.reshape(blocks, (count, depth, height * blocksize, width * blocksize))
-
-
-@imports("SpaceToDepth")
-def space_to_depth(x: V, *, blocksize: int, mode: str = "DCR") -> V:
-    count, channels, height, width = _image_sizes(x, blocksize)
-    rows, columns = height // blocksize, width // blocksize
-    blocks = f.reshape(x, (count, channels, rows, blocksize, columns, blocksize))
-    order = choice(mode, {"DCR": (0, 3, 5, 1, 2, 4), "CRD": (0, 1, 3, 5, 2, 4)}, "mode")
-    return f.reshape(f.permute(blocks, order), (count, channels * blocksize**2, rows, columns))
+imports("DepthToSpace")(_block_move(DepthToSpace))
+imports("SpaceToDepth")(_block_move(SpaceToDepth))
