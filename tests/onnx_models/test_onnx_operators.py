@@ -56,14 +56,27 @@ def forest(**changes):
 SAMPLES = np.random.default_rng(0).choice(np.float32([-1, 0, 1, 2, np.nan]), (200, 3))
 
 
-@pytest.mark.parametrize(("aggregate", "transform"), [(0, 0), (1, 0), (2, 0), (3, 0), (1, 1), (1, 2), (1, 3)])
+@pytest.mark.parametrize(("aggregate", "transform"), [(0, 0), (1, 0), (2, 0), (3, 0), (1, 3)])
 def test_a_tree_ensemble_agrees_with_onnxruntime(aggregate, transform):
     assert_agrees("TreeEnsemble", [SAMPLES], ML, **forest(aggregate_function=aggregate, post_transform=transform))
+
+
+def test_a_tree_ensembles_transforms_are_numbered_as_in_the_specification():
+    """onnxruntime 1.32 has these two the other way round."""
+    scores, softmax, logistic = (run("TreeEnsemble", [SAMPLES], ML, **forest(post_transform=n))[0] for n in range(3))
+    assert_same([softmax, logistic], [np.exp(scores) / np.exp(scores).sum(1, keepdims=True), 1 / (1 + np.exp(-scores))])
 
 
 def test_a_probit_agrees_as_far_as_onnxruntime_approximates_it():
     one_target = forest(post_transform=4, n_targets=1, leaf_targetids=[0] * 10)
     assert_agrees("TreeEnsemble", [SAMPLES], ML, tolerance=2e-3, **one_target)
+
+
+def test_nodes_that_cannot_be_exported_again_agree_with_onnxruntime():
+    assert_agrees("GridSample", [normal(2, 3, 4, 5), normal(2, 3, 3, 2)], opset=16, mode="bicubic")
+    assert_agrees("MaxUnpool", [normal(1, 2, 2), [[[1, 2], [9, 5]]], [1, 2, 5]], kernel_shape=[2], strides=[2])
+    assert_agrees("MelWeightMatrix", [20, 127, 16000, np.float32(60), np.float32(7600)])
+    assert_agrees("MelWeightMatrix", [9, 16, 8000, np.float32(0), np.float32(4000)], output_datatype=11)
 
 
 @pytest.mark.parametrize("shape", [(4,), (2, 3, 4)])

@@ -202,7 +202,6 @@ for border, corners in itertools.product(("zeros", "border", "reflection"), (0, 
     for mode in ("nearest", "linear", "cubic"):
         case("GridSample", IMAGES, GRID, mode=mode, opsets=range(20, 22), **sampling)
     case("GridSample", VOLUMES, normal(1, 2, 3, 2, 3), opsets=since(22), **sampling)
-case("GridSample", IMAGES, GRID, mode="bicubic", opsets=range(16, 20))
 case("AffineGrid", normal(2, 2, 3), size=[2, 1, 3, 4], align_corners=1)
 case("AffineGrid", normal(2, 3, 4), size=[2, 1, 3, 1, 2])
 case(
@@ -214,15 +213,12 @@ case("Col2Im", normal(2, 12, 20), image_shape=[7, 6], block_shape=[3, 2], stride
      pads=[1, 0, 2, 1])  # fmt: skip
 case("Col2Im", normal(1, 8, 12), image_shape=[3, 4, 2], block_shape=[2, 2, 1])
 case("MaxUnpool", X, np.arange(24).reshape(2, 3, 4) * 2, kernel_shape=[3], strides=[2], pads=[1, 0])
-case("MaxUnpool", X, np.arange(24).reshape(2, 3, 4) * 2, kernel_shape=[2], strides=[2], output_shape=[2, 3, 9])
 for centred in (0, 1):
     BOXES, SCORES = abs(normal(2, 30, 4)), np.round(normal(2, 3, 30), 1)
     limits = {"max_output_boxes_per_class": [9], "iou_threshold": np.float32([0.2])}
     case("NonMaxSuppression", BOXES, SCORES, center_point_box=centred, score_threshold=np.float32([0.1]), **limits)
 case("NonMaxSuppression", BOXES, SCORES, max_output_boxes_per_class=[99])
 case("NonMaxSuppression", BOXES, SCORES)
-case("MelWeightMatrix", np.int64(20), np.int64(127), np.int64(16000), np.float32(60), np.float32(7600))
-case("MelWeightMatrix", np.int32(9), np.int32(16), np.int32(8000), np.float32(0), np.float32(4000), output_datatype=11)
 POOL = {"pool_int64s": [0, 1, 0, 1, 1, 1, 2, 0, 0, 1, 0], "ngram_counts": [0, 2, 8], "max_gram_length": 3}
 POOL |= {"ngram_indexes": [3, 0, 5, 1, 2, 4], "weights": [0.5, 2.0, 3.0, 4.0, 5.0, 6.0]}
 for mode, shortest in (("TF", 1), ("IDF", 1), ("TFIDF", 2)):

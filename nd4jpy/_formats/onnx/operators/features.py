@@ -31,8 +31,8 @@ def mel_weights(bands: Any, dft_length: Any, sample_rate: Any, lowest: Any, high
     )
     count = dft_length // 2 + 1
     edges = lowest, highest
-    if min(bands, dft_length, sample_rate - 1) < 0 or not all(0 <= (dft_length + 1) * hertz / sample_rate < count
-                                                              for hertz in edges):  # fmt: skip
+    fits = sample_rate > 0 and all(0 <= (dft_length + 1) * hertz / sample_rate < count for hertz in edges)
+    if min(bands, dft_length) < 0 or not fits:
         raise ValueError(f"{bands} bands over {edges} Hz do not suit a DFT of {dft_length} at {sample_rate} Hz")
     reserve(4 * elements_of((count, bands + 2)))
     low, high = np.log1p(np.divide(edges, 700))  # mels, but for a factor that cancels
@@ -84,7 +84,9 @@ def count_grams(
         raise ValueError(f"ngram_indexes must give a column for each of the pool's {len(grams)} n-grams")
     if not 1 <= min_gram_length <= max_gram_length or max_skip_count < 0:
         raise ValueError(f"n-grams cannot be {min_gram_length} to {max_gram_length} long and skip {max_skip_count}")
-    tokens, columns = values(x), dict(zip(grams, ngram_indexes, strict=True))
+    if weights and len(weights) != len(grams):
+        raise ValueError(f"there are {len(weights)} weights for {len(grams)} n-grams")
+    tokens, places = values(x), {gram: place for place, gram in enumerate(grams)}
     if tokens.ndim > 2:
         raise ValueError(f"expected one or more rows of tokens, not the shape {tokens.shape}")
     rows = np.atleast_2d(tokens).tolist()
@@ -92,10 +94,7 @@ def count_grams(
     counts = np.zeros((len(rows), max(ngram_indexes) + 1), np.float32)
     for row, totals in zip(rows, counts, strict=True):
         for gram, count in _counted(row, lengths, max_skip_count).items():
-            if gram in columns:
-                totals[columns[gram]] += count
-    if mode == "IDF":
-        counts = np.minimum(counts, 1)
-    if mode != "TF" and weights:
-        counts *= np.float32(weights)  # by column, as onnxruntime and ONNX's own evaluator read them
+            if (place := places.get(gram)) is not None:
+                weight = weights[place] if weights and mode != "TF" else 1
+                totals[ngram_indexes[place]] += weight if mode == "IDF" else weight * count
     return counts if tokens.ndim == 2 else counts[0]

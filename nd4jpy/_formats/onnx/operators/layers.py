@@ -16,7 +16,7 @@ from ....ops._layers.normalizing import normalize_locally
 from ...allowance import reserve
 from ..dtypes import dtype_numbered
 from .reducing import spatial_axes
-from .table import axis_of, cast, choice, imports, size_of
+from .table import axis_of, cast, choice, imports, size_of, wait_for_a_run
 
 Sizes = Sequence[int]
 
@@ -30,7 +30,10 @@ def gemm(a: V, b: V, c: V = None, *, alpha: float, beta: float, transA: int, tra
     return result if c is None or not beta else result + (c if beta == 1 else beta * c)
 
 
-imports("Det")(lambda x: implementations["np.linalg.det"](x))
+@imports("Det")
+def determinant(x: V) -> V:
+    wait_for_a_run()  # so that it is never folded, at the cube of its size, and can be exported
+    return implementations["np.linalg.det"](x)
 
 
 @imports("Einsum")
