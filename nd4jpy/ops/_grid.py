@@ -14,11 +14,12 @@ from .._ndarray import NDArray
 from ._core import routes
 from ._core.backward import BackwardWalk, Step
 from ._core.elementwise import ScalarOp, TransformOp
-from ._core.legacy import TRANSFORM_FAMILIES
+from ._core.legacy import TRANSFORM_FAMILIES, LegacyOp, PerElementOp
 from ._core.op import Op, OpType
 from ._core.operands import Axes, Shape, V, as_array, as_operand, is_literal
 from ._core.reduction import ReductionOp
 from ._core.symbol import Symbol
+from ._numbered.copies import Where
 
 
 def _as_op(value: Any) -> Op:
@@ -58,6 +59,12 @@ def pointers_of(ops: Sequence[Op]) -> list[GridPointers]:
         dtype: Any = next((pointer.dtype for pointer in (x, z) if pointer is not None), None)
         flattened.append(GridPointers(op.family, op.op_num, op.op_name, dtype, x, y, z, op.dimensions, extra_args))
     return flattened
+
+
+def _replayed(op: Op, args: Sequence[V]) -> Op:
+    """A twin of `op` on `args`, with its results queued."""
+    is_limited = isinstance(op, LegacyOp) and op._is_partial
+    return op._rebound(args, op._rebound(args, ())._run() if is_limited else op.forward(*args))
 
 
 class GridOp(Op):
@@ -188,12 +195,15 @@ class GridOp(Op):
         twins = []
         for op in self._ops:
             if isinstance(op, ScalarOp) and id(op.scalar) in values:
-                op = object.__new__(op.formula)._rebound((op.x, op.scalar), op._outputs)
+                pairwise = object.__new__(op.formula)._rebound((op.x, op.scalar), op._outputs)
+                op, pairwise._n = pairwise, op._n
             args = [values.get(id(value), value) for value in op.args]
-            twin = FreeGridOp(op._replay(args)) if isinstance(op, GridOp) else op._rebound(args, op.forward(*args))
+            twins.append(FreeGridOp(op._replay(args)) if isinstance(op, GridOp) else _replayed(op, args))
             written = op.outputs if op.in_place else op._outputs  # an in-place call has no `_outputs` until it runs
-            values.update(zip(map(id, written), twin._outputs, strict=False))
-            twins.append(twin)
+            if isinstance(op, PerElementOp) and op._is_partial:  # the rest of z keeps its values
+                rest = values.get(id(written[0]), written[0]) if written else 0
+                twins.append(_replayed(Where(), [op._processed(), twins[-1].z, rest]))
+            values.update(zip(map(id, written), twins[-1]._outputs, strict=False))
         return twins
 
     def forward(self, *inputs: V) -> list[NDArray]:

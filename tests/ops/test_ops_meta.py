@@ -237,3 +237,76 @@ def test_the_gradient_of_a_grid_in_a_graph_sums_over_sizes_that_are_not_known_ye
     product = ops.MulOp(a, b)
     grad = ops.FreeGridOp(product, ops.Sum(product.z)).diff([sd.constant("one", 1.0)])[0]
     assert grad.eval({"a": [1.0], "b": [1.0, 2.0, 3.0]}).tolist() == [6]
+
+
+def softmax(x):
+    return np.exp(x) / np.exp(x).sum(1, keepdims=True)
+
+
+def assert_slopes(meta, function, operands):
+    """Compare the gradient of each operand, along one direction, with a central difference."""
+    direction, weights = np.cos(X * 7), np.cos(np.arange(meta.z.size)).reshape(meta.z.shape)
+    for place, gradient in enumerate(meta.diff([weights])):
+        moved = [[value + step * direction * (i == place) for i, value in enumerate(operands)] for step in (1e-6, -1e-6)]
+        slope = np.sum(weights * (function(*moved[0]) - function(*moved[1]))) / 2e-6
+        assert np.sum(np.asarray(gradient) * direction) == pytest.approx(slope, rel=1e-5, abs=1e-6)
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+@pytest.mark.parametrize(
+    ("make", "function"),
+    [
+        (lambda x, y: ops.CopyOp(x), lambda x, y: x),
+        (lambda x, y: ops.CopyOp(x, y, nd.create_uninitialized(X.shape)), lambda x, y: y),
+        (lambda x, y: ops.MulOp(x, y), np.multiply),
+        (lambda x, y: ops.SoftMax(x), lambda x, y: softmax(x)),
+        (lambda x, y: ops.LogSoftMax(x), lambda x, y: np.log(softmax(x))),
+        (lambda x, y: ops.IsMax(x, dimensions=[1]), lambda x, y: 1.0 * (x == x.max(1, keepdims=True))),
+        (lambda x, y: ops.Reverse(x), lambda x, y: np.flip(x)),
+    ],
+)
+def test_postulate_takes_any_transform_in_one_pass(make, function, axis, stats):
+    first = make(nd.array(X), nd.array(Y))
+    meta = ops.PostulateMetaOp(ops.OpDescriptor(first), ops.OpDescriptor(ops.SquaredNorm(first.z), axis))
+    nd.get_executioner().flush_queue()
+    stats.reset()
+    assert_close(meta.exec(), np.sum(function(X, Y) ** 2, axis))
+    assert stats.passes == 1
+    assert_close(first.z, function(X, Y))
+    assert_slopes(meta, lambda x, y: np.sum(function(x, y) ** 2, axis), (X, Y))
+
+
+def test_postulate_takes_a_transform_of_the_whole_array():
+    first = ops.IsMax(nd.array(X))
+    assert ops.PostulateMetaOp(first, ops.IMax(first.z)).exec().item() == X.argmax()
+
+
+LEADING = np.arange(X.size).reshape(X.shape) < 77
+
+
+@pytest.mark.parametrize(
+    ("make", "function"),
+    [
+        (lambda x, y: ops.MulOp(x, y, None, 77), lambda x, y: np.where(LEADING, x * y, 0)),
+        (lambda x, y: ops.CopyOp(x, nd.ones(X.shape), 77), lambda x, y: np.where(LEADING, x, 1)),
+        (lambda x, y: ops.MulOp(x, y, x, 77), lambda x, y: np.where(LEADING, x * y, x)),
+    ],
+)
+@pytest.mark.parametrize("n", [None, 99])
+def test_the_gradient_of_a_meta_op_heeds_n(make, function, n):
+    def expected(x, y):
+        return np.linalg.norm(function(x, y).ravel()[:n])
+
+    first = make(nd.array(X), nd.array(Y))
+    meta = ops.PostulateMetaOp(first, ops.Norm2(first.z, n=n))
+    assert_slopes(meta, expected, (X, Y))
+    assert_close(meta.to_custom_op().exec(), expected(X, Y))
+    assert_close(meta.exec(), expected(X, Y))
+
+
+def test_elements_beyond_n_have_no_gradient():
+    x = nd.array([4.0, 16.0, 0.0])
+    assert ops.Sqrt(x, n=2).diff([np.ones(3)])[0].tolist() == [0.25, 0.125, 0]
+    assert ops.Mean(x, n=2).diff([1.0])[0].tolist() == [0.5, 0.5, 0]
+    assert [grad.tolist() for grad in ops.Dot(x + 1, x + 2, n=1).diff([1.0])] == [[6, 0, 0], [5, 0, 0]]
+    assert nd.grad(lambda a: ops.Sqr(a, n=3).z.sum())(x).tolist() == [8, 32, 0]

@@ -6,14 +6,14 @@ import enum
 import numbers
 import operator
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from ..._ndarray import NDArray
+from ..._ndarray import NDArray, adopt
 from .forms import Form, is_integer, read_form, without_trailing_none
-from .op import Op
-from .operands import Axes, as_dimensions, as_shape, held_operand, replaced, shape_of, shapes_agree, size_of
+from .op import Op, Rule
+from .operands import Axes, V, as_dimensions, as_shape, held_operand, replaced, shape_of, shapes_agree, size_of
 from .routes import Route, bind
 from .symbol import Graph, Symbol
 
@@ -80,7 +80,6 @@ class LegacyOp(Op):
     # The numbers of inputs that the op may have.
     _input_counts: ClassVar[tuple[int, ...]] = (1,)
 
-    _n: int | None = None
     _extras: Mapping[str, Any] = {}
 
     def __init_subclass__(cls, **keywords: Any) -> None:
@@ -272,6 +271,14 @@ class LegacyOp(Op):
             self._require_arrays("limited to n elements")
             if not 0 <= self._n <= (self._length() or 0):
                 raise ValueError(f"n of {name} is {self._n}, outside the length of its operands, {self._length()}")
+        elif self._n is not None and self._in_graph:  # so that a gradient need not ask its values for their size
+            self._n = None
+
+    def _unlimited(self, args: Sequence[V], outputs: Sequence[V]) -> Self:
+        """A twin that processes all of `args`."""
+        twin = self._rebound(args, outputs, self._wanted)
+        twin._n = None
+        return twin
 
     def _checks_numbers(self) -> bool:
         return bool(self.extra) and type(self)._check is not LegacyOp._check
@@ -304,6 +311,19 @@ class PerElementOp(LegacyOp):
         result = self._run()[0].reshape(z.shape)
         for block in _leading_blocks(z.shape, self._n):
             z[block] = result[block]
+
+    def _processed(self) -> NDArray:
+        """The mask of the elements of z that `n` takes in."""
+        shape: Any = self.calculate_output_shape()[0]
+        return adopt(np.arange(self._length() or 0).reshape(shape) < self._n)
+
+    def _diff_within_n(self, rule: Rule, grads: list[V]) -> list[V]:
+        if not self._is_partial:
+            return rule(self, grads)
+        mask = self._processed().reshape(self.z.shape)
+        found = rule(self._unlimited(self.args, self._outputs), [self.f.where(mask, grads[0], 0)])
+        # Once more, since an element that was left out may have an infinite slope.
+        return [self.f.where(mask, grad, 0) if getattr(grad, "shape", None) == mask.shape else grad for grad in found]
 
 
 def _leading_blocks(shape: tuple[int, ...], count: int) -> Iterator[tuple[Any, ...]]:

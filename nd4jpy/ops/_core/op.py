@@ -29,6 +29,7 @@ from .properties import Properties
 from .symbol import Graph, Symbol, functions
 
 Reads = Callable[[Sequence[bool], int | None], bool]
+Rule = Callable[[Any, list[V]], list[V]]
 _RULES = frozenset({"do_diff", "_grad", "_grad_x", "_grad_y"})
 # The attributes that hold an op's arrays and what it has done to them. All others are its settings.
 _OPERAND_STATE = frozenset({"args", "_outputs", "_owns_outputs", "_has_run", "_wanted", "_is_twin"})
@@ -88,12 +89,13 @@ def without_graph(operands: Sequence[Any]) -> tuple[Any, ...]:
     return tuple(operands)
 
 
-def _reading_results(rule: Callable[..., list[V]]) -> Callable[..., list[V]]:
+def _reading_results(rule: Rule) -> Callable[..., list[V]]:
     """Let a gradient rule read `self.z` even on an op that was never executed."""
 
     @functools.wraps(rule)
     def do_diff(self: Op, grads: list[V]) -> list[V]:
-        return rule(self if self._is_twin else self._with_results(), grads)
+        op = self if self._is_twin else self._with_results()
+        return rule(op, grads) if op._n is None else op._diff_within_n(rule, grads)
 
     return do_diff
 
@@ -139,6 +141,7 @@ class Op(Counterparts, Properties):
     _has_run: bool = False
     _wanted: Sequence[bool] | None = None
     _is_twin: bool = False
+    _n: int | None = None  # of a numbered op that was given one
     _given_graph: Graph | None = None  # of an op that was given a graph and no variables
 
     def __init_subclass__(
@@ -591,6 +594,10 @@ class Op(Counterparts, Properties):
         if any(z is value for z in self._outputs for value in self.args):
             raise ValueError(f"this {type(self).__name__} has overwritten an input, so its gradient cannot be found")
         return self
+
+    def _diff_within_n(self, rule: Rule, grads: list[V]) -> list[V]:
+        """The gradients of an op that may leave elements out, from a `rule` that knows nothing of that."""
+        return rule(self, grads)
 
     def diff(self, grads: Sequence[Any]) -> list[V]:
         """`do_diff`, with each gradient summed back to its input's shape and cast to its dtype."""

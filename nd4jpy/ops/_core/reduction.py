@@ -13,7 +13,7 @@ from ..._ndarray import NDArray, core
 from ..._ndarray.numpy_api.loops import reducer
 from .layout import count_along
 from .legacy import LegacyOp
-from .op import OpType
+from .op import OpType, Rule
 from .operands import (
     Axes,
     Shape,
@@ -166,8 +166,24 @@ class ReductionOp(LegacyOp):
     def _run(self) -> list[NDArray]:
         if not self._is_partial:
             return self.forward(*self.args)
-        (result,) = self.forward(*(as_array(value).reshape(-1)[: self._n] for value in self.args))
-        return [result.reshape(self.calculate_output_shape()[0])]
+        return [self.forward(*self._leading_elements())[0].reshape(self.calculate_output_shape()[0])]
+
+    def _leading_elements(self) -> list[NDArray]:
+        return [as_array(value).reshape(-1)[: self._n] for value in self.args]
+
+    def _diff_within_n(self, rule: Rule, grads: list[V]) -> list[V]:
+        if not self._is_partial:
+            return rule(self, grads)
+        parts = self._leading_elements()
+        twin = self._unlimited(parts, self.forward(*parts))
+        found = rule(twin, [as_array(grads[0]).reshape(twin.z.shape)])
+        return [
+            None if grad is None else self._padded(self.f.broadcast_like(grad, part), as_array(value))
+            for grad, part, value in zip(found, parts, self.args, strict=True)
+        ]
+
+    def _padded(self, leading: V, like: NDArray) -> V:
+        return self.f.reshape_as(self.f.pad(leading, [(0, like.size - leading.size)]), like)
 
     def _check(self) -> None:
         super()._check()
