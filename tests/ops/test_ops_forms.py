@@ -131,3 +131,7 @@ def test_a_form_that_does_not_fit_is_refused(make, error, message):
     with pytest.raises(error, match=message):
         make(x, sd, v).exec()
     assert_close(x, X)
+
+
+def test_a_traced_value_takes_the_array_forms():
+    assert_close(nd.grad(lambda x: ops.ScalarMultiplication(x, None, None, 6, 2.0).z.sum())(X), np.full((2, 3), 2))

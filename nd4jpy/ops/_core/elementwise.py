@@ -14,7 +14,7 @@ import numpy as np
 from ..._ndarray import NDArray, apply_kernel, asarray
 from ..._ndarray.indarray.conditions import Condition
 from ..._ndarray.numpy_api.elementwise import kernel_opcode
-from .forms import read_form
+from .forms import is_variable, read_form
 from .layout import aligned_shape
 from .legacy import PerElementOp, as_number
 from .op import Op, OpType
@@ -219,11 +219,15 @@ class ElementwiseOp(PerElementOp):
 
 
 def _new_by_y(cls: Any, *operands: Any, **keywords: Any) -> Any:
-    if cls.with_y is not None and (len(operands) > 1 or "x" in keywords or "y" in keywords):
-        named = [keywords[name] for name in ("x", "y") if keywords.get(name) is not None]
-        if read_form((*(value for value in operands if not isinstance(value, Condition)), *named), (1, 2)).has_y:
-            return cls.with_y(*operands, **keywords)
-    return object.__new__(cls)
+    may_have_y = cls.with_y is not None and (len(operands) > 1 or "x" in keywords or "y" in keywords)
+    return cls.with_y(*operands, **keywords) if may_have_y and _has_y(operands, keywords) else object.__new__(cls)
+
+
+def _has_y(operands: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
+    if len(operands) == 2 and not isinstance(operands[0], Graph):  # the usual form, spared the general reading
+        return operands[1] is not None and not isinstance(operands[1], Condition)
+    named = [keywords[name] for name in ("x", "y") if keywords.get(name) is not None]
+    return read_form((*(value for value in operands if not isinstance(value, Condition)), *named), (1, 2)).has_y
 
 
 class TransformOp(ElementwiseOp):
@@ -293,7 +297,7 @@ def _is_number(value: Any) -> bool:
 
 def _split_scalar(operands: tuple[Any, ...]) -> tuple[Any, tuple[Any, ...]]:
     """The scalar and the other arguments. It follows the variable in a graph form, and ends an array form."""
-    place = 2 if isinstance(operands[0], Graph) else 1 if isinstance(operands[0], Symbol) else len(operands) - 1
+    place = 2 if isinstance(operands[0], Graph) else 1 if is_variable(operands[0]) else len(operands) - 1
     if place < len(operands) and _is_number(operands[place]):
         return operands[place], (*operands[:place], *operands[place + 1 :])
     return None, operands

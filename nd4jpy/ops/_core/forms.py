@@ -42,6 +42,11 @@ def _is_number(value: Any) -> bool:
     return is_integer(value) or isinstance(value, (float, np.floating))
 
 
+def is_variable(value: Any) -> bool:
+    """Whether `value` belongs to a graph. A traced value does not, and takes the forms of the array it stands for."""
+    return isinstance(value, Symbol) and hasattr(value, "same_diff")
+
+
 def is_list_or_none(value: Any) -> bool:
     """Whether `value` stands for a Java array, which may be null."""
     return value is None or isinstance(value, (list, tuple))
@@ -63,7 +68,7 @@ def read_form(values: tuple[Any, ...], counts: Collection[int]) -> Form:
         return _graph_form(values, 2, counts)
     if len(given) in counts:
         return Form(given)
-    if isinstance(given[0], Symbol) and hasattr(given[0], "same_diff"):
+    if is_variable(given[0]):
         return _graph_form(values, 1, counts)
     return _array_form(given, counts)
 
@@ -71,7 +76,8 @@ def read_form(values: tuple[Any, ...], counts: Collection[int]) -> Form:
 def _graph_form(values: tuple[Any, ...], start: int, counts: Collection[int]) -> Form:
     """x, which ends at `start`, then other inputs or a shape, a flag and extra args. A graph ignores the flag."""
     form, rest = Form(values[:start]), values[start:]
-    if len(rest) > 2 and is_list_or_none(rest[0]) and is_flag(rest[1]) and is_list_or_none(rest[2]):
+    may_be_shape = 1 in counts and len(rest) > 2 and not isinstance(rest[0], Symbol)
+    if may_be_shape and is_flag(rest[1]) and is_list_or_none(rest[2]):
         form.shape, rest = rest[0], rest[2:]
     else:
         for count in range(1, max(counts)):

@@ -24,10 +24,9 @@ class Properties:
         return {"name": self.op_name, "field_names": self.properties, "l": [], "d": []}
 
     def get_value(self, name: str) -> Any:
-        """The setting with this name."""
+        """The setting with this name, or None if it is unset."""
         self._require_settings([name])
-        settings = self.properties
-        return settings[name] if name in settings else getattr(self, name)
+        return self.properties.get(name)
 
     def set_value_for(self, name: str, value: Any) -> None:
         """Change one setting of an op on arrays. The next `exec` uses it."""

@@ -102,15 +102,17 @@ class IntArg(Setting):
         return numbers[self.position] if self.position < len(numbers) else self.default
 
     def write(self, op: Any, value: Any) -> None:
-        self._put(op, [value], getattr(op, self.store)[self.position + 1 :])
+        self._put(op, [value], 1)
 
-    def _put(self, op: Any, values: Sequence[Any], later: tuple[Any, ...] = ()) -> None:
-        """Replace the numbers from this position on, filling in earlier ones that were left out."""
-        numbers = getattr(op, self.store)
-        if len(numbers) < self.position:
+    def _put(self, op: Any, values: Sequence[Any], replaced: int | None = None) -> None:
+        """Write over so many numbers from this position, or over all. Earlier ones that were left out are filled in."""
+        numbers, later = getattr(op, self.store), ()
+        if len(numbers) > self.position:
+            numbers, later = numbers[: self.position], numbers[self.position + replaced :] if replaced else ()
+        elif len(numbers) < self.position:
             peers = [peer for peer in op._settings.values() if getattr(peer, "store", None) == self.store]
             numbers = tuple(type(self).convert(peer.__get__(op)) for peer in peers[: self.position])
-        setattr(op, self.store, (*numbers[: self.position], *map(type(self).convert, values), *later))
+        setattr(op, self.store, (*numbers, *map(type(self).convert, values), *later))
 
 
 class FloatArg(IntArg):

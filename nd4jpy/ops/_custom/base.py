@@ -12,17 +12,13 @@ from ..._ndarray import NDArray, always_queue, empty
 from .._core import registry
 from .._core.op import Op, OpType, identity_of
 from .._core.operands import Shape, V, as_operand, is_known, replaced, shapes_agree, stands_for_ndarray
-from .._core.routes import Copy, Route
+from .._core.routes import Copy, Route, bind
 from .._core.symbol import Graph, Symbol
 from . import builder as builders
 from .arguments import ArgumentLists, IntArgs, Setting
 from .descriptor import CustomOpDescriptor, name_hash, signed
 
 _ALIASES = {"linear": "identity"}
-
-
-def _is_result(value: Any) -> bool:
-    return value is None or (isinstance(value, (NDArray, np.ndarray)) and value.ndim > 0)
 
 
 class DynamicCustomOp(ArgumentLists):
@@ -73,15 +69,26 @@ class DynamicCustomOp(ArgumentLists):
     def __init__(self, *operands: Any, z: Any = None, **settings: Any) -> None:
         if not hasattr(self, "descriptor"):
             raise TypeError("choose a custom op by its class, or with DynamicCustomOp.builder(name)")
-        if self._takes_result and len(operands) > 2 and _is_result(operands[1]) and not isinstance(operands[0], Graph):
-            if z is not None and operands[1] is not None:
-                raise TypeError(f"{type(self).__name__} got z both by position and by name")
-            z, operands = z if operands[1] is None else operands[1], (operands[0], *operands[2:])
+        if len(operands) > 2 and type(operands[1]) is not int and self._takes_result:
+            operands, z = self._split_result(operands, z)
         operands = self._configure(operands, settings)
         if z is not None:
             self._outputs = tuple(map(self._as_output, z if isinstance(z, (list, tuple)) else [z]))
             operands = replaced(operands, z, self._outputs[0]) if self._outputs else operands
-        self._bind(*operands if operands and type(operands[0]) is NDArray else self._without_graph(operands))
+        if not operands or type(operands[0]) is not NDArray:
+            self._bind(*self._without_graph(operands))
+        elif not bind(self, operands):
+            self._bind(*operands)
+
+    def _split_result(self, operands: tuple[Any, ...], z: Any) -> tuple[tuple[Any, ...], Any]:
+        """The other operands and z, if the second operand is an array to write into or None in its place."""
+        x, result, *rest = operands
+        is_array = isinstance(result, (NDArray, np.ndarray)) and result.ndim > 0
+        if isinstance(x, Graph) or not (is_array or result is None):
+            return operands, z
+        if is_array and z is not None:
+            raise TypeError(f"{type(self).__name__} got z both by position and by name")
+        return (x, *rest), result if is_array else z
 
     def _configure(self, operands: tuple[Any, ...], settings: dict[str, Any]) -> tuple[Any, ...]:
         """Store the settings, and return the operands that are inputs."""
