@@ -31,8 +31,8 @@ class ISchedule(abc.ABC):
 
     def _require_numbers(self, *names: str, least: float = -math.inf, whole: bool = False) -> None:
         for name in names:
-            value = getattr(self, name)
-            if not isinstance(value, numbers.Integral if whole else numbers.Real):
+            value: Any = getattr(self, name)
+            if not issubclass(type(value), numbers.Integral if whole else numbers.Real):
                 kind = "an integer" if whole else "a number"
                 raise TypeError(f"{name} of {type(self).__name__} must be {kind}, not {value!r}")
             self._require(math.isfinite(value), f"a finite {name}")

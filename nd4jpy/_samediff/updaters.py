@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .learning_rates import ISchedule
-from .weights import Path, change, pairs_of, spelled
+from .weights import Path, change, homeless, pairs_of, spelled
 
 Scheduled: TypeAlias = "float | ISchedule"
 
@@ -29,10 +29,11 @@ def _name_of(path: Path) -> Any:
     return path[0] if len(path) == 1 and not isinstance(path[0], tuple) else path
 
 
-def _descend(step: Any, kept: float, weight: Any) -> None:
+def _descend(step: Any, kept: float, weight: Any) -> Any:
     if kept != 1:
         weight *= kept
     weight -= step
+    return weight
 
 
 def _blend(average: Any, value: Any, decay: float) -> None:
@@ -86,7 +87,9 @@ class Updater:
             self._steps[name] = self._steps.get(name, 0) + 1
             steps.append((path, self._step(name, weight, gradient, *rates)))
         for path, step in steps:
-            change(weights, path, functools.partial(_descend, step, 1 - rates[0] * self.weight_decay))
+            descend = functools.partial(_descend, step, 1 - rates[0] * self.weight_decay)
+            if change(weights, path, descend) is not weights:  # a traced scalar shows itself only now
+                raise homeless(path)
         self.iteration += 1
 
     def _now(self, name: str, below: float = math.inf) -> float:

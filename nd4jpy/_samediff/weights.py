@@ -29,6 +29,14 @@ def spelled(path: Path) -> str:
     return " / ".join(map(repr, path)) or "the top"
 
 
+def homeless(path: Path) -> TypeError:
+    """The error for a scalar whose new value has nowhere to go."""
+    return TypeError(
+        f"the weight at {spelled(path)} is a scalar in no container that can be changed; "
+        "keep it in a dict, a list or a dataclass that is not frozen, or make it a 0-d array"
+    )
+
+
 def _is_record(value: Any) -> bool:
     return dataclasses.is_dataclass(value) and not isinstance(value, (type, Mapping, tuple, list))
 
@@ -81,10 +89,7 @@ def pairs_of(weights: Any, gradients: Any, path: Path = (), has_home: bool = Fal
 def _pair(weight: Any, gradient: Any, path: Path, has_home: bool) -> Pair:
     if _is_scalar(weight):
         if not has_home:
-            raise TypeError(
-                f"the weight at {spelled(path)} is a scalar in no container that can be changed; "
-                "keep it in a dict, a list or a dataclass that is not frozen, or make it a 0-d array"
-            )
+            raise homeless(path)
         weight, gradient = _as_array(weight), np.array(gradient)
     elif not hasattr(gradient, "dtype"):
         gradient = np.asarray(gradient)
@@ -99,8 +104,8 @@ def _pair(weight: Any, gradient: Any, path: Path, has_home: bool) -> Pair:
     return Pair(path, weight, gradient)
 
 
-def change(tree: Any, path: Path, move: Callable[[Any], None]) -> Any:
-    """Apply `move`, which works in place, to the weight at `path`, and give `tree` or what must replace it."""
+def change(tree: Any, path: Path, move: Callable[[Any], Any]) -> Any:
+    """Apply `move`, which works in place if it can, to the weight at `path`, and give `tree` or what must replace it."""
     if not path:
         return _moved(tree, move)
     old = getattr(tree, path[0]) if _is_record(tree) else tree[path[0]]
@@ -108,12 +113,10 @@ def change(tree: Any, path: Path, move: Callable[[Any], None]) -> Any:
     return tree if new is old else _with_member(tree, path[0], new)
 
 
-def _moved(weight: Any, move: Callable[[Any], None]) -> Any:
+def _moved(weight: Any, move: Callable[[Any], Any]) -> Any:
     if not _is_scalar(weight):
-        move(weight)
-        return weight
-    value = _as_array(weight)
-    move(value)
+        return move(weight)
+    value = move(_as_array(weight))
     if isinstance(weight, NDArray):
         return array(value)
     return value[()] if isinstance(weight, np.generic) else value.item()

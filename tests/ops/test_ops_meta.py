@@ -247,7 +247,7 @@ def assert_slopes(meta, function, operands):
     """Compare the gradient of each operand, along one direction, with a central difference."""
     direction, weights = np.cos(X * 7), np.cos(np.arange(meta.z.size)).reshape(meta.z.shape)
     for place, gradient in enumerate(meta.diff([weights])):
-        moved = [[value + step * direction * (i == place) for i, value in enumerate(operands)] for step in (1e-6, -1e-6)]
+        moved = [[value + h * direction * (i == place) for i, value in enumerate(operands)] for h in (1e-6, -1e-6)]
         slope = np.sum(weights * (function(*moved[0]) - function(*moved[1]))) / 2e-6
         assert np.sum(np.asarray(gradient) * direction) == pytest.approx(slope, rel=1e-5, abs=1e-6)
 

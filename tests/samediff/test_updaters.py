@@ -100,7 +100,8 @@ every_updater = pytest.mark.parametrize("cls", RULES, ids=lambda cls: cls.__name
 def test_the_steps_follow_the_formula(cls, scheduled, wrap, engine):
     rule, rate, settings = RULES[cls]
     if scheduled:
-        updater, rates = cls(learning_rate=nd.ExponentialSchedule(ITERATION, 0.4, 0.5), **settings), [0.4, 0.2, 0.1, 0.05]
+        updater = cls(learning_rate=nd.ExponentialSchedule(ITERATION, 0.4, 0.5), **settings)
+        rates = [0.4, 0.2, 0.1, 0.05]
     else:
         updater, rates, settings = cls(), [rate] * 4, {}
     expected = -np.cumsum([list(rule(column, rates, **settings)) for column in GRADIENTS.T], axis=1).T
@@ -210,6 +211,35 @@ def test_weights_in_different_places_have_their_own_moments():
     weights = {"a": {"w": 0.0}, ("a", "w"): 0.0, "w": 0.0}
     nd.Sgd(1.0, 0.5).update(weights, {"a": {"w": 1.0}, ("a", "w"): 2.0, "w": 3.0})
     assert weights == {"a": {"w": -1}, ("a", "w"): -2, "w": -3}
+
+
+@every_updater
+def test_weights_and_gradients_may_be_different_kinds_of_array(cls):
+    array = np.ones(3)
+    weights = [np.ones(3), array, nd.ones(3), 1.0]
+    cls().update(weights, [np.full(3, 2.0), nd.array([2.0] * 3), [2.0] * 3, nd.ones(2).sum()])
+    assert weights[1] is array and weights[0][0] < 1
+    assert_allclose(np.hstack(weights), weights[0][0])
+
+
+def test_a_traced_scalar_is_replaced_too():
+    def after_a_step(w, container):
+        weights = container([w])
+        nd.Sgd(0.125).update(weights, [2 * w])
+        return weights[0]
+
+    assert nd.grad(after_a_step)(1.0, list) == 0.75
+    with pytest.raises(TypeError, match="scalar in no container"):
+        nd.grad(after_a_step)(1.0, tuple)
+
+
+def test_fit_advances_a_schedule_by_epoch():
+    sd = nd.SameDiff()
+    w = sd.var("w", np.zeros(1))
+    loss = (w * sd.placeholder("x", (None, 1))).sum()
+    updater = nd.Sgd(nd.ExponentialSchedule(EPOCH, 1, 0.5))
+    sd.fit({"x": np.ones((2, 1))}, updater, loss=loss, epochs=3, batch_size=1)
+    assert (np.asarray(w.value).item(), updater.iteration, updater.epoch) == (-3.5, 6, 3)
 
 
 @pytest.mark.parametrize(

@@ -315,7 +315,7 @@ class PerElementOp(LegacyOp):
     def _processed(self) -> NDArray:
         """The mask of the elements of z that `n` takes in."""
         shape: Any = self.calculate_output_shape()[0]
-        return adopt(np.arange(self._length() or 0).reshape(shape) < self._n)
+        return adopt(np.arange(self._length() or 0).reshape(shape) < self._count_processed())
 
     def _diff_within_n(self, rule: Rule, grads: list[V]) -> list[V]:
         if not self._is_partial:
