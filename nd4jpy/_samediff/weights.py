@@ -105,7 +105,7 @@ def _pair(weight: Any, gradient: Any, path: Path, has_home: bool) -> Pair:
 
 
 def change(tree: Any, path: Path, move: Callable[[Any], Any]) -> Any:
-    """Apply `move`, which works in place if it can, to the weight at `path`, and give `tree` or what must replace it."""
+    """Apply `move`, in place if it can, to the weight at `path`, and give `tree` or what must replace it."""
     if not path:
         return _moved(tree, move)
     old = getattr(tree, path[0]) if _is_record(tree) else tree[path[0]]

@@ -130,6 +130,15 @@ def test_a_changed_setting_reaches_a_meta_op_and_a_gradient():
     assert_close(softmax.diff([X])[0], ops.SoftMax(X, dimensions=[0]).diff([X])[0])
 
 
+def test_the_other_settings_stay_as_they_are():
+    images = np.arange(25.0).reshape(1, 1, 5, 5)
+    pool = ops.DynamicCustomOp.by_name("maxpool2d")(images, kernel=(2, 2), strides=(2, 2), dilations=(1, 2))
+    pool.set_value_for("strides", (3, 2))
+    assert_close(pool.exec(), images[..., 1::3, 2::2])
+    pool.set_value_for("strides", None)
+    assert_close(pool.exec(), images[..., 1:, 2:])
+
+
 def test_an_empty_op_takes_settings():
     power, permute = ops.Pow(), ops.Permute()
     power.set_value_for("pow", 2)

@@ -102,13 +102,13 @@ class IntArg(Setting):
         return numbers[self.position] if self.position < len(numbers) else self.default
 
     def write(self, op: Any, value: Any) -> None:
-        self._put(op, [value], 1)
+        self._put(op, [value])
 
-    def _put(self, op: Any, values: Sequence[Any], replaced: int | None = None) -> None:
-        """Write over so many numbers from this position, or over all. Earlier ones that were left out are filled in."""
+    def _put(self, op: Any, values: Sequence[Any], are_last: bool = False) -> None:
+        """Write `values` from this position on, filling in earlier settings that were left out."""
         numbers, later = getattr(op, self.store), ()
         if len(numbers) > self.position:
-            numbers, later = numbers[: self.position], numbers[self.position + replaced :] if replaced else ()
+            numbers, later = numbers[: self.position], () if are_last else numbers[self.position + len(values) :]
         elif len(numbers) < self.position:
             peers = [peer for peer in op._settings.values() if getattr(peer, "store", None) == self.store]
             numbers = tuple(type(self).convert(peer.__get__(op)) for peer in peers[: self.position])
@@ -129,10 +129,10 @@ class IntArgs(IntArg):
         return op._i_args[self.position :]
 
     def write(self, op: Any, value: Any) -> None:
-        self._put(op, spread([value]))
+        self._put(op, spread([value]), True)
 
     def reset(self, op: Any) -> None:
-        self._put(op, ())
+        self.write(op, ())
 
 
 def _without(values: Sequence[Any], unwanted: Any, what: str, same: Callable[[Any, Any], Any]) -> tuple[Any, ...]:

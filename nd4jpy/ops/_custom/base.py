@@ -178,10 +178,12 @@ class DynamicCustomOp(ArgumentLists):
 
     def _with_settings(self, changes: dict[str, Any]) -> Op:
         changed = self._rebound(self.args, ())  # not made afresh, since some arguments may have no name
-        changed._configure((), dict(changes))
         for name, value in changes.items():
             if value is None:
                 self._settings[name].reset(changed)
+        # A class's `_configure` may take a setting that it is not given for one at its default.
+        given = {name: value for name, each in self._settings.items() if (value := each.read(self)) is not each.default}
+        changed._configure((), {**given, **changes})
         changed._bind(*self.args)
         return changed
 

@@ -90,8 +90,9 @@ class Transpose(_Rearranging, name="transpose", onnx="Transpose", tf="Transpose"
 
 
 class Permute(Transpose, name="permute", onnx="Transpose", tf="Transpose"):
-    """Output axis i is axis dims[i] of x: ``Permute(x, dims)``, or ``Permute(x, result, *dims)``.
+    """Output axis i is axis dims[i] of x: ``Permute(x, dims)``.
 
+    ``Permute(x, result, *dims)`` writes into `result`.
     The axes come from the integer arguments, or else from a second input; with neither, all axes are reversed.
     Negative axes count from the end. The gradient is the incoming one under the inverse permutation.
     """
