@@ -1,9 +1,10 @@
 """Fuzzes the readers of ND4J files and saved graphs with atheris (`pip install atheris`).
 
-    python tools/fuzz_readers.py binary|text|graph|manifest|op [libFuzzer options, such as -max_total_time=300]
+    python tools/fuzz_readers.py TARGET [libFuzzer options, such as -max_total_time=300]
 
-The targets and their seeds are in tests/fuzz/fuzz_targets.py. The corpus and any failing input go to build/fuzz; once
-the fault is fixed, add it to tests/fuzz/test_findings.py.
+The targets, which are in tests/fuzz with their seeds, are binary, text, data_set and multi_data_set for arrays; flat
+and flat_node for ND4J's graphs; and graph, manifest and op for ours. The corpus and any failing input go to build/fuzz;
+once the fault is fixed, add it to tests/fuzz/test_findings.py.
 """
 
 import importlib
@@ -18,7 +19,7 @@ LIMITS = ["-timeout=10", "-rss_limit_mb=1500", "-max_len=8192"]
 
 def main() -> None:
     """Run one target until it fails or its time is up."""
-    sys.path[:0] = [str(ROOT), str(ROOT / "tests" / "fuzz")]
+    sys.path[:0] = [str(ROOT), str(ROOT / "tests"), str(ROOT / "tests" / "fuzz")]
     # The other layers hold no parsing, and instrumenting them only slows the search.
     traced = ["nd4jpy._autodiff", "nd4jpy._formats", "nd4jpy._samediff", "nd4jpy.ops", "zipfile"]
     importlib.import_module("nd4jpy")

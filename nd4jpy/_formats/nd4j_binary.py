@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import math
 import os
 import stat
 import struct
@@ -11,10 +10,9 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from nd4jpy._formats.nd4j_layout import EMPTY, ShapeInfo, as_values
 from nd4jpy._formats.nd4j_streams import (
-    MAX_RANK,
     File,
-    check_shape,
     is_path,
     reading,
     refuse_other_format,
@@ -44,11 +42,11 @@ _ELEMENT_TYPES = {
     "UINT16": _ElementType("u2", 1 << 16 | _UNSIGNED),
     "UBYTE": _ElementType("u1", 1 << 15 | _UNSIGNED),
     "BOOL": _ElementType("b1", 1 << 19),
-    "BFLOAT16": _ElementType("u2", 1 << 11),  # the top half of a float32
+    "BFLOAT16": _ElementType("u2", 1 << 11),
 }
 _TYPE_NAMES = {element.dtype: name for name, element in _ELEMENT_TYPES.items() if name != "BFLOAT16"}
 _TYPE_FLAGS = (1 << 24) - (1 << 11)
-_SPARSE, _COMPRESSED, _EMPTY = 2, 4, 8
+_SPARSE, _COMPRESSED = 2, 4
 
 _NEWEST_MODE = "MIXED_DATA_TYPES"
 _COUNT_FORMATS = {"HEAP": ">i", "DIRECT": ">i", "JAVACPP": ">i", "LONG_SHAPE": ">q", _NEWEST_MODE: ">q"}
@@ -74,7 +72,7 @@ def write(array: Any, file: File) -> None:
     type_name = _TYPE_NAMES[values.dtype.str[1:]]
     axes, strides = _storage_order(values)
     is_c, is_f = axes == sorted(axes), axes == sorted(axes, reverse=True)
-    flags = _ELEMENT_TYPES[type_name].flag | (0 if values.size else _EMPTY)
+    flags = _ELEMENT_TYPES[type_name].flag | (0 if values.size else EMPTY)
     info = [values.ndim, *values.shape, *strides, flags, int(is_c or is_f), ord("f" if is_f and not is_c else "c")]
     chunks = np.nditer(
         values.transpose(axes),
@@ -126,36 +124,24 @@ def read_array(stream: IO[bytes], alone: bool) -> NDArray:
     """The array at the stream's position. If it is to be `alone`, nothing may follow it."""
     if isinstance(stream, io.TextIOBase):
         raise TypeError("the file is open in text mode; open it with 'rb', or use read_txt")
-    mode, shape, strides, extra = _read_shape_info(stream)
+    mode, info = _read_shape_info(stream)
     _, count, type_name = _read_header(stream, "data")
     if type_name not in _ELEMENT_TYPES:
         raise ValueError(f"the element type {type_name!r} is not supported; known: {', '.join(_ELEMENT_TYPES)}")
-    _check_extra_word(extra, mode, type_name, count)
-    if extra & _EMPTY and not shape:
-        shape, strides = [0], [1]  # ND4J's shapeless empty array
-    if math.prod(shape) != count:
-        raise ValueError(f"the shape {shape} has {math.prod(shape)} elements, but the data buffer claims {count}")
-    axes = _axes_in_storage_order(shape, strides) if count else list(range(len(shape)))
-
+    _check_extra_word(info.extra, mode, type_name, count)
+    info.check_count(count)
     flat = _read_elements(stream, count, type_name)
     if alone and stream.read(1):
         raise ValueError("more data follows the array; to read several arrays, open the file and call read for each")
-    return adopt(flat.reshape([shape[axis] for axis in axes]).transpose([axes.index(i) for i in range(len(axes))]))
+    return adopt(info.arrange(flat))
 
 
-def _read_shape_info(stream: IO[bytes]) -> tuple[str, list[int], list[int], int]:
+def _read_shape_info(stream: IO[bytes]) -> tuple[str, ShapeInfo]:
     mode, count, type_name = _read_header(stream, "shape info")
     if type_name not in ("INT", "LONG"):
         raise ValueError(f"the shape info has type {type_name!r}; expected INT or LONG")
-    if not 4 <= count <= 2 * MAX_RANK + 4:
-        raise ValueError(f"the shape info claims {count} entries; ranks 0 to {MAX_RANK} need 4 to {2 * MAX_RANK + 4}")
-    rank, *sizes_and_strides, extra, _, order = _read_elements(stream, count, type_name, "shape info").tolist()
-    if count != 2 * rank + 4:
-        raise ValueError(f"the shape info has {count} entries, which does not fit its rank of {rank}")
-    if order not in (ord("c"), ord("f")):
-        raise ValueError(f"the order code is {order}; expected 99 (c) or 102 (f)")
-    check_shape(sizes_and_strides[:rank])
-    return mode, sizes_and_strides[:rank], sizes_and_strides[rank:], extra
+    ShapeInfo.check_length(count)
+    return mode, ShapeInfo.of(_read_elements(stream, count, type_name, "shape info").tolist())
 
 
 def _read_header(stream: IO[bytes], part: str) -> tuple[str, int, str]:
@@ -210,37 +196,18 @@ def _read_elements(stream: IO[bytes], count: int, type_name: str, part: str = "d
     flat = np.frombuffer(read_bytes(stream, size, part), dtype)
     if dtype != dtype.newbyteorder(">"):
         flat.byteswap(inplace=True)
-    if type_name == "BFLOAT16":
-        return (flat.astype(np.uint32) << 16).view(np.float32)
-    if type_name == "BOOL" and flat.view(np.uint8).max(initial=0) > 1:
-        raise ValueError("the BOOL data holds a byte other than 0 or 1")
-    return flat
+    return as_values(flat, is_bfloat16=type_name == "BFLOAT16")
 
 
 def _check_extra_word(extra: int, mode: str, type_name: str, count: int) -> None:
     """The word after the strides was first an offset, and later became flags."""
     if not extra:
         return
-    if _COUNT_FORMATS[mode] == ">i" or not extra & (_TYPE_FLAGS | _SPARSE | _COMPRESSED | _EMPTY):
+    if _COUNT_FORMATS[mode] == ">i" or not extra & (_TYPE_FLAGS | _SPARSE | _COMPRESSED | EMPTY):
         raise ValueError(f"the shape info has the offset {extra}, but a saved array's data starts at 0")
     if extra & (_SPARSE | _COMPRESSED):
         raise ValueError(f"{'sparse' if extra & _SPARSE else 'compressed'} arrays are not supported")
     if extra & _TYPE_FLAGS not in (0, _ELEMENT_TYPES[type_name].flag):
         raise ValueError(f"the dtype flag {extra & _TYPE_FLAGS} in the shape info disagrees with the {type_name} data")
-    if extra & _EMPTY and count:
+    if extra & EMPTY and count:
         raise ValueError(f"the shape info marks the array as empty, but the data buffer claims {count} elements")
-
-
-def _axes_in_storage_order(shape: list[int], strides: list[int]) -> list[int]:
-    """The axes from slowest to fastest, once the strides are known to visit each element once."""
-    if any(stride < 0 for size, stride in zip(shape, strides, strict=True) if size > 1) or sum(
-        (size - 1) * stride for size, stride in zip(shape, strides, strict=True)
-    ) >= math.prod(shape):
-        raise ValueError(f"the strides {strides} of shape {shape} leave the {math.prod(shape)} elements of the data")
-    axes = sorted(range(len(shape)), key=lambda axis: -strides[axis])
-    step = 1
-    for axis in reversed(axes):
-        if shape[axis] > 1 and strides[axis] != step:
-            raise ValueError(f"the strides {strides} of shape {shape} overlap")
-        step *= shape[axis]
-    return axes

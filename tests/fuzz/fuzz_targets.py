@@ -3,9 +3,11 @@
 tools/fuzz_readers.py searches for exceptions. Each check tells whether the bytes were accepted.
 """
 
+import importlib.util
 import inspect
 import io
 import json
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -25,6 +27,7 @@ ARRAYS = [
     np.float32(2), np.zeros((3, 0)), np.eye(2, dtype=bool), np.array([np.nan, -np.inf, -0.0, 1e-5]),
     np.arange(12, dtype=np.int16).reshape(2, 1, 3, 2).T, np.ones((1, 1), np.uint64),
 ]  # fmt: skip
+OLD_TEXT = b'{\n"filefrom:" "dl4j",\n"ordering:" "c",\n"shape":\t[1, 2],\n"data":\n[1,234.50 ,  -2.00]\n}\n'
 
 
 def written(write, value):
@@ -50,6 +53,14 @@ def check_binary(data):
 
 def check_text(data):
     return survives(nd.read_txt, nd.write_txt, data)
+
+
+def data_set_target(cls, *seeds):
+    def check(data):
+        with warnings.catch_warnings(action="ignore"):  # of Java metadata
+            return survives(cls.load, cls.save, data)
+
+    return check, lambda: [written(cls.save, cls(*seed)) for seed in seeds]
 
 
 def show_and_save(sd, file):
@@ -123,8 +134,12 @@ def check_op(data):
 
 TARGETS = {
     "binary": (check_binary, lambda: [written(nd.write, array) for array in ARRAYS]),
-    "text": (check_text, lambda: [written(nd.write_txt, array) for array in ARRAYS]),
+    "text": (check_text, lambda: [OLD_TEXT, *(written(nd.write_txt, array) for array in ARRAYS)]),
+    "data_set": data_set_target(nd.DataSet, ARRAYS[:4], [ARRAYS[3]] * 2),
+    "multi_data_set": data_set_target(nd.MultiDataSet, [ARRAYS[:2], ARRAYS[2], [None, ARRAYS[3]]]),
     "graph": (check_graph, lambda: [GRAPH, zipped(graph_of())]),
     "manifest": (check_manifest, lambda: [MEMBERS["graph.json"], graph_of()]),
     "op": (check_op, lambda: [number.to_bytes(2) + bytes(8) for number in range(0, len(OPS), 3)]),
 }
+if importlib.util.find_spec("flatbuffers"):
+    TARGETS |= importlib.import_module("flat_targets").TARGETS
