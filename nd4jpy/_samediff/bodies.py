@@ -10,10 +10,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from .._autodiff.numpy_calls.table import values
 from .._autodiff.tracer import Tracer, apply
 from .._fuse.containers import leaves
+from .._ndarray import asarray
 from ..ops._core.op import Op
-from ..ops._core.operands import V
+from ..ops._core.operands import V, dtype_of, shape_of
+from ..ops._custom import keys
+from ..ops._custom.indexing import Gather, GetItem
 from .schedule import Schedule
 from .variable import SDVariable, SymbolicShape
 
@@ -68,7 +72,7 @@ class Body:
     def run(self, arguments: Sequence[V]) -> list[V]:
         """Queue the body's ops. Those on traced values are noted on their tapes."""
         feeds = dict(zip(self.parameters, arguments, strict=True))
-        return self._schedule.run(feeds, apply if any(isinstance(each, Tracer) for each in arguments) else None)
+        return self._schedule.run(feeds, _traced if any(isinstance(each, Tracer) for each in arguments) else None)
 
     def record(self) -> None:
         """See `Schedule.record`."""
@@ -76,6 +80,17 @@ class Body:
 
     def __repr__(self) -> str:
         return f"<{len(self.graph.ops)} ops>"
+
+
+def _traced(op: Op, inputs: list[V]) -> Sequence[V]:
+    """`apply`, with a computed ``x[i]`` as a plain one, whose gradient costs the size of the part and not of all x."""
+    x, *positions = inputs
+    is_picking = type(op) in (GetItem, Gather) and isinstance(x, Tracer) and positions
+    if is_picking and all(shape_of(each) == () and dtype_of(each).kind in "iu" for each in positions):  # type: ignore[union-attr]
+        index = op.index(x.shape, tuple(asarray(values(each)) for each in positions))  # type: ignore[attr-defined]
+        key, _ = keys.encode(tuple(int(item) if keys.is_array(item) else item for item in index))
+        return apply(GetItem(key=key), [x])
+    return apply(op, inputs)
 
 
 def bodies_of(op: Op) -> list[Body]:

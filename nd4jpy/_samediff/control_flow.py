@@ -112,7 +112,7 @@ class While(_ControlOp, name="while"):
             raise ValueError(f"a loop with {self.num_outputs} outputs cannot carry {states!r} and scan {scanned!r}")
         _check_body(body, "the loop's body", self.num_outputs, states + scanned)
         if row_shapes and len(row_shapes) != self.num_outputs - states:
-            raise ValueError(f"a loop that stacks {self.num_outputs - states} value(s) has {len(row_shapes)} row shapes")
+            raise ValueError(f"a loop stacks {self.num_outputs - states} value(s), but has {len(row_shapes)} shapes")
         if condition is None and scanned:
             return len(body.parameters)
         _check_body(condition, "the loop's condition", 1, states)

@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from onnx_helpers import assert_same, helper, in_onnxruntime, normal, onnx, parse
+from onnx_helpers import assert_exports, assert_same, helper, in_onnxruntime, normal, onnx, parse
 
 import nd4jpy as nd
 from nd4jpy._formats.onnx import summarize
@@ -49,6 +49,8 @@ def assert_agrees(model, *all_feeds):
     for graph in (sd, pickle.loads(pickle.dumps(sd))):
         for feeds in all_feeds:
             assert_same(list(graph.output(feeds).values()), in_onnxruntime(model, feeds))
+    if all(sd[name].shape is not None for name in sd.outputs):
+        assert_exports(sd, all_feeds[-1])
     return sd
 
 
@@ -78,7 +80,8 @@ def test_a_branch_that_does_not_suit_the_shapes_fails_only_if_it_is_taken():
 @pytest.mark.parametrize(("limit", "go"), [("n", "go"), ("n", '""'), ('""', "go"), ('""', '""')])
 def test_a_loop_ends_by_its_count_or_its_condition(limit, go):
     model = parse(GROWING.replace("LIMIT", limit).replace("GO", go))
-    assert_agrees(model, *({"n": np.int64(n), "go": go, "x": X} for n, go in [(0, True), (2, True), (9, True), (9, False)]))
+    starts = [(0, True), (2, True), (9, False), (9, True)]
+    assert_agrees(model, *({"n": np.int64(n), "go": going, "x": X} for n, going in starts))
 
 
 @pytest.mark.parametrize(
@@ -89,7 +92,8 @@ def test_a_loop_ends_by_its_count_or_its_condition(limit, go):
     ],
 )
 def test_a_scan_takes_any_axes_and_directions(layout):
-    text = f"g (float[3] s0, float[?, ?] x, float[?, ?] z) => (s1, p1, q1) {{ s1, p1, q1 = Scan(s0, x, z) <num_scan_inputs = 2, {layout}, {SCAN_BODY}> }}"  # noqa: E501
+    text = f"""g (float[3] s0, float[?, ?] x, float[?, ?] z) => (s1, p1, q1) {{
+        s1, p1, q1 = Scan(s0, x, z) <num_scan_inputs = 2, {layout}, {SCAN_BODY}> }}"""
     x = normal(3, 4) if "axes" in layout else normal(4, 3)
     assert_agrees(parse(text, one=ONE), {"s0": X[0], "x": x, "z": x * x})
 
@@ -97,7 +101,8 @@ def test_a_scan_takes_any_axes_and_directions(layout):
 def test_a_scan_of_opset_8_has_a_batch_with_lengths():
     text = f"""g (int64[2] n, float[2, 3] s0, float[2, 4, 3] x, float[2, 4, 3] z) => (s1, p1, q1) {{
         s1, p1, q1 = Scan(n, s0, x, z) <num_scan_inputs = 2, directions = [1, 0], {SCAN_BODY}> }}"""
-    assert_agrees(parse(text, 8, one=ONE), {"n": np.int64([2, 4]), "s0": X, "x": normal(2, 4, 3), "z": -normal(2, 4, 3)})
+    x = normal(2, 4, 3)
+    assert_agrees(parse(text, 8, one=ONE), {"n": np.int64([2, 4]), "s0": X, "x": x, "z": -x})
 
 
 def test_nested_control_flow_has_gradients():
@@ -129,6 +134,33 @@ def test_an_endless_loop_is_not_run_for_a_shape():
     assert [op.op_name for op in from_onnx(parse(text, start=np.int64([6]))).ops][-2:] == ["while", "onnx.deferred"]
 
 
+@pytest.mark.parametrize("turns", [0, 5])
+def test_a_graphs_own_statements_are_exported(turns):
+    sd = nd.SameDiff()
+    x, n, w = sd.placeholder("x", ("rows", 3), np.float32), sd.placeholder("n", (), np.int64), sd.var("w", X[0])
+
+    def body(i, v):
+        return i + 1, sd.if_statement(i % 2, lambda: np.concatenate([v, x]), lambda: np.tanh(v * w + X[1]))
+
+    sd.outputs = sd.while_statement(lambda i, v: i < n, body, 0, x)
+    assert_exports(sd, {"x": X, "n": np.int64(turns)})
+
+
+def test_what_onnx_cannot_say_is_refused_by_name():
+    sd = nd.SameDiff()
+    x = sd.placeholder("x", (3,))
+    sd.if_statement(x[0], lambda: x, lambda: x > 0)
+    sd.while_statement(lambda v: v[0] < 3, lambda v: v + x, np.zeros(3, int))
+    sd.if_statement(x[0], lambda: np.nextafter(x, 1), lambda: x)
+    with pytest.raises(NotImplementedError) as caught:
+        sd.to_onnx()
+    assert list(caught.value.operators) == [
+        "If that holds nextafter",
+        "If whose branches give different dtypes",
+        "While whose state changes its dtype",
+    ]
+
+
 def test_inspect_looks_inside_subgraphs():
     summary = summarize(parse(NESTED.replace("q = Sin(h)", "[deep] q = DFT(h)"), w=X[0]))
     assert summary.unsupported == {"DFT": "deep"} and summary.operators["Add"] == 1
@@ -143,7 +175,7 @@ def test_inspect_looks_inside_subgraphs():
         (BRANCHES.replace("Identity(later)", "Identity(y)"), "cycle"),
         (BRANCHES.replace("If(c)", "If(x)"), "must be one bool"),
         (NESTED.replace("int64 i, bool c, ", "int64 i, bool c, extra, "), "takes 4 input"),
-        (GROWING.replace("LIMIT, GO", "n, go").replace("u = Concat<axis = 0>(v, scaled)", "u = Shape(v)"), "into int64"),
+        (GROWING.replace("LIMIT, GO", "n, go").replace("Concat<axis = 0>(v, scaled)", "Shape(v)"), "into int64"),
         (NESTED.replace("num_scan_inputs = 1", "num_scan_inputs = 2"), "cannot scan 2 of 1"),
     ],
 )

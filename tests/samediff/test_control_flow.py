@@ -67,6 +67,22 @@ def test_fit_trains_a_weight_that_a_body_makes():
     assert sd["w"].value == pytest.approx(2, abs=0.01)
 
 
+def test_dropout_in_a_body_drops_only_in_fit():
+    sd, feeds = nd.SameDiff(), {"x": np.ones((4, 50))}
+    x, w = sd.placeholder("x", (None, 50)), sd.var("w", 1.0)
+    loss = ((sd.if_statement(x.sum() > 0, lambda: sd.dropout(x * w, 0.5), lambda: x) - x) ** 2).mean()
+    assert (loss.eval(feeds), sd.fit(feeds, nd.Sgd(1e-9), loss=loss).loss) == (0, [1])
+
+
+@pytest.mark.parametrize("pick", [lambda x, i: x[-1 - i, i:], lambda x, i: nd.gather(x, i, 1)], ids=["index", "gather"])
+def test_the_gradient_of_parts_picked_in_turns_adds_up(pick):
+    sd, data = nd.SameDiff(), np.sin(np.arange(40_000.0)).reshape(200, 200)
+    x = sd.placeholder("x", data.shape)
+    _, total = sd.while_statement(lambda i, t: i < 200, lambda i, t: (i + 1, t + (pick(x, i) ** 2).sum()), 0, 0.0)
+    gradient = sd.calculate_gradients({x: data}, [x], loss=total)["x"]
+    np.testing.assert_allclose(gradient, nd.grad(lambda x: sum((pick(x, i) ** 2).sum() for i in range(200)))(data))
+
+
 def test_bodies_are_traced_once_and_see_later_values_of_outer_constants():
     sd, calls = nd.SameDiff(), []
     step = sd.constant("step", 4)
@@ -95,9 +111,9 @@ def test_branches_may_differ_in_shape_and_dtype():
 
 @pytest.mark.parametrize(
     "body",
-    [lambda v: np.concatenate([v, v - np.mean(v) + 2]), lambda v: np.stack([v, v * 2]), lambda v: v * 1.5 + np.ones_like(v)],
+    [lambda v: np.concatenate([v, v + np.full_like(v, 2)]), lambda v: np.stack([v, v * 2]), lambda v: v + np.mean(v)],
     ids=["size", "rank", "dtype"],
-)  # fmt: skip
+)
 def test_the_state_may_change_its_layout(body):
     sd, expected = nd.SameDiff(), np.arange(3)
     result = sd.while_statement(lambda v: v.sum() < 100, body, expected)

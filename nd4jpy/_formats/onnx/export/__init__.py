@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import onnx
 
 from ...._base.atomic import atomic_write
-from .exporter import Exporter
+from .control_flow import NestingExporter as Exporter
 
 if TYPE_CHECKING:
     from ...._samediff.graph import File, Names, SameDiff
