@@ -9,8 +9,8 @@ Importers call `branch` and `loop` with functions that import a subgraph's nodes
 
 - A function reads outer variables by using them. The ops and unnamed constants that it adds move into the body when it
   returns, so nothing made inside may be kept for use outside or in another body. Import what it needs beforehand.
-- A loop's functions are called again, with looser layouts, if the body changes a shape or a dtype of the state. All that
-  the first call added is taken back. With `keeps_dtypes`, a dtype that changes is an error instead.
+- A loop's body is called again, with looser layouts, if it changes a shape or a dtype of the state. All
+  that the first call added is taken back. With `keeps_dtypes`, a dtype that changes is an error instead.
 - Scanning and stacking cost time in proportion to the turns, and so do their gradients. For an array that a loop
   writes at computed places, stack the places and the values, and scatter them afterwards.
 - If a loop takes no turn, sizes of a stacked value that the graph does not know come from `row_shapes`, or are 0.

@@ -55,7 +55,7 @@ def _if(site: Site, condition: SDVariable, *, then_branch: Any, else_branch: Any
 
 def _loop(site: Site, limit: Any = None, going: Any = None, *state: SDVariable, body: Any) -> Variables:
     if len(body.output) <= len(state):
-        raise ValueError(f"the body has {len(body.output)} output(s), for a condition and {len(state)} carried value(s)")
+        raise ValueError(f"the body has {len(body.output)} output(s) for a condition and a state of {len(state)}")
     limit = None if limit is None else _scalar(limit, np.int64, "the trip count")
     going = np.True_ if going is None else _scalar(going, bool, "the condition")
 

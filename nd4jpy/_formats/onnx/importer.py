@@ -296,7 +296,7 @@ class Importer:
     def _subgraph(
         self, outer: Mapping[str, Any], opsets: Opsets, graph: onnx.GraphProto, arguments: Sequence[SDVariable]
     ) -> list[SDVariable]:
-        """Import a branch or a loop's body. It may never run, so if it does not suit its operands' shapes, that waits."""
+        """Import a branch or a loop's body. It may never run, so an error of its operands' shapes waits for a run."""
         if len(graph.input) != len(arguments):
             raise ValueError(f"the subgraph {graph.name!r} takes {len(graph.input)} input(s), not {len(arguments)}")
         scope = {name: outer[name] for name in outer_names(graph)}

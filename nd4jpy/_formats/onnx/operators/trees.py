@@ -86,7 +86,9 @@ def _softmax(scores: np.ndarray, counted: Any = True) -> np.ndarray:
 
 
 def _probit(chance: float) -> float:
-    return statistics.NormalDist().inv_cdf(chance) if 0 < chance < 1 else {0.0: -np.inf, 1.0: np.inf}.get(chance, np.nan)
+    if 0 < chance < 1:
+        return statistics.NormalDist().inv_cdf(chance)
+    return {0.0: -np.inf, 1.0: np.inf}.get(chance, np.nan)
 
 
 _TRANSFORMS: list[Callable[[np.ndarray], np.ndarray]] = [
@@ -116,7 +118,7 @@ def tree_ensemble(
     targets, forest = _numbers(leaf_targetids, weights.size, width, "leaf_targetids"), _Forest(weights.size, **nodes)
     samples = values(x)
     if samples.ndim != 2 or samples.shape[1] <= forest.features.max(initial=0):
-        raise ValueError(f"the trees read the feature {forest.features.max(initial=0)}, but X has shape {samples.shape}")
+        raise ValueError(f"the trees read feature {forest.features.max(initial=0)}, but X has shape {samples.shape}")
 
     combine: Any = {_MIN: np.fmin, _MAX: np.fmax}.get(aggregate_function, np.add)
     scores = np.full((len(samples), width), 0.0 if combine is np.add else np.nan)
