@@ -266,6 +266,12 @@ case("lstmLayer", [CUBE[::-1], WX, WH, BIAS, H, C, PEEP.ravel()], CS[-1],
 case("lstm", [CUBE, H, C, WX, WH, PEEP.ravel(), np.eye(2), BIAS], HS, CS, i=[1, 0], t=[0.3, 0, 0])
 case("lstmCell", [CUBE[0], H, C, WX, WH, PEEP.ravel(), np.eye(2), BIAS], HS[0], CS[0], i=[1, 0], t=[0.3, 0, 0])
 JOINED = np.vstack([WX, WH])
+ADMIT, CANDIDATE, KEEP, SHOW = np.split(np.hstack([CUBE[0], H]) @ JOINED + BIAS, 4, 1)
+ADMIT, CANDIDATE, KEEP = sigmoid(ADMIT + PEEP[0] * C), np.tanh(CANDIDATE), sigmoid(KEEP + PEEP[1] * C + 1)
+CELL = (ADMIT * CANDIDATE + KEEP * C).clip(-0.3, 0.3)
+SHOW = sigmoid(SHOW + PEEP[2] * CELL)
+case("lstmBlockCell", [CUBE[0], C, H, JOINED, *PEEP, BIAS],
+     ADMIT, CELL, KEEP, SHOW, CANDIDATE, np.tanh(CELL), SHOW * np.tanh(CELL), i=[1], t=[1, 0.3])  # fmt: skip
 case("gruCell", [CUBE[0], H, JOINED[:, :4], JOINED[:, 4:6], BIAS[:4], BIAS[4:6]], *gru_step(CUBE[0], H, True))
 FIRST = gru_step(CUBE[0], H, False)[3]
 case("gru", [CUBE, H, WX[:, :6], WH[:, :6], BIAS[:6]], [FIRST, gru_step(CUBE[1], FIRST, False)[3]])

@@ -4,7 +4,7 @@
 
 The targets, which are in tests/fuzz with their seeds, are binary, text, data_set and multi_data_set for arrays; flat
 and flat_node for ND4J's graphs; and graph, manifest and op for ours. The corpus and any failing input go to build/fuzz;
-once the fault is fixed, add it to tests/fuzz/test_findings.py.
+once the fault is fixed, add it to the tests.
 """
 
 import importlib

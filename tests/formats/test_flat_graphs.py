@@ -153,7 +153,7 @@ def test_other_formats_are_named():
 
 
 def test_a_small_file_cannot_ask_for_much_memory():
-    shared = one_node("reshape", [X], i=range(10**4))[0]
+    shared = one_node("gather", [X], i=range(10**4))[0]
     shared.nodes *= 10**4
     large = Graph()
     large.node("fill", [large.stored("shape", [10**6, 10**6])], ["filled"], t=[1])
@@ -170,6 +170,11 @@ def test_a_small_file_cannot_ask_for_much_memory():
         assert tracemalloc.get_traced_memory()[1] < 10**7
     finally:
         tracemalloc.stop()
+
+
+def test_a_huge_axis_of_an_unknown_rank_is_refused():
+    with pytest.raises(ValueError, match="no array has the axis 2147483647"):
+        one_node("split_v", [0, [1, 3]], ["float64"] * 2, i=[2**31 - 1])[0].load()
 
 
 def test_without_the_extra_the_error_says_how_to_get_it():

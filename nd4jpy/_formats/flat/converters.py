@@ -8,7 +8,6 @@ its node becomes a `Deferred` op, which calls it then.
 from __future__ import annotations
 
 import inspect
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
@@ -21,12 +20,14 @@ from ..._samediff import SDVariable
 from ...ops import _functions as f
 from ...ops._core.op import Op
 from ...ops._core.operands import Shape, V, as_array, as_operand
+from ..nd4j_streams import MAX_RANK
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-MANY = math.inf
-# Bounds a list of sizes or axes that an input holds, which many nodes could share.
-_MAX_SETTING = 1 << 12
+# Bounds the arguments that list sizes or axes. Multiplying far more of them would take long.
+MANY = 1 << 12
+# A larger constant is not read at import, since any number of nodes could each keep a copy.
+_MAX_SETTING = 1 << 8
 _ALL_AXES = 2**31 - 1
 _NO_DEFAULT: Any = object()
 
@@ -205,6 +206,13 @@ def integers(x: V) -> list[int]:
 def listed(arguments: Arguments, x: V | None, start: int = 0) -> list[int]:
     """Integers that come from the input x if the node has it, and else from the iArgs."""
     return arguments.i[start:] if x is None else integers(x)
+
+
+def checked_axis(axis: int) -> int:
+    """An axis that an index is to be built for, which takes a place for each axis before it."""
+    if not -MAX_RANK <= axis < MAX_RANK:
+        raise ValueError(f"no array has the axis {axis}")
+    return axis
 
 
 def axes_or_all(axes: list[int]) -> tuple[int, ...] | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from ...ops import _functions as f
@@ -11,7 +12,7 @@ from ...ops._layers.placing import ScatterNdAdd, as_indices
 from .converters import MANY, Arguments, Refused, converts, integers, number
 
 
-@converts("gather", i=MANY, b=1)
+@converts("gather", i=math.inf, b=1)
 def gather(arguments: Arguments, x: V, indices: V = None, axis: V = None) -> V:
     """iArgs: the axis, and then the indices unless they are an input. One such index drops the axis."""
     along = arguments.i_arg(0, 0) if axis is None else integers(axis)[0]

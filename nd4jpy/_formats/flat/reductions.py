@@ -8,7 +8,7 @@ from ..._autodiff.numpy_calls.table import along
 from ...ops import _functions as f
 from ...ops._core.operands import V
 from ...ops._core.registry import by_name
-from .converters import MANY, Arguments, Refused, at_run_time, axes_or_all, converts, listed, result_of
+from .converters import MANY, Arguments, Refused, at_run_time, axes_or_all, checked_axis, converts, listed, result_of
 from .custom import as_built
 
 
@@ -35,7 +35,8 @@ def _scan(arguments: Arguments, axes: V) -> tuple[bool, bool, int | None]:
     found = axes_or_all(listed(arguments, axes, start=2))
     if found is not None and len(found) > 1:
         raise Refused("along several axes")
-    return arguments.flag(0, "exclusiveness"), arguments.flag(1, "direction"), None if found is None else found[0]
+    axis = None if found is None else checked_axis(found[0])
+    return arguments.flag(0, "exclusiveness"), arguments.flag(1, "direction"), axis
 
 
 @converts("cumsum", i=MANY)

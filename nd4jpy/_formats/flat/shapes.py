@@ -10,7 +10,18 @@ from ..._autodiff.numpy_calls.table import rank, sizes
 from ..._ndarray import adopt
 from ...ops import _functions as f
 from ...ops._core.operands import V
-from .converters import MANY, Arguments, Refused, at_run_time, check_outputs, converts, integers, listed, number
+from .converters import (
+    MANY,
+    Arguments,
+    Refused,
+    at_run_time,
+    check_outputs,
+    checked_axis,
+    converts,
+    integers,
+    listed,
+    number,
+)
 
 _ROW_ORDER, _COLUMN_ORDER = -ord("c"), -ord("f")
 
@@ -86,7 +97,7 @@ def split_by_sizes(arguments: Arguments, x: V, lengths: V, axis: V = None) -> li
     if min(parts) < 0:
         raise Refused("with a negative size")
     ends = list(itertools.accumulate(parts))
-    return f.split(x, ends, along)[:-1]
+    return f.split(x, ends, checked_axis(along))[:-1]
 
 
 @converts("tile", i=MANY)
