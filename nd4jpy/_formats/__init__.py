@@ -1,6 +1,7 @@
 """Files and models: ND4J's arrays and data sets here, its graphs, ONNX and TensorFlow in the subpackages.
 
-The ONNX and TensorFlow importers use `folding`, as far as an `allowance` in proportion to the file reaches.
+The ONNX and TensorFlow importers compute constants with `folding`, as far as an `allowance` in proportion to the file
+reaches. `cli`, `commands` and `detection` are the command line for all of these files.
 
 This is the last layer, so it may import any other. The subpackages need optional extras and load on first use.
 """

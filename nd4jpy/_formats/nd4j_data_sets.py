@@ -56,7 +56,7 @@ class DataSet:
                 parts["labels"] = parts["features"]
             if flags & _METADATA:
                 _pass_over_metadata(stream)
-            elif is_path(file) and stream.read(1):
+            elif (is_path(file) or not flags) and stream.read(1):  # the other formats open like an empty DataSet
                 hint = "" if flags else "; if this is a MultiDataSet or one array, use MultiDataSet.load or read"
                 raise ValueError(f"more data follows the DataSet{hint}")
         return cls(**parts)

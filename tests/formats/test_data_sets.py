@@ -102,6 +102,11 @@ def test_a_damaged_file_names_the_cause(tmp_path, cls, content, cause):
         cls.load(tmp_path / "a.bin")
 
 
+def test_another_format_in_an_open_file_is_not_taken_for_an_empty_data_set():
+    with pytest.raises(ValueError, match="MultiDataSet.load"):
+        nd.DataSet.load(io.BytesIO(saved(nd.MultiDataSet(X, Y))))
+
+
 def test_what_cannot_be_saved_leaves_the_old_file(tmp_path):
     (path := tmp_path / "a.bin").write_bytes(b"old")
     with pytest.raises(ValueError, match="only element is -1"):

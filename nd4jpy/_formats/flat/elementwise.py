@@ -8,7 +8,7 @@ from collections.abc import Callable
 from ..._autodiff.numpy_calls.table import dtype_of, rank
 from ...ops import _functions as f
 from ...ops._core.operands import V
-from ...ops._core.registry import by_name
+from ...ops._numbered.remainders import TruncateDiv
 from .converters import Arguments, converts, result_of
 
 
@@ -16,7 +16,7 @@ def _divide(x: V, y: V, of_floats: Callable[[V, V], V] = f.divide) -> V:
     """Integers divide as in C."""
     if "f" in (dtype_of(x).kind, dtype_of(y).kind):
         return of_floats(x, y)
-    return result_of(by_name("pairwise", "truncate_div")(x, y))
+    return result_of(TruncateDiv(x, y))
 
 
 def _floor_divide(x: V, y: V) -> V:
@@ -74,9 +74,9 @@ def stop_gradient(arguments: Arguments, x: V) -> V:
 @converts("cast", i=1)
 def cast(arguments: Arguments, x: V) -> V:
     """Every result is cast to its variable's dtype, which the iArg repeats."""
-    if arguments.dtypes != [None]:
-        return x
-    raise ValueError("its output has no dtype")
+    if None in arguments.dtypes:
+        raise ValueError("its output has no dtype")
+    return x
 
 
 @converts("ClipByValue clipbyvalue", t=2)

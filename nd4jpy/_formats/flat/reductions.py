@@ -7,7 +7,7 @@ import numpy as np
 from ..._autodiff.numpy_calls.table import along
 from ...ops import _functions as f
 from ...ops._core.operands import V
-from ...ops._core.registry import by_name
+from ...ops._numbered.slice_transforms import IsMax
 from .converters import MANY, Arguments, Refused, at_run_time, axes_or_all, checked_axis, converts, listed, result_of
 from .custom import as_built
 
@@ -27,7 +27,7 @@ def moments(arguments: Arguments, x: V, axes: V = None) -> list[V]:
 @converts("ismax", i=MANY, t=MANY)
 def is_max(arguments: Arguments, x: V) -> V:
     """The axes are the iArgs, or in the numbered op the extra arguments after their count."""
-    return result_of(by_name("transform", "ismax")(x, dimensions=axes_or_all(arguments.i), extra_args=arguments.t))
+    return result_of(IsMax(x, dimensions=axes_or_all(arguments.i), extra_args=arguments.t))
 
 
 def _scan(arguments: Arguments, axes: V) -> tuple[bool, bool, int | None]:
