@@ -206,7 +206,8 @@ def loop(
         if test is not None:
             _check_condition(test.body.results[0])
         operands = [*state, *scanned, *traced.captured, *(test.captured if test else ())]
-        settings = {"condition": test and test.body, "body": traced.body, "states": len(state), "scanned": len(scanned)}
+        settings: dict[str, Any] = {"condition": test and test.body, "body": traced.body}
+        settings |= {"states": len(state), "scanned": len(scanned)}
         if row_shapes:
             settings["row_shapes"] = list(row_shapes)
         outputs = While(*operands, num_outputs=len(traced.body.results), **settings).outputs

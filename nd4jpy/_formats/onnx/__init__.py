@@ -3,7 +3,7 @@
 `reading` parses and checks a file, `support` says how each node can be imported, and `importer` walks the nodes. A node
 becomes the op that carries its name, the ops that a rule in `operators` writes, or the nodes of its function body.
 Constants are folded on the way, and `sizes` follows shape arithmetic. `expansion` keeps function bodies in proportion
-to the file. `export` goes the other way.
+to the file. `control_flow` turns If, Loop and Scan into branches and loops. `export` goes the other way.
 
 Only `operators` is imported here. It needs no `onnx` package, so a saved graph loads and runs without the extra.
 """

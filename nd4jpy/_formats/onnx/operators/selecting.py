@@ -33,7 +33,8 @@ def unique(x: V, *, sorted: int, axis: int | None = None) -> list[V]:
 
 def _survivors(low: np.ndarray, high: np.ndarray, candidates: np.ndarray, most: int, overlap: float) -> list[int]:
     """The candidates, best first, that overlap no better survivor by more than that share of their union."""
-    areas, kept = (high - low).prod(-1), []
+    areas = (high - low).prod(-1)
+    kept: list[int] = []
     while candidates.size and len(kept) < most:
         best, candidates = candidates[0], candidates[1:]
         kept.append(best)
