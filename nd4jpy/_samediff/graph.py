@@ -43,6 +43,7 @@ class SameDiff(LayerMethods, ArrayMethods, LossMethods, ControlFlow, Graph):
 
     # The names of the placeholders that take a data set's "features", "labels", "features_masks" and "labels_masks".
     data_set_mapping: dict[str, list[str]] | None = None
+    _training_pass: training.TrainingPass | None = None  # that of the latest `fit`, for its recordings
 
     def __init__(self) -> None:
         self._variables: list[SDVariable] = []

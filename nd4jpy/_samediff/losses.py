@@ -10,6 +10,7 @@ import numpy as np
 from .._autodiff.composite import CompositeOp
 from ..ops._core.operands import Shape, shapes_agree
 from ..ops._core.symbol import functions
+from .pass_state import current_pass
 from .variable import SDVariable
 
 if TYPE_CHECKING:
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 class MatchingLabels(CompositeOp, name="matching_labels"):
     """Labels in the dtype of the predictions. Shapes (n,) and (n, 1) would broadcast to a wrong loss, so they fail."""
+
+    _is_replayable = True
 
     def compute(self, labels: Any, predictions: Any) -> Any:
         """Check the shapes and cast."""
@@ -36,11 +39,15 @@ class MatchingLabels(CompositeOp, name="matching_labels"):
 class ClassMask(CompositeOp, name="class_mask"):
     """Booleans shaped like the logits, true at each row's class."""
 
+    _is_replayable, _read_inputs = True, slice(1)
+
     def compute(self, labels: Any, logits: Any) -> Any:
         """Check that every label is a class, and compare."""
         self.infer(labels, logits)
-        classes, numbers = logits.shape[-1], np.asarray(labels)
-        if numbers.size and not 0 <= numbers.min() <= numbers.max() < classes:
+        classes, training = logits.shape[-1], current_pass.get()
+        if training is not None and training.checks is not None:
+            training.checks.append(np.all((labels >= 0) & (labels < classes)))
+        elif (numbers := np.asarray(labels)).size and not 0 <= numbers.min() <= numbers.max() < classes:
             raise ValueError(f"the labels run from {numbers.min()} to {numbers.max()}, but there are {classes} classes")
         return labels[..., None] == np.arange(classes)
 

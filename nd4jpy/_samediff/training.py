@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._ndarray import batch
+from .._ndarray import adopt, batch
 from . import running
 from .data_sets import DataSetFeeder
-from .dropout import training_generator
 from .progress import Progress
 from .schedule import ops_for
+from .training_pass import TrainingPass
 from .updaters import Updater
 from .variable import SDVariable
 
@@ -102,16 +102,17 @@ class Step:
 
     def __call__(self, feeds: dict[SDVariable, Any]) -> float:
         """Take the step, and return the loss before it."""
-        weights, token = self._weights, training_generator.set(self._generator)
-        try:
-            with batch():
-                loss, gradients = running.loss_and_gradients(self._sd, feeds, weights, self.losses)
-                loss = loss.copy()  # it may be a view of a weight
-                named = {weight.name: gradient for weight, gradient in zip(weights, gradients, strict=True)}
-                self.updater.update({weight.name: weight._value for weight in weights}, named)
-                del gradients, named  # so that they fuse into the updates and get no memory
-        finally:
-            training_generator.reset(token)
+        sd, weights = self._sd, {weight.name: weight._value for weight in self._weights}
+        given = dict(zip(self._weights, weights.values(), strict=True)) | feeds
+        schedule, passes = sd._schedule([*self.losses, *self._weights], given, self._weights), sd._training_pass
+        if passes is None or not passes.suits(schedule, list(given)):
+            passes = sd._training_pass = TrainingPass(schedule, list(given), self.losses, len(weights))
+        key = self._generator.integers(2**63, size=2) if passes.draws else np.zeros(2, np.int64)
+        with batch():
+            loss, *gradients = passes.run(adopt(key), list(given.values()))
+            self.updater.update(weights, dict(zip(weights, gradients, strict=True)))
+            del gradients  # so that they fuse into the updates and get no memory
+        passes.record()
         return float(loss)
 
 

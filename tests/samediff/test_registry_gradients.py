@@ -130,6 +130,12 @@ def recurrence(cell, gates, *shapes, **settings):
     return made((3, 2, 2), (2, 2 * gates), (2, 2 * gates), *shapes, cell=cell, **settings)
 
 
+def compiled(order, *last, **settings):
+    """The memo has no gradient, so the case joins the other outputs."""
+    shapes = [(3, 2, 2), (2, 2 * len(order)), (2, 2 * len(order)), (2 * len(order),), (2, 2), *last]
+    return shapes, lambda cls, *inputs: ops.Concat(*cls(*inputs, order=order, **settings).outputs[:-1])
+
+
 LENGTHS = [np.array([2, 3])]
 PROJECTED = [(2, 1), (2, 2), (3, 8), (1, 8), (6,), (2, 1), (8,)]
 PROJECTING = {"has_peepholes": 1, "has_projection": 1, "cell_clip": 0.9, "projection_clip": 0.6, "forget_bias": 1}
@@ -142,6 +148,7 @@ BY_NAME |= {
     "LstmLayer": [
         made((2, 3, 2), (2, 3, 4), (2, 1, 4), layout=2, direction=3, output_activation=0, cell_clip=0, gives_c=True)
     ],
+    "CompiledSteps": [compiled("icfo", (2, 2)), compiled("ruc"), compiled("urc", (6,), linear_before_reset=True)],
     "LstmCell": [made((2, 3), *PROJECTED, **PROJECTING)],
     "Lstm": [made((2, 2, 3), *PROJECTED, **PROJECTING)],
     "LstmBlockCell": [

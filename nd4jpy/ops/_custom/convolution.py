@@ -21,14 +21,12 @@ from ..._executioner.cpu.products import multiply
 from ..._ndarray import NDArray, defer
 from .._core.operands import Shape, V, as_array, result_dtype, shape_of, working_dtype
 from .arguments import Setting
-from .sliding import SlidingOp, Sweep, is_channels_last, padded, positions_of
+from .sliding import MOST_SHIFTED_VIEWS, SlidingOp, Sweep, is_channels_last, padded, positions_of
 
 # The columns unfolded at once. Smaller blocks stay in cache, but make BLAS pack the weights more often.
 BLOCK_BYTES = 2 << 20
 # Our kernel's vectors hold positions of one sample, so with fewer they would be nearly empty.
 LEAST_POSITIONS = 4
-# Beyond this many taps, queueing an op for each costs more than unfolding.
-MOST_SHIFTED_VIEWS = 81
 
 
 def _windows(x: np.ndarray, sweeps: Sequence[Sweep]) -> np.ndarray:
@@ -92,12 +90,23 @@ def _image_gradient(sweeps: Sequence[Sweep], groups: int, out: np.ndarray, grad:
 
 
 def _weight_gradient(sweeps: Sequence[Sweep], groups: int, out: np.ndarray, grad: np.ndarray, x: np.ndarray) -> None:
-    out.fill(0)
     total, grads = _matrices(out, groups), _grouped(grad, groups)
+    if out.dtype.char in "fd" and x.flags.aligned and grad.flags.aligned:
+        # The samples join the positions as the depth of one product, whose columns are the places of a window.
+        rank, windows = len(sweeps), _windows(x, sweeps)
+        by_group = windows.reshape(len(x), groups, -1, *windows.shape[2:])
+        right = by_group.transpose(1, 0, *range(3 + rank, 3 + 2 * rank), *range(2, 3 + rank))
+        multiply(total, np.moveaxis(grads, 0, 2).reshape(*total.shape[:2], -1), right, 1 + rank, 1 + rank)
+        return
+    out.fill(0)
     for samples, positions, block in _blocks(_windows(x, sweeps), len(sweeps)):
         # The samples join the positions, so that one product sums over both.
         columns = np.moveaxis(block, 0, 1 + len(sweeps)).reshape(groups, total.shape[2], -1)
         total += np.moveaxis(grads[samples, :, :, positions], 0, 2).reshape(*total.shape[:2], -1) @ columns.mT
+
+
+def _is_reversible(sweep: Sweep) -> bool:
+    return sweep.stride == 1 and max(sweep.border) < sweep.span
 
 
 def _depthwise(x: V, w: V, sweeps: Sequence[Sweep]) -> V:
@@ -194,8 +203,17 @@ class ConvolutionGradient(_Convolving, name="convolution_gradient"):
             raise ValueError(f"a gradient of shape {grad.shape} does not suit a convolution of shape {shape}")
         if self.position:
             return self._defer(_weight_gradient, sweeps, (grad, padded(x, sweeps, 0, False)), w.shape)
+        if w.size and grad.size and all(map(_is_reversible, sweeps)):
+            return self._convolved_back(grad, w, sweeps)
         extents = (*x.shape[:2], *(sweep.length + sum(sweep.border) for sweep in sweeps))
         return self._defer(_image_gradient, sweeps, (grad, w), extents)[:, :, *(sweep.pixels for sweep in sweeps)]
+
+    def _convolved_back(self, grad: V, w: V, sweeps: Sequence[Sweep]) -> V:
+        """With strides of 1, the images' gradient is itself a convolution, with the kernels turned round."""
+        by_group = w.reshape(self.groups, -1, *w.shape[1:]).swapaxes(1, 2)[..., *[slice(None, None, -1)] * len(sweeps)]
+        turned = by_group.copy().reshape(-1, *by_group.shape[2:])
+        padding = [sweep.span - 1 - sweep.border[side] for side in (0, 1) for sweep in sweeps]
+        return Convolution._call(grad, turned, groups=self.groups, dilations=self.dilations, padding=padding)[0]
 
     def calculate_output_shape(self) -> list[Shape]:
         return [shape_of(self.y if self.position else self.x)]

@@ -17,7 +17,7 @@ from ..._ndarray import NDArray, adopt
 from .._core.operands import Shape, V, as_array, dtype_of, float_dtype, shape_of, working_dtype
 from .arguments import Setting
 from .linear import Backprop, LinearOp
-from .sliding import SlidingOp, Sweep, is_channels_last, padded, positions_of
+from .sliding import MOST_SHIFTED_VIEWS, SlidingOp, Sweep, is_channels_last, padded, positions_of
 
 
 def _along(x: V, axis: int, index: slice) -> V:
@@ -47,6 +47,18 @@ def _spread(values: V, sweeps: Sequence[Sweep]) -> V:
             target += values
         values = _along(total, axis, sweep.pixels)
     return values
+
+
+def _to_winners(grad: V, x: V, z: V, sweeps: Sequence[Sweep]) -> V:
+    """The gradient of a maximum over windows with no padding, by shifted views, so that no index need be read."""
+    total = np.zeros_like(x, grad.dtype)
+    for tap in np.ndindex(*(sweep.size for sweep in sweeps)):
+        place = slice(None), slice(None), *map(Sweep.tap, sweeps, tap)
+        pixels, target = x[place], total[place]
+        wins = (pixels == z) | (pixels != pixels)
+        target += np.where(wins, grad, 0)
+        grad = np.where(wins, 0, grad)
+    return total
 
 
 def _lowest(dtype: np.dtype) -> Any:
@@ -92,6 +104,10 @@ class MaxPool(_Pooling, name="max_pool", onnx="MaxPool", tf=("MaxPool", "MaxPool
 
     def do_diff(self, grads: list[V]) -> list[V]:
         f = self.f
+        if all(isinstance(value, NDArray) for value in (self.x, self.z, grads[0])):
+            sweeps = self._sweeps_over(self.x.shape)
+            if math.prod(self.kernel) <= MOST_SHIFTED_VIEWS and not any(any(sweep.border) for sweep in sweeps):
+                return [_to_winners(grads[0], self.x, self.z, sweeps)]
         (winners,) = MaxPoolIndices._call(self.x, **self._geometry())
         flat = f.scatter_add(f.reshape(f.zeros_like(self.x), -1), winners, f.where(winners < 0, 0, grads[0]))
         return [f.reshape_as(flat, self.x)]

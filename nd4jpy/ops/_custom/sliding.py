@@ -12,6 +12,8 @@ from .arguments import Setting
 from .base import DynamicCustomOp
 
 SAME_PADDINGS = ("same_upper", "same_lower")
+# Beyond this many taps, queueing an op for each costs more than unfolding or indexing.
+MOST_SHIFTED_VIEWS = 81
 
 
 class Sweep(NamedTuple):

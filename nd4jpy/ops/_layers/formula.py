@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..._ndarray import NDArray, asarray
+from ..._ndarray import NDArray, adopt, asarray
 from .._core import registry
 from .._core.op import Op
 from .._core.operands import Shape, V, as_operand, dtype_of, is_known, is_literal, shape_of, shapes_agree
@@ -39,6 +39,11 @@ def _is_node(value: V) -> bool:
     return getattr(value, "same_diff", None) is not None
 
 
+def is_abstract(value: V) -> bool:
+    """Whether `value` has no contents, as in inference or an export."""
+    return isinstance(value, Outline) or _is_node(value)
+
+
 def known(value: Any) -> Any:
     """A rank, a size, a dtype or a whole shape, which a formula cannot do without."""
     if value is None or (isinstance(value, tuple) and not is_known(value)):
@@ -63,7 +68,7 @@ def reshaped(x: V, shape: Sequence[int | None]) -> V:
 def integers(value: V, what: str) -> np.ndarray:
     """The contents of an input of whole numbers. ND4J may hold them as floats."""
     value = untaped(value)
-    if isinstance(value, Outline) or _is_node(value):
+    if is_abstract(value):
         raise KnownOnlyInARun
     if value.dtype.kind in "biu":
         return np.asarray(value).astype(np.int64, copy=False)
@@ -75,7 +80,7 @@ def integers(value: V, what: str) -> np.ndarray:
 
 def zeros(shape: Sequence[int], dtype: Any) -> V:
     """Zeros that take no memory."""
-    return np.broadcast_to(asarray(np.zeros((), known(dtype))), known(tuple(shape)))
+    return np.broadcast_to(adopt(np.zeros((), known(dtype))), known(tuple(shape)))
 
 
 def require_shape(x: V, shape: Sequence[int | None], what: str) -> Any:
@@ -139,6 +144,10 @@ class FormulaOp(DynamicCustomOp):
         found = self.compute(*self._typed(inputs))
         return list(map(as_operand, found if isinstance(found, (list, tuple)) else [found]))
 
+    def _in_simpler_ops(self, *inputs: V) -> list[V]:
+        """What a gradient follows. An op with a kernel of its own gives a formula here."""
+        return self.forward(*inputs)
+
     def _layouts(self) -> Sequence[Layout]:
         self._check_counts()
         found = self.infer(*(Outline(shape_of(value), dtype_of(value)) for value in self._typed(self.args)))
@@ -154,7 +163,7 @@ class FormulaOp(DynamicCustomOp):
 
     def do_diff(self, grads: list[V]) -> list[V]:
         if not any(map(_is_node, (*self.args, *grads))):
-            return pulled_back(self.forward, self.args, grads)
+            return pulled_back(self._in_simpler_ops, self.args, grads)
         grads = [self.f.zeros_like(z) if grad is None else grad for grad, z in zip(grads, self.outputs, strict=True)]
         settings = {"op": self.op_name, "settings": self.properties, "count": len(self.args)}
         return FormulaGradient._call(*self.args, *grads, **settings)
@@ -176,7 +185,7 @@ class FormulaGradient(FormulaOp, name="formula_gradient"):
 
     def compute(self, *values: V) -> list[V]:
         inputs = values[: self.count]
-        found = pulled_back(self._formula().forward, inputs, values[self.count :])
+        found = pulled_back(self._formula()._in_simpler_ops, inputs, values[self.count :])
         return [self.f.zeros_like(x) if grad is None else grad for x, grad in zip(inputs, found, strict=True)]
 
     def infer(self, *values: V) -> Sequence[Layout]:

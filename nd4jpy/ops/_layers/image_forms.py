@@ -10,7 +10,7 @@ from .._custom.arguments import IntArg
 from .._custom.convolution import Convolution
 from .._custom.pooling import AveragePool, LpPool, MaxPool
 from .convolutions import Dilation, TransposedConvolution
-from .formula import FormulaOp, as_vector, choice, known, product, require_shape, reshaped
+from .formula import FormulaOp, as_vector, choice, is_abstract, known, product, require_shape, reshaped
 
 VALID, SAME, CAUSAL = range(3)
 
@@ -102,6 +102,9 @@ class _Convolving(_OnImages):
         return w
 
     def _convolved(self, x: V, w: V) -> V:
+        if not self.channels_last and not is_abstract(w):
+            # The weights' layout chooses the kernel, and flattening copies them into that for channels first.
+            w = self.f.reshape(self.f.reshape(w, -1), w.shape)
         return Convolution._call(x, w, **self._geometry(w.shape[2:]))[0]
 
     def _finished(self, z: V, bias: V) -> V:

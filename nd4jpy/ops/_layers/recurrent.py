@@ -10,10 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from ..._ndarray import adopt
 from .._core.operands import V, float_dtype, result_dtype, working_dtype
 from .._core.symbol import functions
 from .._custom.arguments import Setting
+from . import compiled_steps
 from .formula import FormulaOp, Layout, choice, integers, known, product, require_shape, zeros
+from .placing import ReverseSequence
 
 # By name: a function of the namespace f, x, alpha and beta; and the alpha and beta that it has by default.
 ACTIVATIONS: dict[str, tuple[Callable[..., V], float, float]] = {
@@ -73,7 +76,6 @@ class Recurrence(FormulaOp, name="recurrence"):
     """
 
     _num_inputs, _optional_inputs, _num_outputs = 3, 7, -1
-    _is_replayable = False  # a recording would be as long as the sequence
     cell = Setting()
     given = Setting([])
     order = Setting("")
@@ -150,16 +152,55 @@ class Recurrence(FormulaOp, name="recurrence"):
             results[1 : 1 + len(state)] = state if lengths is None else results[1 : 1 + len(state)]
         else:
             active = None if lengths is None else (np.arange(steps)[:, None] < lengths)[:, :, None]
-            results = self._run(x, w, r, state, active, given)
+            if active is not None:
+                x = f.where(active, x, 0)  # a NaN in the padding would reach the weights' gradient
+            if self._is_standard and compiled_steps.takes(self._order, [x, w, r]):
+                results = self._compiled(x, w, r, state, lengths, given)
+            else:
+                results = self._unrolled(x, w, r, state, active, given)
+            if active is not None:
+                results = [f.where(active if z.ndim == 3 else active[0], z, 0) for z in results]
         return [cast(z, dtype) for z in results]
 
-    def _run(self, x: V, w: V, r: V, state: list[V], active: Any, given: dict[str, V]) -> list[V]:
+    @property
+    def _is_standard(self) -> bool:
+        if (
+            self.clip
+            or self.cell_clip
+            or self.coupled
+            or self.with_gates
+            or {"peepholes", "projection"} & {*self.given}
+        ):
+            return False
+        return tuple(name for name, _, _ in self._activations) == CELLS[self.cell][1]
+
+    def _compiled(self, x: V, w: V, r: V, state: list[V], lengths: Any, given: dict[str, V]) -> list[V]:
+        """Every sample takes all the steps, and its last states are picked out afterwards."""
+
+        def turned(series: V) -> V:
+            if self.reverse and lengths is not None:
+                return ReverseSequence.of(series, lengths, sequence_axis=0, batch_axis=1)
+            return series[::-1] if self.reverse else series
+
+        late = [given.pop("recurrent_bias", zeros(w.shape[1:], x.dtype))] if self._resets_after else []
+        biases = list(given.values())
+        if self.forget_bias or not biases:
+            of_gates = np.array([self.forget_bias * (letter == "f") for letter in self._order], x.dtype)
+            biases.append(adopt(of_gates).repeat(r.shape[0]))
+        inputs = turned(x), w, r, sum(biases[1:], biases[0]), *state, *late
+        *series, _ = compiled_steps.CompiledSteps._call(*inputs, order=self._order, linear_before_reset=bool(late))
+        last = -1 if lengths is None else (lengths - 1, np.arange(len(lengths)))
+        return [turned(series[0]), *(each[last] for each in series)]
+
+    @property
+    def _resets_after(self) -> bool:
+        return self.cell == "gru" and self.linear_before_reset
+
+    def _unrolled(self, x: V, w: V, r: V, state: list[V], active: Any, given: dict[str, V]) -> list[V]:
         f, (steps, batch, features) = self.f, x.shape
-        if active is not None:
-            x = f.where(active, x, 0)  # a NaN in the padding would reach the weights' gradient
         # One product serves all the steps.
         drives = f.reshape(x, (steps * batch, features)) @ w
-        for name in ("bias",) if self.linear_before_reset and self.cell == "gru" else ("bias", "recurrent_bias"):
+        for name in ("bias",) if self._resets_after else ("bias", "recurrent_bias"):
             drives = drives + given.pop(name) if name in given else drives
         step = getattr(self, f"_{self.cell}")(r, **given)
         timed = list(enumerate(f.unstack(f.reshape(drives, (steps, batch, w.shape[1])))))
@@ -171,8 +212,6 @@ class Recurrence(FormulaOp, name="recurrence"):
                 new = [f.where(active[time], value, old) for value, old in zip(new, state, strict=True)]
             state = new
         series = [f.stack(column) for column in zip(*rows, strict=True)]
-        if active is not None:
-            series, state = [f.where(active, z, 0) for z in series], [f.where(active[0], z, 0) for z in state]
         return [series[0], *state, *series[1:]]
 
     def _functions(self) -> list[Callable[[V], V]]:

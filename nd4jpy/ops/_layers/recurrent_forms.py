@@ -35,7 +35,6 @@ class LstmLayer(FormulaOp, name="lstmLayer"):
     """
 
     _num_inputs, _optional_inputs, _num_outputs, _num_i_args, _num_t_args = 3, 5, -1, 5, 1
-    _is_replayable = False
     layout, direction = IntArg(0, 0), IntArg(1, 0)
     gate_activation, cell_activation, output_activation = IntArg(2, 2), IntArg(3, 0), IntArg(4, 0)
     cell_clip, parameters = FloatArg(0, 0), _FloatArgs(1)
@@ -90,7 +89,6 @@ class _ProjectedLstm(FormulaOp):
     """The inputs are x, h, c, the weights, the recurrent ones, the peepholes, the projection and the bias."""
 
     _num_inputs, _num_outputs, _num_i_args, _num_t_args = 8, 2, 2, 3
-    _is_replayable = False
     has_peepholes, has_projection = IntArg(0), IntArg(1)
     cell_clip, projection_clip, forget_bias = FloatArg(0), FloatArg(1), FloatArg(2)
 
@@ -173,7 +171,7 @@ class GruCell(_Cell, name="gruCell"):
 class Gru(FormulaOp, name="gru"):
     """x [T, B, I], the first h, the weights, the recurrent ones and the bias give every h."""
 
-    _num_inputs, _is_replayable = 5, False
+    _num_inputs = 5
 
     def compute(self, x: V, h: V, w: V, r: V, bias: V) -> V:  # type: ignore[override]
         return recurrent("gru", x, w, r, bias=as_vector(bias, None, "the bias"), h=h)[0]
