@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ..._ndarray import NDArray, always_queue, empty
 from .._core import registry
-from .._core.op import OpType, identity_of, without_graph
+from .._core.op import Op, OpType, identity_of
 from .._core.operands import Shape, V, as_operand, is_known, replaced, shapes_agree, stands_for_ndarray
-from .._core.routes import Copy, Route
+from .._core.routes import Copy, Route, bind
 from .._core.symbol import Graph, Symbol
+from . import builder as builders
 from .arguments import ArgumentLists, IntArgs, Setting
-from .builder import CustomOpBuilder
 from .descriptor import CustomOpDescriptor, name_hash, signed
 
 _ALIASES = {"linear": "identity"}
@@ -32,6 +32,8 @@ class DynamicCustomOp(ArgumentLists):
     op_type = OpType.CUSTOM
     op_hash: ClassVar[int]
     descriptor: ClassVar[CustomOpDescriptor]
+    DynamicCustomOpsBuilder = builders.DynamicCustomOpsBuilder
+    SameDiffBuilder = builders.SameDiffBuilder
 
     # The descriptor's fields, as each op declares them.
     _num_inputs: ClassVar[int] = 1
@@ -44,12 +46,13 @@ class DynamicCustomOp(ArgumentLists):
     _gives_views: ClassVar[bool] = True
     # The setting that may follow x as a positional argument, as in Permute(x, dims).
     _listed: ClassVar[str | None] = None
+    # Whether z may stand between x and that setting, as in Permute(x, result, *dims).
+    _takes_result: ClassVar[bool] = False
     _settings: ClassVar[Mapping[str, Setting]] = {}
     _composed_op: ClassVar[Callable[..., type[DynamicCustomOp]]]  # built on this class, so the package hands it over
 
     _other_settings: Mapping[str, Any] = {}
     _output_shapes: tuple[tuple[int, ...], ...] = ()
-    is_inplace_call: bool = False
 
     def __init_subclass__(cls, *, name: str | None = None, **names: Any) -> None:
         cls._settings = {**cls._settings, **{k: v for k, v in vars(cls).items() if isinstance(v, Setting)}}
@@ -66,11 +69,26 @@ class DynamicCustomOp(ArgumentLists):
     def __init__(self, *operands: Any, z: Any = None, **settings: Any) -> None:
         if not hasattr(self, "descriptor"):
             raise TypeError("choose a custom op by its class, or with DynamicCustomOp.builder(name)")
+        if len(operands) > 2 and type(operands[1]) is not int and self._takes_result:
+            operands, z = self._split_result(operands, z)
         operands = self._configure(operands, settings)
         if z is not None:
             self._outputs = tuple(map(self._as_output, z if isinstance(z, (list, tuple)) else [z]))
             operands = replaced(operands, z, self._outputs[0]) if self._outputs else operands
-        self._bind(*operands if operands and type(operands[0]) is NDArray else without_graph(operands))
+        if not operands or type(operands[0]) is not NDArray:
+            self._bind(*self._without_graph(operands))
+        elif not bind(self, operands):
+            self._bind(*operands)
+
+    def _split_result(self, operands: tuple[Any, ...], z: Any) -> tuple[tuple[Any, ...], Any]:
+        """The other operands and z, if the second operand is an array to write into or None in its place."""
+        x, result, *rest = operands
+        is_array = isinstance(result, (NDArray, np.ndarray)) and result.ndim > 0
+        if isinstance(x, Graph) or not (is_array or result is None):
+            return operands, z
+        if is_array and z is not None:
+            raise TypeError(f"{type(self).__name__} got z both by position and by name")
+        return (x, *rest), result if is_array else z
 
     def _configure(self, operands: tuple[Any, ...], settings: dict[str, Any]) -> tuple[Any, ...]:
         """Store the settings, and return the operands that are inputs."""
@@ -115,16 +133,14 @@ class DynamicCustomOp(ArgumentLists):
         return found
 
     @staticmethod
-    def builder(name: str) -> CustomOpBuilder:
+    def builder(name: str) -> builders.DynamicCustomOpsBuilder:
         """A builder for the custom op with this name."""
-        return CustomOpBuilder(DynamicCustomOp.by_name(name))
+        return builders.DynamicCustomOpsBuilder(DynamicCustomOp.by_name(name))
 
     @staticmethod
-    def same_diff_builder(name: str, same_diff: Graph) -> CustomOpBuilder:
+    def same_diff_builder(name: str, same_diff: Graph) -> builders.SameDiffBuilder:
         """A builder whose op becomes a node of `same_diff`, with any array inputs as constants."""
-        if not isinstance(same_diff, Graph):
-            raise TypeError(f"expected a SameDiff, not {type(same_diff).__name__}")
-        return CustomOpBuilder(DynamicCustomOp.by_name(name), same_diff)
+        return builders.SameDiffBuilder(DynamicCustomOp.by_name(name), same_diff)
 
     @staticmethod
     def register(
@@ -156,6 +172,20 @@ class DynamicCustomOp(ArgumentLists):
             name: list(setting.read(self)) if isinstance(setting, IntArgs) else getattr(self, name)
             for name, setting in self._settings.items()
         }
+
+    def _setting_names(self) -> Collection[str]:
+        return self._settings
+
+    def _with_settings(self, changes: dict[str, Any]) -> Op:
+        changed = self._rebound(self.args, ())  # not made afresh, since some arguments may have no name
+        for name, value in changes.items():
+            if value is None:
+                self._settings[name].reset(changed)
+        # A class's `_configure` may take a setting that it is not given for one at its default.
+        given = {name: value for name, each in self._settings.items() if (value := each.read(self)) is not each.default}
+        changed._configure((), {**given, **changes})
+        changed._bind(*self.args)
+        return changed
 
     @property
     def extra_args(self) -> list[Any]:
@@ -223,10 +253,11 @@ class DynamicCustomOp(ArgumentLists):
         """Whether this in-place call gives x a new shape, rather than new values."""
         return False
 
-    @property
-    def in_place(self) -> bool:
-        """Whether the result is written over x."""
-        return self.is_inplace_call or super().in_place
+    def _overwrites_x(self) -> bool:
+        return self.is_inplace_call or super()._overwrites_x()
+
+    def _aim_at_x(self, in_place: bool) -> None:
+        self._change(is_inplace_call=in_place, _outputs=())
 
     @property
     def outputs(self) -> list[V]:

@@ -6,18 +6,17 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from ...._autodiff.numpy_calls.table import implementations, rank, sizes
 from ....ops import _functions as f
 from ....ops._core.operands import V, shapes_agree
-from ....ops._custom.convolution import Convolution, ConvolutionGradient
+from ....ops._custom.convolution import Convolution
 from ....ops._custom.pooling import AveragePool, LpPool, MaxPool, MaxPoolIndices
+from ....ops._layers.convolutions import TransposedConvolution
+from ....ops._layers.normalizing import normalize_locally
 from ...allowance import reserve
 from ..dtypes import dtype_numbered
 from .reducing import spatial_axes
-from .shaping import pad
-from .table import axis_of, cast, choice, imports, size_of
+from .table import axis_of, cast, choice, imports, size_of, wait_for_a_run
 
 Sizes = Sequence[int]
 
@@ -29,6 +28,12 @@ def gemm(a: V, b: V, c: V = None, *, alpha: float, beta: float, transA: int, tra
     result = f.matmul(a, b, transpose_a=bool(transA), transpose_b=bool(transB))
     result = result if alpha == 1 else alpha * result
     return result if c is None or not beta else result + (c if beta == 1 else beta * c)
+
+
+@imports("Det")
+def determinant(x: V) -> V:
+    wait_for_a_run()  # so that it is never folded, at the cube of its size, and can be exported
+    return implementations["np.linalg.det"](x)
 
 
 @imports("Einsum")
@@ -49,28 +54,23 @@ def _geometry(auto_pad: str, pads: Sizes = (), strides: Sizes = (), dilations: S
     return {"padding": padding, "strides": list(strides), "dilations": list(dilations)}
 
 
-def _per_channel(value: V, x: V) -> V:
+def per_channel(value: V, x: V) -> V:
     """`value` [C, ...] made to broadcast against x [N, C, ...]."""
     missing = rank(x) - 1 - rank(value)
     return f.expand_dims(value, tuple(range(-missing, 0))) if missing > 0 else value
 
 
-def _check_kernel(w: V, kernel_shape: Sizes) -> None:
+def check_kernel(w: V, kernel_shape: Sizes) -> None:
+    """Raise unless `w` holds kernels, of that shape if one is given."""
     if rank(w) < 3 or (kernel_shape and not shapes_agree(w.shape[2:], tuple(kernel_shape))):
         raise ValueError(f"weights of shape {w.shape} do not hold kernels of shape {list(kernel_shape)}")
 
 
 @imports("Conv")
 def convolution(x: V, w: V, bias: V = None, *, group: int, kernel_shape: Sizes = (), **geometry: Any) -> V:
-    _check_kernel(w, kernel_shape)
+    check_kernel(w, kernel_shape)
     (result,) = Convolution._call(x, w, groups=group, **_geometry(**geometry))
-    return result if bias is None else result + _per_channel(bias, w)
-
-
-def _zero_beside(x: V) -> V:
-    """A zero of x's dtype, in x's graph if it has one. A graph would copy a broadcast array in full."""
-    zero, graph = np.zeros((), x.dtype), getattr(x, "same_diff", None)
-    return zero if graph is None else graph.constant(None, zero)
+    return result if bias is None else result + per_channel(bias, w)
 
 
 @imports("ConvTranspose")
@@ -79,34 +79,16 @@ def transposed_convolution(
     w: V,
     bias: V = None,
     *,
-    auto_pad: str,
     group: int,
     kernel_shape: Sizes = (),
-    pads: Sizes = (),
-    strides: Sizes = (),
-    dilations: Sizes = (),
     output_padding: Sizes = (),
     output_shape: Sizes = (),
+    **geometry: Any,
 ) -> V:
-    """The gradient of a convolution's images, cut to size."""
-    _check_kernel(w, kernel_shape)
-    (count, _, *lengths), (_, depth, *kernel) = sizes(x), sizes(w)
-    ones = [1] * len(kernel)
-    strides, dilations = np.array(strides or ones), np.array(dilations or ones)  # type: ignore[assignment]
-    full = (np.array(lengths) - 1) * strides + (np.array(kernel) - 1) * dilations + 1
-    extra = np.array(output_padding or [0] * len(kernel))
-    if output_shape or isinstance(_geometry(auto_pad)["padding"], str):
-        excess = (
-            full + extra - (np.array(output_shape[-len(kernel) :]) if output_shape else np.multiply(lengths, strides))
-        )
-        before = np.maximum(excess // 2 if auto_pad == "SAME_UPPER" else excess - excess // 2, 0)
-        after = excess - before
-    else:
-        before, after = np.reshape(pads if pads and auto_pad != "VALID" else [0, 0] * len(kernel), (2, -1))
-    images = f.broadcast_to(_zero_beside(x), (count, depth * group, *full.tolist()))
-    (result,) = ConvolutionGradient._call(images, w, x, groups=group, strides=strides, dilations=dilations)
-    result = pad(result, [0, 0, *(-before).tolist(), 0, 0, *(extra - after).tolist()], mode="constant")
-    return result if bias is None else result + _per_channel(bias, w)
+    check_kernel(w, kernel_shape)
+    ends = {"output_padding": output_padding, "output_shape": output_shape[2 - len(sizes(x)) :]}
+    result = TransposedConvolution.of(x, w, groups=group, **ends, **_geometry(**geometry))
+    return result if bias is None else result + per_channel(bias, w)
 
 
 def _window(kernel_shape: Sizes, ceil_mode: int = 0, **geometry: Any) -> dict[str, Any]:
@@ -164,12 +146,12 @@ def batch_normalization(
         running = [old * momentum + new * (1 - momentum) for old, new in zip((mean, variance), found, strict=True)]
         mean, variance = found
     factor = scale * f.rsqrt(variance + epsilon)
-    return [(x - _per_channel(mean, x)) * _per_channel(factor, x) + _per_channel(bias, x), *running]
+    return [(x - per_channel(mean, x)) * per_channel(factor, x) + per_channel(bias, x), *running]
 
 
 @imports("InstanceNormalization")
 def instance_normalization(x: V, scale: V, bias: V, *, epsilon: float) -> V:
-    return _standardised(x, spatial_axes(x), epsilon) * _per_channel(scale, x) + _per_channel(bias, x)
+    return _standardised(x, spatial_axes(x), epsilon) * per_channel(scale, x) + per_channel(bias, x)
 
 
 @imports("GroupNormalization", changed_in=21)
@@ -207,8 +189,8 @@ def rms_normalization(x: V, scale: V, *, axis: int, epsilon: float, stash_type: 
 
 @imports("LRN")
 def local_response_normalization(x: V, *, alpha: float, beta: float, bias: float, size: int) -> V:
-    others = [0] * len(spatial_axes(x))
-    padding = [(size - 1) // 2, *others, size // 2, *others]
-    squares = f.expand_dims(f.square(x), 1)  # so that the channels are an axis to pool along
-    (means,) = AveragePool._call(squares, kernel=[size] + [1] * len(others), padding=padding, count_include_pad=True)
-    return x / (bias + alpha * f.squeeze(means, 1)) ** beta
+    if size < 1:
+        raise ValueError(f"size must be positive, not {size}")
+    planes = f.reshape(x, (size_of(x, 0), size_of(x, 1), math.prod(sizes(x)[2:])))  # runtimes pool over few axes
+    result = normalize_locally(planes, 1, (size - 1) // 2, size // 2, bias=bias, alpha=alpha / size, beta=beta)
+    return f.reshape(result, x.shape)
