@@ -68,27 +68,6 @@ def admit(value):
     return follower.admit(value) if follower.waiting else value
 
 
-cdef class Loans:
-    """Within a call: gives arrays the values that ndarrays have now, for as long as the `with` block lasts."""
-    cdef list storages
-
-    def __enter__(self):
-        self.storages = []
-        return self
-
-    def __exit__(self, kind, error, traceback):
-        cdef Follower follower = current_follower()
-        follower.borrowed = [storage for storage in follower.borrowed if storage not in self.storages]
-
-    def borrow(self, value):
-        """A stand-in, or None if a copy has to be taken at once."""
-        cdef Follower follower = current_follower()
-        cdef Array stand_in = follower.borrow(value) if follower.may_queue() else None
-        if stand_in is not None:
-            self.storages.append(stand_in.view.storage)
-        return stand_in
-
-
 def present(Array array not None):
     """Within a call: the ndarray or NumPy scalar for a new result, which may still be pending."""
     return current_follower().present(new_array(view_of(array), False, array._scalar))

@@ -15,6 +15,11 @@ cdef frozenset blind_descriptors = frozenset({
 cdef object get_attribute(owner, str name):
     if PyModule_Check(owner) or isinstance(owner, type):
         return getattr(owner, name)
+    cdef Tracing tracing = current_tracing()
+    if tracing is not None:
+        result = tracing.get_attribute(owner, name)
+        if result is not declined:
+            return result
     if has_generic_getattr(owner):
         return generic_attribute(owner, name)
     if type(owner) is super:
@@ -111,6 +116,10 @@ cdef object super_attribute(proxy, str name):
 
 
 cdef int set_attribute(owner, str name, value) except -1:
+    cdef Tracing tracing = current_tracing()
+    if tracing is not None and (is_tracer(owner) or cnp.PyArray_Check(owner)) and name in ("flat", "real", "imag"):
+        return set_item(get_attribute(owner, name), Ellipsis, value)
+    note_store(owner, value)
     if has_generic_setattr(owner):
         return set_generic_attribute(owner, name, value)
     setter = python_method(owner, "__setattr__")
@@ -126,6 +135,7 @@ cdef int set_attribute(owner, str name, value) except -1:
 
 cdef int set_generic_attribute(owner, str name, value) except -1:
     """`object.__setattr__`."""
+    note_store(owner, value)
     descriptor = type_attribute(type(owner), name)
     if descriptor is not None and is_data_descriptor(descriptor) and not is_among(type(descriptor), blind_descriptors):
         if type(descriptor) is property and descriptor.fset is not None:

@@ -14,6 +14,10 @@ cdef object call(callee, tuple args, dict kwargs):
     if stack_is_below(TO_FOLLOW):
         report_refusal(follower, callee, "the thread's stack is too small to follow it")
         return run_plainly(follower, callee, args, kwargs)
+    if follower.tracing is not None:
+        result = follower.tracing.call(callee, args, kwargs)
+        if result is not declined:
+            return result
     if PyFunction_Check(callee):
         record = record_of(<object>PyFunction_GET_CODE(callee))
         rule = rule_of(callee) if record.has_rule else None
@@ -113,6 +117,8 @@ cdef object run_foreign(Follower follower, callee, tuple args, dict kwargs):
 cdef object run_plainly(Follower follower, function, tuple args, dict kwargs, str why=None):
     if why is not None:
         report_foreign(follower, UNFOLLOWED, function, why)
+    if follower.tracing is not None:
+        follower.tracing.before_unfollowed(function, args, kwargs)
     complete_for(follower, function, "is not followed")
     return run(function, args, kwargs)
 
@@ -147,10 +153,12 @@ cdef object call_function(Follower follower, function, tuple args, dict kwargs):
         if record.on_arrays or args and is_engines(args[0]):
             return call_engine(follower, function, args, kwargs, record.on_arrays)
         return run_plainly(follower, function, args, kwargs)
-    cdef int deepest = DEEPEST_PROFILED if follower.follows_all else DEEPEST
+    cdef int deepest = DEEPEST_PROFILED if follower.follows_all or follower.tracing is not None else DEEPEST
     if record.refusal is not None or follower.depth >= deepest:
         report_refusal(follower, function, record.refusal or f"it is more than {deepest} calls deep")
         return run_plainly(follower, function, args, kwargs)
+    if follower.tracing is not None and (record.origin != STANDARD or follower.tracing.concerns(args, kwargs)):
+        return run_twin(follower, function, record, args, kwargs)
     if follower.may_queue():
         return follow_if_worthwhile(follower, function, record, args, kwargs)
     if is_worth_waiting(follower, record.wasted):
@@ -309,6 +317,8 @@ cdef tuple prepare(Follower follower, Rule rule, tuple args, dict kwargs):
     """Completes what a blind callee does look at, and gives the arguments to call it with."""
     cdef int place
     cdef bint reading
+    if rule.way == ITERATES and follower.tracing is not None and rule.callee is not reversed:
+        args = tuple([followed_callee(value) if callable(value) else iterable_for(value) for value in args])
     cdef list given = list(args) if rule.way == CONSUMES else None
     if rule.detail is not None:
         settle_shapes(follower)

@@ -263,7 +263,7 @@ cdef class LoopEffort:
             if follower.waiting and not is_worth_waiting(follower, 0):
                 follower.complete("a loop has met no large array for a while")
             return False
-        if follower.follows_all or is_worth_waiting(follower, 0):
+        if follower.follows_all or follower.tracing is not None or is_worth_waiting(follower, 0):
             return False
         if self.plain_turns:
             self.plain_turns -= 1

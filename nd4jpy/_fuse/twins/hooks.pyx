@@ -49,7 +49,7 @@ from nd4jpy._fuse.twins.interpreter cimport (
     PyFunction_GET_CODE, PyGen_CheckExact, PyModule_Check, _PyType_Lookup, copy_function, enable_vectorcall,
     excuse_calls, has_other_threads, identity_of, is_temporary, nanoseconds, place_of,
 )
-from nd4jpy._fuse.twins.pending cimport Follower, current_follower, is_debugged, promise_of
+from nd4jpy._fuse.twins.pending cimport Follower, Tracing, current_follower, is_debugged, promise_of
 from nd4jpy._fuse.twins.recorder cimport COMPILED as COMPILED_CALL
 from nd4jpy._fuse.twins.recorder cimport AT_ONCE, UNFOLLOWED, Kind, Recorder, name_of
 from nd4jpy._fuse.twins.records cimport ENGINE, STANDARD, TWIN, VERDICTS, Record, Verdict, record_of
@@ -116,6 +116,7 @@ cdef inline object run(callee, tuple args, dict kwargs):
 
 include "rule_table.pxi"
 include "values.pxi"
+include "gradients.pxi"
 include "effort.pxi"
 include "reporting.pxi"
 include "thresholds.pxi"

@@ -11,6 +11,7 @@ ctypedef object (*Action)(object detail, PyObject** operands)
 cdef class Hook:
     cdef void* entry
     cdef Action action
+    cdef Action slow_action     # the same without the quick paths
     cdef object detail
     cdef object constant    # its last operand, if that is not on the stack
 
@@ -33,6 +34,8 @@ cdef object run_hook(Hook hook, PyObject** rotated, size_t flagged_count, PyObje
     hooks_run += 1
     if pending.signals_postponed:
         enter_method(run_postponed, None)
+    if pending.threads_hosting and hook.slow_action != hook.action and any_hosted(operands, MOST_HOOK_OPERANDS):
+        return sampled(enter_action(hook.slow_action, hook.detail, operands))
     return sampled(enter_action(hook.action, hook.detail, operands))
 
 
@@ -77,7 +80,7 @@ cdef object call_vector(callee, PyObject** args, size_t flagged_count, PyObject*
     cdef tuple keywords = None if names == NULL else <tuple>names or None
     cdef Rule rule = rule_of(callee)
     note_cost(1)
-    if rule is not None:
+    if rule is not None and not (pending.threads_hosting and is_given_hosted(callee, args, count, keywords)):
         # Without the flag they may be the items of somebody's tuple.
         result = quick_call(rule, callee, args, count, keywords, flagged_count & PY_VECTORCALL_ARGUMENTS_OFFSET != 0)
         if result is not None:
@@ -85,6 +88,11 @@ cdef object call_vector(callee, PyObject** args, size_t flagged_count, PyObject*
     note_cost(CALL_HOOKS)
     return call(callee, tuple_of(args, count), None if keywords is None else {
         keywords[place]: <object>args[count + place] for place in range(len(keywords))})
+
+
+cdef bint is_given_hosted(callee, PyObject** args, Py_ssize_t count, tuple keywords) except -1:
+    cdef PyObject* receiver = PyCFunction_GET_SELF(callee) if PyCFunction_Check(callee) else NULL
+    return any_hosted(&receiver, 1) or any_hosted(args, count + (0 if keywords is None else len(keywords)))
 
 
 cdef FollowedCallee example_callee = followed_callee(None)
@@ -97,7 +105,7 @@ cdef object resize = ndarray.resize     # it counts references, so no hook may h
 cdef object on_callee(detail, PyObject** operands):
     """A builtin that cannot lead to any array work is called by the twin itself, where a profiler sees it."""
     callee = <object>operands[0]
-    if not PyCFunction_Check(callee) and callee is not resize:
+    if callee is not resize and (not PyCFunction_Check(callee) or current_tracing() is not None):
         return followed_callee(callee)
     cdef Follower follower = waiting_follower()
     cdef Rule rule = rule_of(callee)
@@ -176,7 +184,8 @@ cdef object on_delete_item(detail, PyObject** operands):
 
 
 cdef object on_get_attribute(detail, PyObject** operands):
-    if PyModule_Check(<object>operands[0]) or is_ndarray(operands[0]) and not pending.threads_waiting:
+    if PyModule_Check(<object>operands[0]) or is_ndarray(operands[0]) and not (
+            pending.threads_waiting or pending.threads_hosting):
         return getattr(<object>operands[0], detail)
     try:
         return get_attribute(<object>operands[0], <str>detail)
@@ -230,7 +239,7 @@ cdef object on_measured(detail, PyObject** operands):
 
 
 cdef object on_delegate(detail, PyObject** operands):
-    iterable = <object>operands[0]
+    iterable = iterable_for(<object>operands[0])
     if python_method(iterable, "__iter__") is None:
         await_iterable(iterable)
         return iterable
@@ -258,6 +267,8 @@ cdef object on_discard(detail, PyObject** operands):
 
 
 cdef object on_publish(detail, PyObject** operands):
+    if pending.threads_tracing:
+        note_store((<object>PyEval_GetFrame()).f_globals, <object>operands[0])
     publish(<object>operands[0])
     return <object>operands[0]
 
@@ -301,6 +312,35 @@ cdef object on_turn_and_step(detail, PyObject** operands):
     return False
 
 
+cdef object on_binary_slowly(detail, PyObject** operands):
+    return binary(<Operator>detail, <object>operands[0], <object>operands[1])
+
+
+cdef object on_test_slowly(detail, PyObject** operands):
+    return truth(on_binary_slowly(detail, operands))
+
+
+cdef object on_unary_slowly(detail, PyObject** operands):
+    return unary(<Operator>detail, <object>operands[0])
+
+
+cdef inline object key_among(detail, PyObject** operands):
+    return <object>operands[0] if detail is None else tuple_of(operands, detail)
+
+
+cdef object on_get_slowly(detail, PyObject** operands):
+    return get_item(<object>operands[0], key_among(detail, operands + 1))
+
+
+cdef object on_set_slowly(detail, PyObject** operands):
+    set_item(<object>operands[1], key_among(detail, operands + 2), <object>operands[0])
+
+
+cdef dict slow_actions = {
+    "binary": <size_t>on_binary_slowly, "test": <size_t>on_test_slowly, "unary": <size_t>on_unary_slowly,
+    "get_item": <size_t>on_get_slowly, "get_items": <size_t>on_get_slowly, "set_item": <size_t>on_set_slowly,
+    "set_items": <size_t>on_set_slowly,
+}
 cdef dict actions = {
     "callee": <size_t>on_callee, "binary": <size_t>on_binary, "unary": <size_t>on_unary,
     "contains": <size_t>on_contains, "truth": <size_t>on_truth, "get_item": <size_t>on_get_item,
@@ -319,6 +359,7 @@ cdef dict actions = {
 def make_hook(str name, detail):
     cdef Hook hook = Hook.__new__(Hook)
     hook.entry, hook.action, hook.detail = <void*>run_hook, <Action><size_t>actions[name], detail
+    hook.slow_action = <Action><size_t>slow_actions.get(name, actions[name])
     if name.startswith("turn"):
         hook.detail = LoopEffort.__new__(LoopEffort)
         (<LoopEffort>hook.detail).asks_again = detail[1]

@@ -39,6 +39,14 @@ cdef frozenset relaying_iterators = frozenset({zip, enumerate, reversed, map, fi
                                                type(iter(np.empty(1)))})
 
 
+cdef set followed_iterators = set()
+
+
+def declare_followed_iterator(cls):
+    """Says that taking an item of this compiled type completes what it needs."""
+    followed_iterators.add(cls)
+
+
 cdef inline bint is_twin_generator(value) except -1:
     return PyGen_CheckExact(value) and record_of(value.gi_code).origin == TWIN
 
@@ -119,7 +127,7 @@ cdef int effects_of_step(Follower follower, iterator, int depth) except -1:
     cdef int effects = 0
     if is_among(type(iterator), blind_iterators) or is_of_blind_type(iterator):
         return 0
-    if is_twin_generator(iterator):
+    if is_twin_generator(iterator) or is_among(type(iterator), followed_iterators):
         return MAY_QUEUE
     if depth > 4 or not is_among(type(iterator), relaying_iterators):
         return RUNS_UNKNOWN
@@ -152,6 +160,7 @@ cdef inline bint is_python_callee(value) except -1:
 
 
 cdef object iterate_for_loop(iterable):
+    iterable = iterable_for(iterable)
     if not is_ndarray(<PyObject*>iterable) or (<cnp.ndarray>iterable).ndim == 0:
         return iterate(iterable)
     await_iterable(iterable)
@@ -162,6 +171,7 @@ cdef object iterate_for_loop(iterable):
 
 cdef object iterate(iterable):
     """`iter`."""
+    iterable = iterable_for(iterable)
     method = None if is_sequence(iterable) else python_method(iterable, "__iter__")
     if method is not None:
         iterator = call(method, (iterable,), None)
@@ -229,6 +239,7 @@ cdef object items_of(iterable, bint reading, bint storing=False):
     """What compiled code can run through in place of an iterable."""
     cdef Steps steps
     cdef Follower follower = waiting_follower()
+    iterable = iterable_for(iterable)
     if not is_sequence(iterable) and python_method(iterable, "__iter__") is not None:
         iterable = reiterable(iterate(iterable))
         follower = waiting_follower()

@@ -63,6 +63,11 @@ cdef inline bint is_sequence(value) noexcept:
 cdef object binary(Operator op, left, right):
     if is_python_number(left) and is_python_number(right):
         return op.python(left, right)
+    cdef Tracing tracing = current_tracing()
+    if tracing is not None:
+        result = tracing.operate(op.ufunc, op.python, op.plain is not None, (left, right))
+        if result is not declined:
+            return result
     if type(left) is complex and isinstance(right, float):  # which takes a float64 for a float
         await_value(waiting_follower(), right)
         return op.python(left, right)
@@ -88,6 +93,10 @@ cdef object unary(Operator op, value):
     if is_python_number(value):
         return op.python(value)
     cdef Follower follower = current_follower()
+    if follower.tracing is not None:
+        result = follower.tracing.operate(op.ufunc, op.python, False, (value,))
+        if result is not declined:
+            return result
     if is_numeric(value):
         return numpy_operator(follower, op, (value,))
     if is_engines(value):

@@ -20,10 +20,26 @@ cdef class Promise:
     cdef PyObject* next
 
 
+cdef class Tracing:
+    # Takes over followed code's work on traced values, under `nd.grad`. A method gives DECLINED for what is not that.
+    cdef bint hosts         # a plain array has been given traced values
+    cdef object operate(self, ufunc, python, bint in_place, tuple operands)
+    cdef object call(self, callee, tuple args, dict kwargs)
+    cdef object get_item(self, container, key)
+    cdef bint set_item(self, container, key, value) except -1
+    cdef object get_attribute(self, owner, str name)
+    cdef object iterable_for(self, value)
+    cdef bint is_hosted(self, value) except -1
+    cdef bint concerns(self, tuple args, dict kwargs) except -1
+    cdef int before_unfollowed(self, function, tuple args, dict kwargs) except -1
+    cdef int note_store(self, owner, value) except -1
+
+
 @cython.final
 cdef class Follower:
     # The followed code of one thread. Unless it is `waiting`, it holds nothing, and every array is an ordinary one.
     cdef Queue queue
+    cdef Tracing tracing            # while a gradient is being taken
     cdef bint waiting
     cdef bint holds_threads         # it has stored something pending, so other threads must not start a frame
     cdef Promise ring               # stands for no array
@@ -68,14 +84,15 @@ cdef class Follower:
     cdef object admit(self, value, int depth=*)
     cdef Array adopt(self, cnp.ndarray root)
     cdef object borrow(self, value)
-    cdef int copy_borrowed(self) except -1
+    cdef int copy_borrowed(self, cnp.ndarray overlapping=*) except -1
+    cdef bint is_on_loan(self, Storage storage) noexcept
     cdef bint is_borrowed(self, cnp.ndarray array) except -1
     cdef bint maps_again(self, cnp.ndarray root) except -1
     cdef int limit_adopted(self) except -1
     cdef object present(self, value)
     cdef object present_scalar(self, Array array)
     cdef cnp.ndarray promise(self, Array array)
-    cdef View view_for(self, cnp.ndarray array)
+    cdef View view_for(self, cnp.ndarray array, bint writing)
     cdef object present_in(self, View view, PyObject* temporary)
     cdef bint has_shape(self, cnp.ndarray array) except -1
     cdef int note_view(self, value) except -1
@@ -83,7 +100,8 @@ cdef class Follower:
     cdef list unsettled(self)
 
 
-cdef int threads_waiting, threads_held_up, signals_postponed
+cdef int threads_waiting, threads_held_up, signals_postponed, threads_tracing, threads_hosting
+cdef PyObject* tracer_class
 cdef tuple resting_folders
 cdef object (*follow_callback)(Follower follower, object function, tuple args, dict kwargs)  # hooks.pyx sets it
 

@@ -56,6 +56,7 @@ cnp.import_array()
 
 cdef enum:
     FEW = 64                # references that are kept before the dead ones are cleared out
+    MOST_SPREAD = 4         # times a view's elements, that the array which is borrowed for it may have
 
 cdef object ndarray = np.ndarray, memmap = np.memmap, generic = np.generic, FrameType = types.FrameType
 cdef object tool_of = sys.monitoring.get_tool if sys.version_info >= (3, 12) else None
@@ -63,6 +64,7 @@ resting_folders = ()
 
 include "promises.pxi"
 include "tripwire.pxi"
+include "tracing.pxi"
 
 
 cdef Follower current_follower():
@@ -239,7 +241,10 @@ cdef class Follower:
     # ---- into the engine
 
     cdef object admit(self, value, int depth=0):
-        """What the engine gets for an argument: stand-ins for arrays and pending scalars, in lists and tuples too."""
+        """What the engine gets for an argument: stand-ins for arrays and pending scalars, in lists and tuples too.
+
+        A depth of -1 promises that the array will only be read.
+        """
         cdef cnp.ndarray array, root
         cdef Promise promise
         cdef Layout layout
@@ -255,8 +260,8 @@ cdef class Follower:
         if type(value) is not ndarray and type(value) is not memmap:
             return self.scalars[address_of(value)][1] if self.is_pending_scalar(value) else value
         array = <cnp.ndarray>value
-        if self.borrowed and self.is_borrowed(array):
-            self.copy_borrowed()
+        if self.borrowed and depth >= 0:
+            self.copy_borrowed(array)
         promise = promise_of(array)
         if promise is not None and promise.zeroed:
             fill_zeros(promise, 2 * cnp.PyArray_SIZE(array) >= promise.array.view.layout.size)
@@ -297,24 +302,38 @@ cdef class Follower:
 
     cdef object borrow(self, value):
         """A stand-in for an ndarray's present values that takes no copy until its memory may change; or None."""
-        if type(value) is not ndarray or cnp.PyArray_SIZE(value) < tune.small_size or self.is_awaited(value, True):
+        if type(value) is not ndarray or cnp.PyArray_SIZE(value) < tune.small_size or self.is_awaited(value, False):
             return None
-        cdef Array stand_in = new_array(view_of_ndarray(value, True), False, False)
-        cdef Storage storage = stand_in.view.storage
-        if storage.layout.code == FOREIGN or not (storage.layout.c_contiguous or storage.layout.f_contiguous):
-            return None
-        self.start_waiting()
-        self.adopted[address_of(stand_in)], stand_in.original, storage.trusted_by = stand_in, value, self.queue
-        self.borrowed.append(storage)
-        return stand_in
-
-    cdef int copy_borrowed(self) except -1:
+        cdef cnp.ndarray root = value if cnp.PyArray_ISONESEGMENT(value) else root_of(value)
+        cdef Layout layout = layout_of_ndarray(value)
         cdef Storage storage
-        while self.borrowed:
-            storage = self.borrowed[len(self.borrowed) - 1]
-            storage.owner = cnp.PyArray_NewCopy(storage.owner, cnp.NPY_KEEPORDER)
-            storage.data, storage.wrapped = storage.owner.data, False
-            self.borrowed.pop()
+        cdef Py_ssize_t offset = (<cnp.ndarray>value).data - root.data
+        if layout.code == FOREIGN or layout.size == 0 or type(root) is not ndarray or not (
+                cnp.PyArray_ISONESEGMENT(root) and cnp.PyArray_SIZE(root) <= MOST_SPREAD * layout.size
+                and 0 <= offset + layout.low and offset + layout.high <= cnp.PyArray_NBYTES(root)):
+            return None
+        self.borrowed = [storage for storage in self.borrowed if self.is_on_loan(storage)]
+        if len(self.borrowed) >= FEW or self.is_awaited(root, False):
+            return None
+        storage = view_of_ndarray(root, True).storage
+        self.start_waiting()
+        storage.trusted_by = self.queue
+        self.borrowed.append(storage)
+        return new_array(make_view(storage, offset, layout), False, False)
+
+    cdef bint is_on_loan(self, Storage storage) noexcept:
+        return storage.handles > 0 or use_pending(storage)
+
+    cdef int copy_borrowed(self, cnp.ndarray overlapping=None) except -1:
+        cdef Storage storage
+        cdef Py_ssize_t place
+        for place in range(len(self.borrowed) - 1, -1, -1):
+            storage = self.borrowed[place]
+            if overlapping is None or meets(extent_of(overlapping), storage):
+                if self.is_on_loan(storage):
+                    storage.owner = cnp.PyArray_NewCopy(storage.owner, cnp.NPY_KEEPORDER)
+                    storage.data, storage.wrapped = storage.owner.data, False
+                del self.borrowed[place]
         return 0
 
     cdef bint is_borrowed(self, cnp.ndarray array) except -1:
@@ -406,14 +425,14 @@ cdef class Follower:
         self.start_waiting()
         return new_promise(array, self.ring)
 
-    cdef View view_for(self, cnp.ndarray array):
+    cdef View view_for(self, cnp.ndarray array, bint writing):
         """As `admit`, for an array that has kernels and a shape, and is not empty."""
         cdef Promise promise = promise_of(array)
         if promise is not None and promise.ndarray == <PyObject*>array and not promise.zeroed:
             return promise.array.view
         if promise is None and not self.borrowed and cnp.PyArray_BASE(array) == NULL:
             return self.adopt(array).view
-        return (<Array?>self.admit(array)).view
+        return (<Array?>self.admit(array, 0 if writing else -1)).view
 
     cdef object present_in(self, View view, PyObject* temporary):
         """A pending ndarray for a new storage. It may be `temporary`, an operand that is about to be dropped."""

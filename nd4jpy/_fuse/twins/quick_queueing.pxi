@@ -57,13 +57,13 @@ cdef object push_map(Follower follower, Map* map, int temporaries):
             constant.code = opcode.inputs[i]
             memcpy(constant.bits, map.constants[i], itemsize_of(constant.code))
         else:
-            item = view = follower.view_for(<cnp.ndarray>map.arrays[i])
+            item = view = follower.view_for(<cnp.ndarray>map.arrays[i], False)
             if temporary == NULL and fits_result(view.layout, map):
                 layout, temporary = view.layout, map.arrays[i] if temporaries >> i & 1 else NULL
         Py_INCREF(item)
         PyTuple_SET_ITEM(inputs, i, item)
     if map.out != NULL:
-        view = follower.view_for(<cnp.ndarray>map.out)
+        view = follower.view_for(<cnp.ndarray>map.out, True)
         if clobbers(view, inputs):
             return None
         note_write()

@@ -33,6 +33,11 @@ cdef inline bint is_builtin_container(value) noexcept:
 
 
 cdef object get_item(container, key):
+    cdef Tracing tracing = current_tracing()
+    if tracing is not None:
+        result = tracing.get_item(container, key)
+        if result is not declined:
+            return result
     if is_plain_array(container):
         return array_item(current_follower(), <cnp.ndarray>container, key)
     if not (is_sequence(container) or type(container) is dict):
@@ -106,6 +111,9 @@ cdef object advanced_item(Follower follower, cnp.ndarray array, key):
 
 
 cdef int set_item(container, key, value) except -1:
+    cdef Tracing tracing = current_tracing()
+    if tracing is not None and tracing.set_item(container, key, value):
+        return 0
     if is_plain_array(container):
         return set_array_item(current_follower(), <cnp.ndarray>container, key, value)
     if not (type(container) is list or type(container) is dict):

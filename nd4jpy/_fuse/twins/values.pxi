@@ -118,7 +118,7 @@ cdef int await_value(Follower follower, value, bint writing=False) except -1:
 
 cdef bint is_settled(Follower follower, value, bint writing, bint sharing, int* budget) except -1:
     """With `sharing`, an object is not, since what it holds is not known."""
-    if is_inert(value):
+    if is_inert(value) or is_tracer(value):
         return True
     if cnp.PyArray_Check(value):
         if writing:

@@ -1,0 +1,394 @@
+# Part of core.pyx: what followed code does with traced values while a gradient is being taken.
+#
+# A plain array that is given traced values is hosted: a tracer stands for its memory from then on, and is lifted out in
+# place of the array, or of any view of it, wherever that is used. `followed.py` has the calls that are not common.
+
+cdef enum:
+    DEEPEST = 32
+    MOST_CHILDREN = 400     # that are searched for hosted memory, before code runs that is not followed
+
+cdef object MethodType = types.MethodType, partial = functools.partial, ufunc_type = np.ufunc, flatiter = np.flatiter
+cdef object dispatcher_type = type(np.sum), numpy_array = np.array, matmul = np.matmul
+cdef dict implementations = {}  # NumPy's functions and tracers' methods that may have programs
+
+
+@cython.final
+cdef class Following(Tracing):
+    """What one thread's outermost differentiation shares with those inside it."""
+    cdef Follower follower
+    cdef int depth
+    cdef readonly list tapes
+    cdef public bint for_ndarrays   # as opposed to NDArrays, which tracers then pass for
+    cdef dict hosted                # by the id of the array that owns the memory: its tracer
+    cdef dict snapshots, latest_copies
+    cdef dict stores                # by id: what has been given a tracer to keep
+    cdef Py_ssize_t most_stores
+
+    def __enter__(self):
+        if not self.depth:
+            self.follower.tracing = self
+            pending.threads_tracing += 1
+        self.depth += 1
+        return self
+
+    def __exit__(self, kind, error, traceback):
+        self.depth -= 1
+        if self.depth:
+            return
+        try:
+            self.prune_stores()
+            if self.stores:
+                followed.untrace(list(self.stores.values()))
+        finally:
+            pending.threads_tracing -= 1
+            pending.threads_hosting -= self.hosts
+            for traced in self.hosted.values():
+                (<Traced>traced)._host = None
+            self.follower.tracing, self.follower.borrowed = None, []
+            self.hosted = self.snapshots = self.latest_copies = self.stores = None
+
+    def keep_constants(self):
+        """For a tape that outlives the call."""
+        self.follower.copy_borrowed()
+
+    # ---- stores
+
+    cdef int note_store(self, owner, value) except -1:
+        if not (is_number(value) or type(value) is str or value is None or is_small(value)):
+            self.stores[id(owner)] = owner
+            if len(self.stores) > self.most_stores:
+                self.prune_stores()
+        return 0
+
+    cpdef int prune_stores(self) except -1:
+        """Forgets what nothing else holds, and the tracers in it."""
+        for key in reversed(list(self.stores)):
+            if Py_REFCNT(self.stores[key]) <= 2:
+                del self.stores[key]
+        self.most_stores = 2 * len(self.stores) + 8
+        return 0
+
+    # ---- hosted memory
+
+    cdef Traced tracer_over(self, value):
+        if not self.hosted or not cnp.PyArray_Check(value):
+            return None
+        return self.hosted.get(id(owner_of(value)))
+
+    cdef bint is_hosted(self, value) except -1:
+        return self.tracer_over(value.base if type(value) is flatiter else value) is not None
+
+    cpdef object lift(self, value):
+        """The tracer for a hosted array; anything else as it is."""
+        if type(value) is flatiter and self.is_hosted(value):
+            return self.lift(value.base).flat
+        cdef Traced whole = self.tracer_over(value)
+        if whole is None:
+            return value
+        owner = whole._host()
+        return whole if owner is value else followed.view_in(whole, owner, value)
+
+    cpdef object lift_all(self, value, int depth=0):
+        if (type(value) is tuple or type(value) is list) and self.hosted and holds_traced(self, value, depth):
+            return type(value)([self.lift_all(item, depth + 1) for item in value])
+        return self.lift(value)
+
+    cpdef object host(self, value):
+        """The tracer for a plain array that is about to be written into. One that cannot hold a gradient stays."""
+        if type(value) is flatiter:
+            return self.host(value.base).flat
+        if not cnp.PyArray_Check(value) or not is_inexact((<cnp.ndarray>value).descr):
+            return value
+        if not cnp.PyArray_ISWRITEABLE(<cnp.ndarray>value):
+            raise ValueError("assignment destination is read-only")
+        owner = owner_of(value)
+        cdef Traced whole
+        if id(owner) not in self.hosted:
+            followed.check_host(owner, value)
+            self.follower.settle_shape(<cnp.ndarray>owner)
+            whole = expose(captured_array(self.follower, <cnp.ndarray>owner))
+            whole._host = weakref.ref(owner, partial(self.hosted.pop, id(owner)))
+            memory_of(whole).c_order = cnp.PyArray_IS_C_CONTIGUOUS(<cnp.ndarray>owner)
+            self.hosted[id(owner)] = whole
+            pending.threads_hosting += not self.hosts
+            self.hosts = True
+        return self.lift(value)
+
+    cpdef bint reaches(self, values, bint tracers_too) except -1:
+        """Whether hosted memory is among the values or their near parts."""
+        cdef list waiting = list(values)
+        cdef Py_ssize_t place = 0
+        while place < min(len(waiting), MOST_CHILDREN) and (tracers_too or self.hosted):
+            value, place = waiting[place], place + 1
+            if is_traced(value):
+                if tracers_too:
+                    return True
+            elif cnp.PyArray_Check(value) or type(value) is flatiter:
+                if self.is_hosted(value):
+                    return True
+            elif PyFunction_Check(value):
+                waiting += value.__closure__ or ()
+                waiting += [value.__globals__.get(name) for name in value.__code__.co_names[:64]]
+            elif type(value) is list or type(value) is tuple:
+                waiting += value[:MOST_CHILDREN]
+            elif len(waiting) < MOST_CHILDREN and not isinstance(value, (type, types.ModuleType, Following)):
+                waiting += children_of(value)[:MOST_CHILDREN]
+        return False
+
+    cdef int before_unfollowed(self, function, tuple args, dict kwargs) except -1:
+        if self.hosted and self.reaches((function, args, kwargs), False):
+            raise followed.unfollowed_reader(function)
+        return 0
+
+    cdef bint concerns(self, tuple args, dict kwargs) except -1:
+        return self.reaches((args, kwargs), True)
+
+    # ---- instructions
+
+    cdef object operate(self, ufunc, python, bint in_place, tuple operands):
+        if not holds_traced(self, operands, 0):
+            return declined
+        cdef Elementwise primitive = None if ufunc is matmul else primitive_for(ufunc, operands)
+        first = operands[0]
+        for value in operands:
+            if not (is_traced(value) or is_number(value) or type(value) is ndarray or is_instance(value, generic)):
+                primitive = ufunc = None
+        self.follower.in_engine += 1
+        try:
+            if in_place and (cnp.PyArray_Check(first) or is_traced(first) and not (<Traced>first)._is_scalar):
+                result = followed.operate_in_place(self, ufunc, python, first, operands[1])
+            elif primitive is not None:
+                result = operate(primitive, operands, True)
+                if (<Traced>result)._is_weak:
+                    followed.check_python_arithmetic(python, operands, result)
+                result = self.handed_back(result, False)
+            else:
+                result = declined if ufunc is not matmul else self.replayed(matmul, operands, None)
+                result = self.handed_back(followed.operate(self, python, operands) if result is declined else result)
+        finally:
+            self.follower.in_engine -= 1
+        after_engine(self.follower)
+        return result
+
+    cdef object get_item(self, container, key):
+        if not (is_traced(container) or self.is_hosted(container)
+                or type(container) is ndarray and holds_traced(None, key, 0)):
+            return declined
+        self.follower.in_engine += 1
+        try:
+            container = self.lift(container)
+            if type(container) is ndarray:  # with a traced index, which has no gradient
+                key = followed.contents_of(key)
+            else:
+                return self.handed_back(item_of(<Traced>container, key) if is_traced(container) else container[key])
+        finally:
+            self.follower.in_engine -= 1
+        return call_followed(operator.getitem, (container, key), None)
+
+    cdef bint set_item(self, container, key, value) except -1:
+        if not is_traced(container):
+            if not (cnp.PyArray_Check(container) or type(container) is flatiter):
+                self.note_store(container, value)
+                return False
+            if not (self.is_hosted(container) or holds_traced(self, (key, value), 0)):
+                return False
+        self.follower.in_engine += 1
+        try:
+            target = container if is_traced(container) else self.host(container)
+            if is_traced(target):
+                set_item_of(<Traced>target, key, self.lift_all(value))
+            elif cnp.PyArray_Check(target) or type(target) is flatiter:
+                followed.set_plain_item(self, target, key, value)
+            else:
+                target[key] = value
+        finally:
+            self.follower.in_engine -= 1
+        after_engine(self.follower)
+        return True
+
+    cdef object get_attribute(self, owner, str name):
+        if not is_traced(owner):
+            if not (name in ("real", "imag") and self.is_hosted(owner)):
+                return declined
+        elif name == "__class__":
+            return type(followed.example_of(owner))
+        self.follower.in_engine += 1
+        try:
+            return getattr(self.lift(owner), name)
+        finally:
+            self.follower.in_engine -= 1
+
+    cdef object iterable_for(self, value):
+        if is_traced(value) or self.is_hosted(value):
+            return Items(self, value)
+        if type(value) is ndarray and (<cnp.ndarray>value).ndim == 1 and is_inexact((<cnp.ndarray>value).descr):
+            return Items(self, value)  # it may be given traced values before the loop ends
+        return value
+
+    # ---- calls
+
+    cdef object call(self, callee, tuple args, dict kwargs):
+        cdef Record record
+        if PyFunction_Check(callee):
+            record = record_of(<object>PyFunction_GET_CODE(callee))
+            if record.is_users and PyFunction_GET_CLOSURE(callee) != NULL:
+                self.note_store(callee, callee)
+            if record.origin != ENGINE and (record.is_users or not followed.may_have_rule(callee)):
+                return declined
+        elif type(callee) is MethodType or type(callee) is partial or keeps_arguments(self, callee, args):
+            return declined
+        receiver = callee.__self__ if PyCFunction_Check(callee) else None
+        if not (holds_traced(self, args, 0) or kwargs and holds_traced(self, tuple(kwargs.values()), 0)
+                or receiver is not None and self.is_hosted(receiver)):
+            return declined if type(callee) is ufunc_type or type(callee) is dispatcher_type else followed.call_plainly(
+                self, callee, args, kwargs or {})
+        self.follower.in_engine += 1
+        try:
+            result = self.common_call(callee, args, kwargs) if not kwargs or "out" not in kwargs else declined
+            if result is declined:
+                result = followed.call(self, callee, args, kwargs or {})
+        finally:
+            self.follower.in_engine -= 1
+        after_engine(self.follower)
+        return result
+
+    cdef object common_call(self, callee, tuple args, dict kwargs):
+        cdef Elementwise primitive
+        if type(callee) is ufunc_type and not kwargs and len(args) == (<cnp.ufunc>callee).nin and callee is not matmul:
+            primitive = primitive_for(callee, args)
+            return declined if primitive is None else self.handed_back(operate(primitive, args, False), False)
+        if callee is numpy_array and len(args) == 1 and not kwargs and (type(args[0]) is list or type(args[0]) is tuple):
+            return self.handed_back(as_tracer(stacked(args[0])))
+        if type(callee) is dispatcher_type or callee is matmul or PyFunction_Check(callee):
+            return self.handed_back(self.replayed(callee, args, kwargs))
+        return declined
+
+    cdef object replayed(self, callee, tuple args, dict kwargs):
+        implementation = implementations.get(callee)
+        if implementation is None or is_traced(args[0] if args else None) and (<Traced>args[0])._labels is not None:
+            return declined
+        return replayed_call(implementation, self.prepared(args), kwargs and {
+            name: self.prepared(value) for name, value in kwargs.items()})
+
+    cpdef object prepared(self, value, int depth=0):
+        """An argument with a tracer for each array, but for a small one of integers, which may be a shape."""
+        if is_traced(value) or is_number(value) or value is None:
+            return value
+        if (type(value) is tuple or type(value) is list) and depth < DEEPEST:
+            return type(value)([self.prepared(item, depth + 1) for item in value])
+        if not (type(value) is ndarray or type(value) is memmap or isinstance(value, Array)
+                or self.follower.is_pending_scalar(value)):
+            await_value(self.follower, value)
+            return value
+        is_scalar = is_instance(value, generic)
+        value = captured(value)
+        if is_traced(value) or is_small(value) and value.dtype.kind not in "bfc":
+            return value
+        return expose(value, is_scalar)
+
+    cpdef object handed_back(self, result, bint copies=True):
+        """Masks and indices have no gradient, so followed code gets real ones."""
+        if (type(result) is tuple or type(result) is list) and copies:
+            return type(result)([self.handed_back(item) for item in result])
+        if not is_traced(result) or is_inexact((<Traced>result).dtype) or not self.for_ndarrays:
+            return result
+        return real_value(bottom_of(result), (<Traced>result)._is_scalar, (<Traced>result)._is_weak, copies)
+
+
+cpdef object real_value(value, bint as_scalar, bint as_number=False, bint copies=True):
+    """Within a call: the ndarray, NumPy scalar or Python number for a value. It may still be pending."""
+    if type(value) is engine_class:
+        value = value.copy("K") if copies else value
+        if as_number or not current_follower().may_queue():
+            value = np.array(value)
+        else:
+            return current_follower().present(new_array(view_of(<Array>value), False, as_scalar))
+    if as_scalar:
+        return value.item() if as_number else value[()] if is_ndarray(<PyObject*>value) else value
+    return np.array(value) if copies or not is_ndarray(<PyObject*>value) else value
+
+
+def differentiating():
+    """For a `with` block within a call, in which followed code deals with tracers."""
+    cdef Follower follower = current_follower()
+    cdef Following made
+    if follower.tracing is not None:
+        return follower.tracing
+    made = Following.__new__(Following)
+    made.follower, made.tapes, made.for_ndarrays = follower, [], True
+    made.hosted, made.snapshots, made.latest_copies, made.stores = {}, {}, {}, {}
+    return made
+
+
+def current_following():
+    return current_follower().tracing
+
+
+def is_engine_calling():
+    cdef PyObject* frame = PyEval_GetFrame()
+    return frame != NULL and record_of(<object>code_running_in(frame)).home == ENGINE
+
+
+def replay_as(callee, implementation):
+    """Says that a call of this is one of the implementation, if that has a program for the arguments."""
+    implementations[callee] = implementation
+
+
+cdef object owner_of(value):
+    """The array that owns the memory, past the objects through which `as_strided` and `frombuffer` hold it."""
+    cdef PyObject* base = cnp.PyArray_BASE(<cnp.ndarray>value)
+    while base != NULL:
+        holder = <object>base
+        if not cnp.PyArray_Check(holder):
+            holder = holder.obj if type(holder) is memoryview else getattr(holder, "__dict__", {}).get("base")
+            if not cnp.PyArray_Check(holder):
+                break
+        value, base = holder, cnp.PyArray_BASE(<cnp.ndarray>holder)
+    return value
+
+
+cdef bint holds_traced(Following following, value, int depth) except -1:
+    """A tracer, or with `following` a hosted array too, itself or in lists and tuples."""
+    if type(value) is tuple or type(value) is list:
+        for item in value if depth < DEEPEST else ():
+            if is_traced(item) or not is_number(item) and holds_traced(following, item, depth + 1):
+                return True
+        return False
+    if is_traced(value):
+        return True
+    return following is not None and len(following.hosted) > 0 and following.is_hosted(value)
+
+
+@cython.final
+cdef class Items:
+    """Runs through an array, whose items are traced from whenever it is."""
+    cdef Following following
+    cdef object array
+    cdef Py_ssize_t place, count
+
+    def __init__(self, Following following, array):
+        if not (type(array) is flatiter or array.shape):
+            raise TypeError("iteration over a 0-d array" if type(array) is ndarray or not array._is_scalar
+                            else f"'{type(followed.example_of(array)).__name__}' object is not iterable")
+        if type(array) is ndarray:
+            following.follower.settle_shape(<cnp.ndarray>array)
+        self.following, self.array, self.count = following, array, len(array)
+
+    def __iter__(self):
+        return self
+
+    def __len__(self):
+        return self.count - self.place
+
+    def __next__(self):
+        if self.place >= self.count:
+            raise StopIteration
+        self.place += 1
+        item = self.following.get_item(self.array, self.place - 1) if self.following.depth else declined
+        if item is not declined:
+            return item
+        await_value(current_follower(), self.array)
+        return self.array[self.place - 1]
+
+
+declare_followed_iterator(Items)
