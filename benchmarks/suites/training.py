@@ -101,7 +101,9 @@ def epochs_of(row: str, with_torch: bool) -> dict[str, Epoch]:
         cell, *shape, units = ROWS[row]
         sd = _recurrent_network(rng, cell, shape[-1], units)
     name, updater = sd.placeholders[0].name, nd.Adam(LEARNING_RATE)
-    batches = [{name: rng.random(shape, np.float32), "labels": rng.integers(CLASSES, size=shape[0])} for _ in range(STEPS)]
+    batches = [
+        {name: rng.random(shape, np.float32), "labels": rng.integers(CLASSES, size=shape[0])} for _ in range(STEPS)
+    ]
     ours = {"nd4jpy": lambda: sd.fit(batches, updater, progress=False).loss[0]}
     return ours | ({"torch": _torch_epoch(sd, cell, batches)} if with_torch else {})
 
@@ -121,6 +123,8 @@ def run(options: Options) -> list[Table]:
         if with_torch:
             rows[-1]["nd4jpy / torch"] = seconds["nd4jpy"] / seconds["torch"]
     notes = ["digits_cnn is the network of examples/samediff/train_digits.py, on batches of 32."]
-    notes.append("A recurrent row is named by its steps, features and units. Its batches are of 32, or 64 at 256 units.")
+    notes.append(
+        "A recurrent row is named by its steps, features and units. Its batches are of 32, or 64 at 256 units."
+    )
     notes.append(f"The losses of the first {2 * STEPS} steps agree." if with_torch else "No peer checked the losses.")
     return [Table("One training step", rows, notes)]

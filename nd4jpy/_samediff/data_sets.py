@@ -71,4 +71,8 @@ class DataSetFeeder:
         values = [*arrays["features"], *arrays["labels"]]
         if len(values) != len(needed):
             raise ValueError(f"the data set has {len(values)} array(s), but the loss needs {names}; {_HOW}")
+        for place, name in enumerate(names):
+            given, other = ("features", "label") if place < len(arrays["features"]) else ("labels", "feature")
+            if other in name.lower():
+                raise ValueError(f"by the placeholders' order, {name!r} would take the {given}; {_HOW}")
         return dict(zip(needed, values, strict=True))

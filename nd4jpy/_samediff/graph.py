@@ -414,13 +414,12 @@ class SameDiff(LayerMethods, ArrayMethods, LossMethods, ControlFlow, Graph):
 
     def dup(self) -> SameDiff:
         """An independent graph with the same names and values."""
-        twin = saving.from_bytes(type(self), saving.to_bytes(self))
-        twin.data_set_mapping = copy.deepcopy(self.data_set_mapping)
-        return twin
+        return copy.deepcopy(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the file format, because following the links of a deep graph would overflow the stack.
-        return saving.from_bytes, (type(self), saving.to_bytes(self))
+        state = None if self.data_set_mapping is None else {"data_set_mapping": self.data_set_mapping}
+        return saving.from_bytes, (type(self), saving.to_bytes(self)), state
 
     @staticmethod
     def from_onnx(

@@ -137,12 +137,12 @@ class Losses:
     ) -> SDVariable:
         if reduction not in ("mean", "sum", "none"):
             raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
-        if name is not None:
-            self._sd._check_free(name)
-        predictions = self._sd._adopt(predictions)
-        loss = formula(prepare.of(self._sd._adopt(labels), predictions), predictions)
-        if weights is not None:
-            loss = loss * weights
-        if reduction != "none":
-            loss = getattr(loss, reduction)()
-        return loss if name is None else loss.rename(name)
+
+        def build() -> SDVariable:
+            predicted = self._sd._adopt(predictions)
+            loss = formula(prepare.of(self._sd._adopt(labels), predicted), predicted)
+            if weights is not None:
+                loss = loss * weights
+            return loss if reduction == "none" else getattr(loss, reduction)()
+
+        return self._sd._built(name, build)

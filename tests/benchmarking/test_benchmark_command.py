@@ -27,6 +27,7 @@ def benchmark(output, *arguments):
         ("flush", "chain"),
         ("fields", "tracer_advection"),
         ("masks", "costly_update"),
+        ("training", "lstm_8x8_64"),
         ("small_ops", "in_place_slice"),
         ("small_ops", "AddOp"),
         ("small_ops", "a.addi"),

@@ -146,3 +146,12 @@ def test_a_depthwise_convolution_fuses_with_what_follows(stats):
 def test_bad_geometry_is_named(w, settings, message):
     with pytest.raises(ValueError, match=message):
         Convolution(np.ones((1, 4, 5)), np.ones(w), **settings)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "expected"),
+    [([1, 3, 3, 2], [0, 2, 1, 0]), ([1, np.nan, np.nan, 5], [0, 2, 1, 0]), ([-np.inf] * 4, [1, 1, 1, 0])],
+)
+def test_the_first_of_tied_pixels_gets_a_maximum_s_gradient(pixels, expected):
+    found = nd.grad(lambda x: MaxPool(x, kernel=[2]).z.sum())(np.array([[pixels]], float))
+    np.testing.assert_array_equal(found, [[expected]])

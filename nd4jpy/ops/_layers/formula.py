@@ -93,7 +93,7 @@ def require_shape(x: V, shape: Sequence[int | None], what: str) -> Any:
 
 def as_vector(x: V, length: int | None, what: str) -> V:
     """x as a vector of that length. ND4J also writes one as a matrix of one row."""
-    if x.ndim == 2 and x.shape[0] == 1:
+    if x.ndim == 2 and x.shape[0] in (1, None):
         x = x[0]
     require_shape(x, [length], what)
     return x

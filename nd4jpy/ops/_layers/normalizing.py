@@ -19,10 +19,12 @@ def normalize_locally(x: V, axis: int, before: int, after: int, *, bias: float, 
         raise ValueError(f"a local response cannot reach {before} places back and {after} on")
     if (length := x.shape[axis]) is not None:
         before, after = min(before, length), min(after, length)
-    kernel, padding = [1] * rank, [0] * 2 * rank
-    kernel[axis], padding[axis], padding[rank + axis] = before + 1 + after, before, after
-    (sums,) = SumPool._call(f.expand_dims(f.square(x), (0, 1)), kernel=kernel, padding=padding)
-    return x / (bias + alpha * f.squeeze(sums, (0, 1))) ** beta
+    # The axis becomes the first that is pooled. Exports can pool no more than three.
+    added, others = (None,) * max(3 - rank, 0), [0] * max(rank - 3, 0)
+    squares = f.moveaxis(f.square(x)[*added, ...], axis + len(added), 2)
+    kernel = [before + 1 + after, *[1] * len(others)]
+    (sums,) = SumPool._call(squares, kernel=kernel, padding=[before, *others, after, *others])
+    return x / (bias + alpha * f.moveaxis(sums, 2, axis + len(added))[*[0] * len(added), ...]) ** beta
 
 
 class LocalResponseNormalization(FormulaOp, name="lrn"):

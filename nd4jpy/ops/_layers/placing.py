@@ -37,6 +37,11 @@ class ScatterInRounds(FormulaOp, name="scatter_in_rounds"):
     _num_inputs, _optional_inputs, _read_inputs = 3, math.inf, slice(2, None)
     reduction = Setting()
 
+    @property
+    def key(self) -> list[str]:
+        """The index, as `SetItem` describes one."""
+        return ["input"] * (len(self.args) - 2)
+
     def infer(self, x: V, updates: V, *index: V) -> Sequence[Layout]:  # type: ignore[override]
         choice(self.reduction, REDUCTIONS[3:], "the reduction")
         return [(x.shape, result_dtype(x, updates))]

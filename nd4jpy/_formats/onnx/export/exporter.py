@@ -11,6 +11,7 @@ import onnx
 from ...._autodiff.numpy_calls import NotKnownYet
 from ...._base import VERSION
 from ...._samediff import SameDiff, SDVariable
+from ...._samediff.dropout import TrainingDropout
 from ...._samediff.schedule import is_repeatable, ops_for
 from ....ops._core.op import Op
 from ...model_graph import refuse_unsupported
@@ -91,7 +92,7 @@ class Exporter:
 
     def _write(self, op: Op) -> None:
         inputs = [self._values[each] if isinstance(each, SDVariable) else each for each in op.args]
-        if not is_repeatable(op):
+        if not is_repeatable(op) and not isinstance(op, TrainingDropout):
             raise NoCounterpart
         results: Any
         if any(isinstance(each, SDVariable) and each.dtype is None for each in op.args):  # their tensors have one

@@ -21,6 +21,8 @@ from ....ops._core.operands import V, is_known, is_literal, result_dtype, shape_
 from ....ops._core.reduction import ReductionOp
 from ....ops._core.registry import by_ufunc
 from ....ops._custom.pooling import AveragePool, SumPool
+from ....ops._layers.formula import FormulaOp
+from .layers import layer_formula
 
 Formula = Callable[..., Any]
 
@@ -260,6 +262,8 @@ def formula_of(op: Any) -> Formula | None:
         return _elementwise(op)
     if isinstance(op, ReductionOp):
         return _reduction(op)
+    if isinstance(op, FormulaOp):
+        return layer_formula(op)
     # An op's own code may look at its operands' sizes. Broadcasting arithmetic and the check of labels do not.
     if hasattr(op, "_ufunc") or op.op_name == "matching_labels" or all(is_known(shape_of(each)) for each in op.args):
         return (lambda *operands: op.compute(*operands, **op._settings)) if isinstance(op, CompositeOp) else op.forward

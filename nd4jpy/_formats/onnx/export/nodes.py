@@ -25,6 +25,7 @@ from ..support import allowed_types
 from . import indexing
 from .builder import INT64, OPSET, Builder, NoCounterpart, Value, widened
 from .formulas import IN_FLOAT64, loop_dtype
+from .layers import layer_writer
 
 Writer = Callable[..., Any]
 
@@ -51,7 +52,7 @@ def writer_of(op: Any) -> Writer | None:
         return _writers[cls]
     if isinstance(op, ElementwiseOp) and _is_its_operator(op):
         return functools.partial(_elementwise, operator=op.onnx_name)
-    return None
+    return layer_writer(op)
 
 
 # Elementwise ops
