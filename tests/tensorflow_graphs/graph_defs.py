@@ -32,6 +32,8 @@ def add(graph, op, name, /, *inputs, **attributes):
         elif isinstance(value, list):
             attribute.list.SetInParent()
             attribute.list.i.extend(value)
+        elif isinstance(value, tuple):
+            set_shape(attribute.shape, value)
         elif isinstance(value, str):
             attribute.s = value.encode()
         else:
@@ -78,6 +80,7 @@ def with_constants_fed(graph, kinds, shapes):
         else:
             shape = {"known": value.shape, "rank": [None] * value.ndim, "unknown": None}[shapes]
             feeds[placeholder(fed, node.name, shape, value.dtype)] = value
+            fed.node[-1].input.extend(node.input)  # what it waits for places it in its branch or loop
     return fed, feeds
 
 

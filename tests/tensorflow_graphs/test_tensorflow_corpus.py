@@ -1,5 +1,6 @@
 """The graphs that ND4J tests its own importer on, against TensorFlow's results."""
 
+import contextlib
 import io
 import zipfile
 from pathlib import Path
@@ -10,30 +11,32 @@ from graph_defs import GraphDef, as_text, assert_matches, reloaded, with_constan
 
 import nd4jpy as nd
 
-ARCHIVE = Path(__file__).resolve().parents[3] / "shared" / "tf-graphs" / "cases.zip"
-pytestmark = pytest.mark.skipif(not ARCHIVE.is_file(), reason="the outside test data in ../shared is absent")
+FOLDER = Path(__file__).resolve().parents[3] / "shared" / "tf-graphs"
+COUNTS = {"cases.zip": 654, "more-cases.zip": 213}
+pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason="the outside test data in ../shared is absent")
 
 
-def case_names():
-    if not ARCHIVE.is_file():
+def case_names(file):
+    if not FOLDER.is_dir():
         return ["absent"]
-    with zipfile.ZipFile(ARCHIVE) as archive:
+    with zipfile.ZipFile(FOLDER / file) as archive:
         return [name.removesuffix("/model.pb") for name in archive.namelist() if name.endswith("/model.pb")]
 
 
 @pytest.fixture(scope="module")
-def archive():
-    with zipfile.ZipFile(ARCHIVE) as opened:
-        yield opened
+def archives():
+    with contextlib.ExitStack() as stack:
+        yield {file: stack.enter_context(zipfile.ZipFile(FOLDER / file)) for file in COUNTS}
 
 
 def test_the_corpus_is_whole():
-    assert len(case_names()) == 654
+    assert {file: len(case_names(file)) for file in COUNTS} == COUNTS
 
 
 @pytest.mark.filterwarnings("ignore:Mean of empty slice")
-@pytest.mark.parametrize("name", case_names())
-def test_case(name, archive, request):
+@pytest.mark.parametrize(("file", "name"), [(file, name) for file in COUNTS for name in case_names(file)])
+def test_case(file, name, archives, request):
+    archive = archives[file]
     model = archive.read(f"{name}/model.pb")
     feeds, expected = (dict(np.load(io.BytesIO(archive.read(f"{name}/{part}.npz")))) for part in ("inputs", "outputs"))
 

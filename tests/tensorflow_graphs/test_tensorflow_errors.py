@@ -35,22 +35,17 @@ def little_memory():
 
 
 def test_one_error_lists_everything_unsupported():
-    graph = single("Svd", [ROW])
-    add(graph, "Svd", "second", "out")
-    add(graph, "Merge", "loop", "out", add(graph, "NextIteration", "next", "loop"))
+    graph = single("FFT", [ROW])
+    add(graph, "FFT", "second", "out")
     add(graph, "RandomUniform", "noise", "in0")
-    add(graph, "FusedBatchNorm", "norm", *["in0"] * 5)
     add(graph, "Cast", "narrow", "in0")
     graph.node[-1].attr["DstT"].type = 14
-    with pytest.raises(UnsupportedModelError, match="Svd, used by the node 'out'") as caught:
+    with pytest.raises(UnsupportedModelError, match="FFT, used by the node 'out'") as caught:
         load(graph)
     assert caught.value.operators == {
         "Cast of bfloat16": "narrow",
-        "FusedBatchNorm with is_training": "norm",
-        "Merge": "loop",
-        "NextIteration": "next",
         "RandomUniform": "noise",
-        "Svd": "out",
+        "FFT": "out",
     }
 
 
@@ -139,7 +134,7 @@ def test_importing_allocates_nothing_that_a_file_only_describes():
         ("StridedSlice", [ROW, [0], [1], [0]], {}, "stride at position 0 is 0"),
         ("Range", [0, 5, -1], {}, "do not lead from 0 to 5"),
         ("OneHot", [[0], -1, 1, 0], {}, "depth of 0 or more"),
-        ("GatherNd", [ROW, [0, 0]], {}, "2 coordinates"),
+        ("GatherNd", [ROW, [0, 0]], {}, "do not end in coordinates"),
         ("GatherV2", [IMAGES, [[0], [0]], 1], {"batch_dims": 1}, "cannot have 1 batch axes"),
         ("MatMul", [ROW, ROW], {}, "must have rank 2"),
         ("BiasAdd", [IMAGES, [1.0]], {}, "one number for each channel"),
@@ -149,11 +144,42 @@ def test_importing_allocates_nothing_that_a_file_only_describes():
         ("MaxPool", [IMAGES], {"ksize": [2, 2], "strides": ONES, "padding": "SAME"}, "must have 4 entries"),
         ("MaxPool", [IMAGES], {"ksize": ONES, "strides": ONES, "padding": "EXPLICIT"}, "explicit_paddings"),
         ("AvgPool", [IMAGES], {"ksize": ONES, "strides": ONES, "padding": "same"}, "SAME, VALID or EXPLICIT"),
+        ("ResizeBilinear", [IMAGES, [0, 2]], {}, "cannot resize 4 pixels to 0"),
+        ("ResizeBicubic", [IMAGES, [2, 2]], {"align_corners": True, "half_pixel_centers": True}, "exclude each other"),
+        ("SpaceToBatchND", [IMAGES, [3], [[0, 0]]], {}, "cannot be divided by 3"),
+        ("MatrixInverse", [[ROW]], {}, "must be square"),
+        ("MatrixSolve", [[ROW, ROW], [ROW]], {}, "should be the same"),
+        ("MatrixDiagPartV3", [[ROW], 2, 0.0], {}, "does not have the diagonals"),
+        ("MatrixSetDiag", [[ROW], ROW], {}, "do not suit matrices"),
+        ("TensorScatterAdd", [ROW, [[0]], ROW], {}, "do not suit the shape"),
+        ("UnsortedSegmentSum", [ROW, [0, 0], -1], {}, "cannot be -1"),
+        ("EnsureShape", [ROW], {"shape": (3,)}, "should be the same"),
+        ("BroadcastArgs", [[2], [3]], {}, "broadcast"),
     ],
 )
 def test_a_node_that_tensorflow_would_refuse(op, inputs, attributes, message):
     with pytest.raises(ValueError, match=f"{op} node 'out'.*{message}"):
         load(single(op, inputs, **attributes))
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs", "message"),
+    [
+        ("SegmentSum", [ROW, [1, 0]], "must be sorted"),
+        ("UnsortedSegmentMax", [ROW, [0, 2], 2], "id 2 is out of bounds for 2 segments"),
+        ("ScatterNd", [[[-1]], [1.0], [2]], "index -1 is out of bounds"),
+        ("Bincount", [[-1], 2, [1.0]], "only numbers from 0"),
+        ("TopKV2", [ROW, 3], "does not have 3 largest"),
+        ("CheckNumerics", [[np.inf]], "must be finite"),
+        ("MatrixInverse", [[ROW, ROW]], "Singular"),
+        ("Lu", [[ROW, ROW]], "not invertible"),
+        ("SparseSoftmaxCrossEntropyWithLogits", [[ROW], [2]], "index 2 is out of bounds"),
+    ],
+)
+def test_values_that_tensorflow_would_refuse(op, inputs, message):
+    sd = load(single(op, inputs))
+    with pytest.raises((ValueError, IndexError), match=message):
+        sd.output()
 
 
 @pytest.mark.parametrize("index", [-1, 2])

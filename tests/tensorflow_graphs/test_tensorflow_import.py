@@ -226,11 +226,11 @@ def test_summary():
     summary = summarize(graph)
     assert (summary.inputs, summary.outputs) == ([("x", "float32", (None, 4))], [("product", "float32", (None, 2))])
     assert (summary.operators["Split"], summary.operators.total(), summary.unsupported) == (1, 5, {})
-    add(graph, "Svd", "factors", "product")
+    add(graph, "FFT", "factors", "product")
     graph.node.add(name="words", op="Placeholder").attr["dtype"].type = 7
     summary = summarize(graph)
     assert (summary.inputs[1], summary.outputs) == (("words", "string", None), [("factors", None, None)])
-    assert summary.unsupported == {"Svd": "factors", "Placeholder of string": "words"}
+    assert summary.unsupported == {"FFT": "factors", "Placeholder of string": "words"}
 
 
 @pytest.mark.parametrize(("name", "value"), [("back", 2), ("axis", 0), ("axis:0", 0)])

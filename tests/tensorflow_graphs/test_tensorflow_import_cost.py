@@ -8,7 +8,7 @@ import nd4jpy as nd
 from nd4jpy._base.peak_memory import peak_memory
 from nd4jpy._formats import allowance
 from nd4jpy._formats.folding import Folder
-from nd4jpy._formats.tensorflow import importer
+from nd4jpy._formats.tensorflow import importer, support
 
 load = nd.SameDiff.from_tensorflow
 HUGE, SMALL, MOST_BYTES = 100_000_000, 300, 100_000_000
@@ -45,6 +45,10 @@ GROWING = {
     "zeros": lambda g, n: add(g, "OnesLike", "a", raw_constant(g, "zeros", "int32", (n,))),
     "padding": lambda g, n: add(g, "Pad", "a", ints(g, [1]), ints(g, [[0, n]])),
     "one hot": lambda g, n: add(g, "OneHot", "a", ints(g, 0), ints(g, n), ints(g, 1), ints(g, 0)),
+    "scatter": lambda g, n: add(g, "ScatterNd", "a", ints(g, [[0]]), ints(g, [1]), ints(g, [n])),
+    "counts": lambda g, n: add(g, "Bincount", "a", ints(g, [0]), ints(g, n), ints(g, [])),
+    "resizing": lambda g, n: add(g, "ResizeNearestNeighbor", "a", ints(g, [[[[1]]]]), ints(g, [1, n])),
+    "diagonal": lambda g, n: add(g, "MatrixDiagV3", "a", ints(g, [1]), *(ints(g, k) for k in (0, 1, n, 0))),
     "product": multiplied,
     "pooling": pooled,
     "convolution": convolved,
@@ -130,14 +134,14 @@ def unpacking(nodes):
 
 @pytest.mark.parametrize("read", [load, importer.summarize, lambda graph: load(graph, outputs=["u0", "u1"])])
 def test_outputs_that_nothing_reads_are_limited_for_the_whole_graph(read, monkeypatch):
-    monkeypatch.setattr(importer, "MAX_COUNT", 200)
+    monkeypatch.setattr(support, "MAX_COUNT", 200)
     load(unpacking(1))
     with pytest.raises(ValueError, match="'u1': a graph of this size may have at most 240 outputs"):
         read(unpacking(2))
 
 
 def test_outputs_that_are_read_are_not_limited(monkeypatch):
-    monkeypatch.setattr(importer, "MAX_COUNT", 0)
+    monkeypatch.setattr(support, "MAX_COUNT", 0)
     graph = unpacking(2)
     add(graph, "AddN", "y", *(f"u{k}:{place}" for k in range(2) for place in range(200)))
     assert load(graph)["y"].eval({"x": np.ones(200, np.float32)}).item() == 400

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from graph_defs import add, assert_matches, constant, new_graph, reloaded, with_constants_fed
-from op_examples import EXAMPLES
+from more_op_examples import EXAMPLES
 
 import nd4jpy as nd
-from nd4jpy._formats.tensorflow import converters, elementwise, special
+from nd4jpy._formats.tensorflow import converters, elementwise, library, lists, special, structure
 from nd4jpy.ops._core.op import NoGradientError
 
 SPECIAL = {"Lgamma", "Digamma", "Polygamma", "Zeta", "Igamma", "Igammac", "Betainc"}
@@ -75,7 +75,7 @@ def is_smooth(example):
         example.op not in ("Cast", "Range", "Round", "Rint", "StopGradient", "DivNoNan", "FloorDiv")
         and example.outputs[0].dtype.kind == "f"
         and len(floats) > 1
-        and all(value.size and np.isfinite(value).all() for value in floats)
+        and all(value.size and (abs(value) < np.finfo(value.dtype).max).all() for value in floats)
     )
 
 
@@ -88,10 +88,31 @@ def test_gradients(example, shapes):
     sd = nd.SameDiff.from_tensorflow(graph)
     loss = (sd["out"] * rng.normal(size=example.outputs[0].shape)).sum()
     names = list(feeds)[-1:] if example.op in SPECIAL else list(feeds)
+    # Resizing always gives float32, but is linear.
+    size, tolerance = (1e-6, 1e-5) if sd["out"].dtype == np.float64 else (1e-2, 2e-3)
     for name, gradient in sd.calculate_gradients(feeds, names, loss=loss).items():
-        step = rng.normal(size=gradient.shape) * 1e-6
+        step = rng.normal(size=gradient.shape) * size
         ahead, behind = (loss.eval({**feeds, name: feeds[name] + sign * step}) for sign in (1, -1))
-        assert np.sum(gradient * step) == pytest.approx((ahead - behind) / 2, rel=1e-5, abs=1e-12)
+        assert np.sum(gradient * step) == pytest.approx((ahead - behind) / 2, rel=tolerance, abs=1e-12)
+
+
+@pytest.mark.parametrize("shape", [(2, 4, 3), (2, 3), (3, 3)])
+@pytest.mark.parametrize("is_full", [False, True])
+def test_factors_multiply_to_their_matrix(shape, is_full):
+    """Their signs are a matter of choice, so they have no example."""
+    graph, x, inner = new_graph(), np.random.default_rng(0).normal(size=shape), min(shape[-2:])
+    for op in ("Svd", "Qr"):
+        add(graph, op, op, constant(graph, f"{op}/x", x), full_matrices=is_full)
+    add(graph, "SelfAdjointEigV2", "eigen", constant(graph, "symmetric", x @ x.mT))
+    sd = nd.SameDiff.from_tensorflow(graph)
+    s, u, v, q, r, e, w = found = list(sd.output().values())
+    assert [sd[name].shape for name in sd.outputs] == [each.shape for each in found]
+    assert u.shape[-1] == q.shape[-1] == (shape[-2] if is_full else inner)
+    np.testing.assert_allclose([u[..., :inner] * s[..., None, :] @ v[..., :inner].mT, q @ np.triu(r)], [x, x])
+    np.testing.assert_allclose(w * e[..., None, :] @ w.mT, x @ x.mT)
+    if is_full and shape[-1] != shape[-2]:
+        with pytest.raises(NoGradientError, match="full_matrices"):
+            sd.calculate_gradients({}, ["Svd/x"], loss=sd["Svd:1"].sum())
 
 
 def test_a_parameter_of_a_special_function_says_that_it_has_no_gradient():
@@ -105,7 +126,9 @@ def test_every_converter_has_an_example_and_is_documented():
     # AccumulateNV2 shares AddN's converter, and NoOp has no result.
     assert set(converters._converters) - set(map(op_of, EXAMPLES)) == {"AccumulateNV2", "NoOp"}
     page = (Path(__file__).resolve().parents[2] / "docs" / "tensorflow.md").read_text()
-    assert set(converters._converters) <= set(re.findall(r"\w+", page))
+    assert {*converters._converters, *lists.LIST_OPS, *library.FUNCTIONAL, *structure.DATAFLOW} <= set(
+        re.findall(r"\w+", page)
+    )
 
 
 def test_every_op_type_of_the_corpus_is_covered(shared_dir):

@@ -17,9 +17,10 @@ import numpy as np
 
 from ..._autodiff.composite import CompositeOp
 from ..._autodiff.numpy_calls.table import NotKnownYet, values
+from ..._samediff import SDVariable
 from ...ops import _functions as f
 from ...ops._core.op import Op, OpType
-from ...ops._core.operands import Shape, V, as_operand
+from ...ops._core.operands import Shape, V, as_operand, shapes_agree, working_dtype
 from ...ops._core.registry import by_tensorflow_name
 from .nodes import Node
 
@@ -27,6 +28,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # The dtype kinds that an op's type T may have.
 FLOAT, INEXACT, INTEGER, REAL, NUMBER, BOOL, ANY = "f", "fc", "iu", "iuf", "iufc", "b", "biufc"
+INT32, INT64 = np.dtype(np.int32), np.dtype(np.int64)
 # Bounds the outputs of one node and the length of a list of sizes, which a few bytes could otherwise make huge.
 MAX_COUNT = 1 << 16
 
@@ -45,17 +47,20 @@ class Converter:
     i for integers, f for floats and ? for anything. A setting, s for integers or S for the type T, is an input whose
     value shapes the op; the function gets it as a NumPy array.
 
-    `result` is the outputs' dtype: "T", an attribute that names it, a dtype, or None to leave it to the function.
-    `outputs` is their number, or an attribute that gives it, or "inputs" for one each.
+    `result` is the outputs' dtype: "T", an attribute that names it, the position of an input that has it, a dtype, or
+    None to leave it to the function.
+    `outputs` is their number, or an attribute that gives it, or "inputs" for one each. An op with several outputs that
+    are not one list gives their names instead, by which functions refer to them.
     `shape` takes the inputs and tells what it can of the result's shape when the function has to be deferred.
+    Where the outputs differ, `result` is a list and `shape` returns one.
     """
 
     function: Callable[..., Any]
     signature: str
     kinds: str = ANY
     result: Any = "T"
-    outputs: int | str = 1
-    shape: Callable[..., Shape] | None = None
+    outputs: int | str | tuple[str, ...] = 1
+    shape: Callable[..., Shape | list[Shape]] | None = None
     always_deferred: bool = False
 
     def roles(self, count: int) -> str:
@@ -77,8 +82,8 @@ class Converter:
 
     def count(self, node: Node) -> int:
         """The number of outputs."""
-        if isinstance(self.outputs, int):
-            return self.outputs
+        if not isinstance(self.outputs, str):
+            return self.outputs if isinstance(self.outputs, int) else len(self.outputs)
         count = len(node.inputs) if self.outputs == "inputs" else node.attribute(self.outputs, "int")
         if not 0 <= count <= MAX_COUNT:
             raise ValueError(f"a node may have from 0 to {MAX_COUNT} outputs, not {count}")
@@ -88,7 +93,7 @@ class Converter:
         """The function's results in `dtype`, since NumPy's rules widen where TensorFlow's do not."""
         found = self.function(*inputs, **attributes)
         results = found if isinstance(found, list) else [found]
-        return results if dtype is None else [cast(result, dtype) for result in results]
+        return results if dtype is None else list(map(cast, results, per_output(dtype, len(results))))
 
 
 class _Registered(Converter):
@@ -152,7 +157,12 @@ class Deferred(CompositeOp, name="tensorflow.deferred"):
 
     def infer(self, *inputs: Any, **properties: Any) -> Sequence[tuple[Shape, Any]]:
         """What the importer could tell."""
-        return [(properties["shape"], properties["dtype"])] * self.num_outputs
+        return list(zip(*(per_output(properties[key], self.num_outputs) for key in ("shape", "dtype")), strict=True))
+
+
+def per_output(stated: Any, count: int) -> list[Any]:
+    """A list as it is, and anything else once for each output."""
+    return stated if isinstance(stated, list) else [stated] * count
 
 
 def setting(value: np.ndarray) -> np.ndarray:
@@ -203,3 +213,43 @@ def same_shape(x: V, *others: V, **attributes: Any) -> Shape:
 def same_rank(x: V, *others: V, **attributes: Any) -> Shape:
     """The shape rule of an op that keeps its first input's rank."""
     return None if x.shape is None else (None,) * len(x.shape)
+
+
+def widened(x: V) -> V:
+    """x in the dtype for intermediate values."""
+    return cast(x, working_dtype(x.dtype))
+
+
+def limits_of(dtype: np.dtype) -> tuple[Any, Any]:
+    """The lowest and the highest finite value."""
+    limits: Any = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    return dtype.type(limits.min), dtype.type(limits.max)
+
+
+def common_shape(*shapes: Shape) -> Shape:
+    """All that several descriptions of one shape tell."""
+    found: Shape = None
+    for shape in shapes:
+        if not shapes_agree(found, shape):
+            raise ValueError(f"the shapes {found} and {shape} should be the same")
+        if shape is not None:
+            found = tuple(b if a is None else a for a, b in zip(found or shape, shape, strict=True))
+    return found
+
+
+def filled(like: V, shape: Sequence[int], value: Any = 0) -> V:
+    """One number in the dtype of `like`, broadcast. In a graph that is an op, so that an import allocates nothing."""
+    number = np.array(value, like.dtype)
+    return f.broadcast_to(like.same_diff.constant(None, number) if isinstance(like, SDVariable) else number, shape)
+
+
+def counted(setting: np.ndarray, what: str) -> int:
+    """The one number of a setting that cannot be negative."""
+    if (count := scalar(setting, what)) < 0:
+        raise ValueError(f"{what} cannot be {count}")
+    return count
+
+
+def if_known(setting: V) -> int | None:
+    """For a shape rule, the count in a setting if the import has its value."""
+    return counted(setting, "a size") if isinstance(setting, np.ndarray) else None

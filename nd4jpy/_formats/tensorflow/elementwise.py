@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._autodiff.composite import CompositeOp
-from ..._autodiff.numpy_calls.table import NotKnownYet, rank, sizes
+from ..._autodiff.numpy_calls.table import NotKnownYet, rank, sizes, values
 from ..._ndarray import defer
 from ..._samediff import SDVariable
 from ...ops import _functions as f
@@ -24,6 +24,7 @@ from .converters import (
     REAL,
     as_declared,
     cast,
+    common_shape,
     converts,
     declared,
     same_shape,
@@ -49,7 +50,30 @@ as_declared("SelectV2", "bTT", ANY)
 converts("Mod TruncateMod", "TT", REAL)(lambda x, y: f.fmod(x, y))
 converts("Relu6", "T", REAL)(lambda x: Relu6.apply(x))
 converts("IdentityN", "?*", result=None, outputs="inputs")(lambda *inputs: list(inputs))
+converts("DeepCopy Snapshot", "T")(functools.partial(declared, "Identity"))
 converts("NoOp", "", result=None, outputs=0)(lambda: [])
+
+
+@converts("CheckNumerics CheckNumericsV2", "T", FLOAT, shape=same_shape)
+def check_numerics(x: V, *, message: str = "") -> V:
+    if not np.isfinite(values(x)).all():
+        raise ValueError(f"a tensor that must be finite holds NaN or infinity: {message!r}")
+    return x
+
+
+@converts("EnsureShape", "T", shape=lambda x, shape: common_shape(x.shape, shape))
+@converts(
+    "PlaceholderWithDefault", "T", shape=lambda x, shape: shape, always_deferred=True
+)  # so it may be fed any size
+def ensure_shape(x: V, *, shape: Shape = None) -> V:
+    if common_shape(x.shape, shape) != x.shape:
+        raise NotKnownYet
+    return x
+
+
+@converts("ClipByValue", "TTT", REAL)
+def clip(x: V, low: V, high: V) -> V:
+    return f.maximum(f.minimum(x, high), low)
 
 
 @converts("Div RealDiv", "TT", NUMBER)
@@ -61,6 +85,21 @@ def divide(x: V, y: V) -> V:
 @converts("DivNoNan", "TT", INEXACT)
 def divide_or_zero(x: V, y: V) -> V:
     return f.where(y == 0, 0, x / y) if x.dtype.kind == "c" else declared("DivNoNan", x, y)
+
+
+@converts("MulNoNan", "TT", INEXACT)
+def multiply_or_zero(x: V, y: V) -> V:
+    return f.where(y == 0, 0, x * y)
+
+
+def _unless_zero(combine: Any, x: V, y: V) -> V:
+    """0 where x is, whatever y is. Only a y that would spoil that is replaced, so the gradient of x stays."""
+    return combine(x, f.where((x == 0) & ~f.isfinite(combine(x, y)), 1, y))
+
+
+converts("Xdivy", "TT", INEXACT)(functools.partial(_unless_zero, lambda x, y: x / y))
+converts("Xlogy", "TT", INEXACT)(functools.partial(_unless_zero, lambda x, y: x * f.log(y)))
+converts("Xlog1py", "TT", INEXACT)(functools.partial(_unless_zero, lambda x, y: x * f.log1p(y)))
 
 
 def _rounded_quotient(op_type: str, rounding: np.ufunc, x: V, y: V) -> V:

@@ -1,4 +1,4 @@
-"""TensorFlow's products, convolutions, pooling and normalisation.
+"""TensorFlow's products, convolutions and pooling.
 
 Our sliding ops take images as [N, C, ...]. Channels-last images reach them as transposed views, which they compute on
 in that layout, so no data is moved.
@@ -12,14 +12,26 @@ from typing import Any
 
 import numpy as np
 
-from ..._autodiff.numpy_calls.table import rank
+from ..._autodiff.numpy_calls.table import rank, sizes
 from ...ops import _functions as f
 from ...ops._core.operands import V, shapes_agree
-from ...ops._custom.convolution import Convolution
+from ...ops._custom.convolution import Convolution, ConvolutionGradient
 from ...ops._custom.pooling import AveragePool, MaxPool
-from .converters import FLOAT, NUMBER, REAL, cast, converts, declared, require_rank, same_rank, same_shape, size_along
+from .converters import (
+    FLOAT,
+    NUMBER,
+    REAL,
+    converts,
+    declared,
+    filled,
+    require_rank,
+    same_rank,
+    same_shape,
+    size_along,
+    vector,
+)
+from .shapes import as_sizes
 
-BATCH_NORMS = {"FusedBatchNorm": 5, "FusedBatchNormV2": 5, "FusedBatchNormV3": 6}  # with their numbers of outputs
 _FORMATS = {2: ("NHWC", "NCHW"), 3: ("NDHWC", "NCDHW")}
 
 
@@ -39,14 +51,14 @@ def batch_matmul(a: V, b: V, *, adj_x: bool = False, adj_y: bool = False) -> V:
     return declared("BatchMatMulV2", a, b, adj_x=adj_x, adj_y=adj_y)
 
 
-def _channels_are_last(data_format: str, *spatial_ranks: int) -> bool:
+def channels_are_last(data_format: str, *spatial_ranks: int) -> bool:
     allowed = [name for spatial_rank in spatial_ranks for name in _FORMATS[spatial_rank]]
     if data_format not in allowed:
         raise ValueError(f"the data_format must be {' or '.join(allowed)}, not {data_format!r}")
     return data_format.endswith("C")
 
 
-def _per_channel(numbers: V, x: V, channels_last: bool) -> V:
+def per_channel(numbers: V, x: V, channels_last: bool) -> V:
     """A vector made to broadcast along the channels of x."""
     channels = (None,) if x.shape is None else (x.shape[-1 if channels_last else 1],)
     if not shapes_agree(numbers.shape, channels):
@@ -57,32 +69,15 @@ def _per_channel(numbers: V, x: V, channels_last: bool) -> V:
 @converts("BiasAdd", "TT", NUMBER, shape=same_shape)
 def bias_add(x: V, bias: V, *, data_format: str = "NHWC") -> V:
     require_rank(x, "the input", 2)
-    return declared("AddV2", x, _per_channel(bias, x, _channels_are_last(data_format, 2)))
+    return declared("AddV2", x, per_channel(bias, x, channels_are_last(data_format, 2)))
 
 
-def _batch_norm(
-    count: int, x: V, *statistics: V, epsilon: float = float(np.float32(1e-4)), data_format: str = "NHWC"
-) -> list[V]:
-    """Inference, in which the further outputs repeat the mean and the variance."""
-    last = _channels_are_last(data_format, 2, 3)
-    require_rank(x, f"an input in format {data_format}", len(data_format), len(data_format))
-    if x.shape is None:
-        x = f.permute(x, range(len(data_format)))  # which checks the rank when it runs, and tells it to the graph
-    scale, offset, mean, variance = (_per_channel(numbers, x, last) for numbers in statistics)
-    y = (cast(x, scale.dtype) - mean) * (scale * f.rsqrt(variance + epsilon)) + offset
-    return [cast(y, x.dtype), *statistics[2:], *statistics[2:], np.zeros((), scale.dtype)][:count]
-
-
-for _op_type, _count in BATCH_NORMS.items():
-    converts(_op_type, "Tffff", FLOAT, result=None, outputs=_count)(functools.partial(_batch_norm, _count))
-
-
-class _Layout:
+class ImageFormat:
     """Translates images and per-axis attributes from a `data_format` to the order N, C, ..., and images back."""
 
     def __init__(self, spatial_rank: int, data_format: str) -> None:
         self.rank = spatial_rank + 2
-        self._last = _channels_are_last(data_format or _FORMATS[spatial_rank][0], spatial_rank)
+        self._last = channels_are_last(data_format or _FORMATS[spatial_rank][0], spatial_rank)
         self.channel_axis = -1 if self._last else 1
         self._order = [0, self.rank - 1, *range(1, self.rank - 1)] if self._last else list(range(self.rank))
 
@@ -113,12 +108,22 @@ class _Layout:
             return [size for side in (0, 1) for size in self.spatial(explicit[side::2], "explicit_paddings", 0)]
         return "same_upper" if padding == "SAME" else []
 
+    def geometry(
+        self, strides: Sequence[int], dilations: Sequence[int], padding: str, explicit: Sequence[int] = ()
+    ) -> dict[str, Any]:
+        return {
+            "strides": self.spatial(strides, "strides"),
+            "dilations": self.spatial(dilations or [1] * self.rank, "dilations"),
+            "padding": self.padding(padding, explicit),
+        }
+
 
 def _convolve(
     spatial_rank: int,
     depthwise: bool,
     x: V,
     filters: V,
+    gradient: V = None,
     *,
     strides: Sequence[int],
     padding: str,
@@ -126,14 +131,19 @@ def _convolve(
     dilations: Sequence[int] = (),
     data_format: str = "",
 ) -> V:
-    """Filters are [kernel..., inputs of a group, outputs], or if `depthwise`, [kernel..., channels, multiplier]."""
-    layout = _Layout(spatial_rank, data_format)
-    geometry = {
-        "strides": layout.spatial(strides, "strides"),
-        "dilations": layout.spatial(dilations or [1] * layout.rank, "dilations"),
-        "padding": layout.padding(padding, explicit_paddings),
-    }
+    """Filters are [kernel..., inputs of a group, outputs], or if `depthwise`, [kernel..., channels, multiplier].
+
+    Given the `gradient` of the result this gives that of x, which is a transposed convolution. x is then its shape.
+    """
+    layout = ImageFormat(spatial_rank, data_format)
+    geometry = layout.geometry(strides, dilations, padding, explicit_paddings)
     require_rank(filters, "the filter", layout.rank, layout.rank)
+    if gradient is not None:
+        shape = as_sizes(x)
+        if len(shape) == spatial_rank:
+            shape.insert(0, size_along(gradient, 0))
+            shape.insert(layout.channel_axis % layout.rank, size_along(filters, -2))
+        x = filled(filters, shape)
     if depthwise:
         groups = size_along(filters, -2)
         filters = f.reshape(filters, [*(size_along(filters, axis) for axis in range(spatial_rank)), 1, -1])
@@ -143,13 +153,30 @@ def _convolve(
         if not in_group or not channels or channels % in_group:
             raise ValueError(f"a filter for {in_group} channel(s) does not suit an input with {channels}")
         groups = channels // in_group
-    weights = f.permute(filters, layout.rank - 1, layout.rank - 2, *range(spatial_rank))
-    return layout.theirs(Convolution._call(layout.ours(x), weights, groups=groups, **geometry)[0])
+    operands = [layout.ours(x), f.permute(filters, layout.rank - 1, layout.rank - 2, *range(spatial_rank))]
+    if gradient is None:
+        return layout.theirs(Convolution._call(*operands, groups=groups, **geometry)[0])
+    return layout.theirs(ConvolutionGradient._call(*operands, layout.ours(gradient), groups=groups, **geometry)[0])
 
 
-converts("Conv2D", "TT", REAL, shape=same_rank)(functools.partial(_convolve, 2, False))
-converts("Conv3D", "TT", FLOAT, shape=same_rank)(functools.partial(_convolve, 3, False))
-converts("DepthwiseConv2dNative", "TT", FLOAT, shape=same_rank)(functools.partial(_convolve, 2, True))
+for _op_type, _transposed, _spatial_rank, _kinds in (
+    ("Conv2D", "Conv2DBackpropInput", 2, REAL),
+    ("Conv3D", "Conv3DBackpropInputV2", 3, FLOAT),
+    ("DepthwiseConv2dNative", "DepthwiseConv2dNativeBackpropInput", 2, FLOAT),
+):
+    _function = functools.partial(_convolve, _spatial_rank, _op_type.startswith("Depthwise"))
+    converts(_op_type, "TT", _kinds, shape=same_rank)(_function)
+    converts(_transposed, "sTT", _kinds, shape=lambda sizes, filters, gradient, **attributes: same_rank(filters))(
+        _function
+    )
+
+
+@converts("Conv3DBackpropInput", "TTT", FLOAT, shape=same_shape)
+def transposed_like(
+    x: V, filters: V, gradient: V, *, strides: Sequence[int], padding: str, dilations: Sequence[int] = ()
+) -> V:
+    geometry: dict[str, Any] = {"strides": strides, "padding": padding, "dilations": dilations}
+    return _convolve(3, False, np.array(sizes(x)), filters, gradient, **geometry)
 
 
 def _pool(
@@ -163,7 +190,7 @@ def _pool(
     explicit_paddings: Sequence[int] = (),
     data_format: str = "",
 ) -> V:
-    layout = _Layout(spatial_rank, data_format)
+    layout = ImageFormat(spatial_rank, data_format)
     kernel, steps = layout.per_axis(ksize, "ksize"), layout.per_axis(strides, "strides")
     x, border = layout.ours(x), layout.padding(padding, explicit_paddings)
     if kernel[:2] == steps[:2] == [1, 1]:
@@ -177,3 +204,9 @@ converts("MaxPool", "T", REAL)(functools.partial(_pool, MaxPool, 2))
 converts("MaxPool3D", "T", FLOAT)(functools.partial(_pool, MaxPool, 3))
 converts("AvgPool", "T", FLOAT)(functools.partial(_pool, AveragePool, 2))
 converts("AvgPool3D", "T", FLOAT)(functools.partial(_pool, AveragePool, 3))
+
+
+@converts("MaxPoolV2", "Tss", REAL, shape=same_rank)
+def pool_by_inputs(x: V, ksize: np.ndarray, strides: np.ndarray, *, padding: str, data_format: str = "") -> V:
+    window: dict[str, Any] = {"ksize": vector(ksize, "ksize"), "strides": vector(strides, "strides")}
+    return _pool(MaxPool, 2, x, padding=padding, data_format=data_format, **window)

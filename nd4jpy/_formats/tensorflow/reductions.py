@@ -7,31 +7,28 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ..._autodiff.numpy_calls.table import rank
+from ..._autodiff.numpy_calls.table import implementations, rank, sizes
 from ...ops import _functions as f
-from ...ops._core.operands import Shape, V, reduced_shape, working_dtype
+from ...ops._core.operands import Shape, V, reduced_shape
 from .converters import (
     BOOL,
     FLOAT,
+    INT64,
     INTEGER,
     NUMBER,
     REAL,
     cast,
     converts,
     declared,
+    filled,
     require_rank,
     same_shape,
     scalar,
     size_along,
+    widened,
 )
-
-_INT64 = np.dtype(np.int64)
-
-
-def _widened(x: V) -> V:
-    return cast(x, working_dtype(x.dtype))
 
 
 def _mean(x: V, axes: tuple[int, ...], keepdims: bool) -> V:
@@ -63,7 +60,7 @@ def _reduced_shape(x: V, axes: V, *, keep_dims: bool) -> Shape:
 
 
 for _op_type, _function, _kinds in (
-    ("Sum", lambda x, axes, keepdims: f.sum(_widened(x), axes, keepdims=keepdims), NUMBER),
+    ("Sum", lambda x, axes, keepdims: f.sum(widened(x), axes, keepdims=keepdims), NUMBER),
     ("Prod", f.prod, NUMBER),
     ("Mean", _mean, NUMBER),
     ("Max", functools.partial(_extreme, f.max, 0), REAL),
@@ -74,7 +71,7 @@ for _op_type, _function, _kinds in (
     converts(_op_type, "Ts", _kinds, shape=_reduced_shape)(functools.partial(_reduce, _function))
 
 
-def _search(function: Any, worst: float, x: V, axis: np.ndarray, *, output_type: np.dtype = _INT64) -> V:
+def _search(function: Any, worst: float, x: V, axis: np.ndarray, *, output_type: np.dtype = INT64) -> V:
     """A NaN loses, where in NumPy it wins."""
     require_rank(x, "the input", 1)
     return function(f.where(x == x, x, worst) if x.dtype.kind == "f" else x, scalar(axis, "the axis"))
@@ -87,12 +84,26 @@ converts("ArgMin", "Ts", REAL + BOOL, result="output_type")(functools.partial(_s
 @converts("Cumsum", "Ts", NUMBER, shape=same_shape)
 def running_sum(x: V, axis: np.ndarray, *, exclusive: bool = False, reverse: bool = False) -> V:
     require_rank(x, "the input", 1)
-    return f.cumsum(_widened(x), scalar(axis, "the axis"), exclusive=exclusive, reverse=reverse)
+    return f.cumsum(widened(x), scalar(axis, "the axis"), exclusive=exclusive, reverse=reverse)
+
+
+def _scan(ufunc: str, neutral: float, x: V, axis: np.ndarray, *, exclusive: bool = False, reverse: bool = False) -> V:
+    require_rank(x, "the input", 1)
+    along = normalize_axis_index(scalar(axis, "the axis"), len(sizes(x)))
+    x = f.moveaxis(widened(f.flip(x, along) if reverse else x), along, 0)
+    if exclusive:
+        x = f.concat([filled(x, (1, *x.shape[1:]), neutral), x])[:-1]
+    x = f.moveaxis(implementations[f"np.{ufunc}.accumulate"](x), 0, along)
+    return f.flip(x, along) if reverse else x
+
+
+converts("Cumprod", "Ts", NUMBER, shape=same_shape)(functools.partial(_scan, "multiply", 1))
+converts("CumulativeLogsumexp", "Ts", FLOAT, shape=same_shape)(functools.partial(_scan, "logaddexp", -math.inf))
 
 
 @converts("L2Loss", "T", FLOAT)
 def l2_loss(x: V) -> V:
-    return f.sum(declared("Square", _widened(x))) / 2
+    return f.sum(declared("Square", widened(x))) / 2
 
 
 def _normalise(function: Any, logits: V) -> V:

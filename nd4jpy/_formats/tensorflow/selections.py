@@ -8,11 +8,12 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..._autodiff.composite import CompositeOp
-from ..._autodiff.numpy_calls.table import rank, sizes, values
+from ..._autodiff.numpy_calls.table import rank, values
 from ...ops import _functions as f
 from ...ops._core.operands import Shape, V, shapes_agree
 from ...ops._custom.indexing import Slice
-from .converters import converts, require_rank, same_rank, scalar, size_along, vector
+from ...ops._layers.placing import GatherNd
+from .converters import converts, require_rank, same_rank, scalar, vector
 
 
 @converts("Slice", "Tss", shape=same_rank)
@@ -103,11 +104,7 @@ def gather(x: V, indices: V, axis: np.ndarray, *, batch_dims: int = 0) -> V:
 def gather_nd(x: V, indices: V) -> V:
     """The last axis of the indices runs over the first axes of x."""
     require_rank(indices, "the indices", 1)
-    if not (depth := size_along(indices, -1)):
-        return f.broadcast_to(x, sizes(indices)[:-1] + sizes(x))
-    if depth > rank(x):
-        raise ValueError(f"indices of {depth} coordinates do not suit an input of shape {x.shape}")
-    return f.getitem(x, tuple(f.unstack(NonNegative.of(indices), -1, depth)))
+    return GatherNd.of(x, NonNegative.of(indices))
 
 
 @converts("OneHot", "isTT")

@@ -3,19 +3,37 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
 from ..._autodiff.numpy_calls.table import rank, sizes
 from ..._samediff.archive import MAX_RANK
 from ...ops import _functions as f
-from ...ops._core.operands import Shape, V, is_known
+from ...ops._core.operands import Shape, V, broadcast_shapes, is_known
 from ...ops._custom.joining import Split
-from .converters import REAL, converts, declared, require_rank, same_rank, same_shape, scalar, size_along, vector
-
-_INT32 = np.dtype(np.int32)
+from ...ops._layers.classes import InvertPermutation
+from ...ops._layers.placing import ReverseSequence
+from ..allowance import reserve
+from .converters import (
+    FLOAT,
+    INT32,
+    INTEGER,
+    REAL,
+    converts,
+    counted,
+    declared,
+    if_known,
+    require_rank,
+    same_rank,
+    same_shape,
+    scalar,
+    size_along,
+    vector,
+)
 
 
 def _exactly(numbers: Any, dtype: np.dtype) -> np.ndarray:
@@ -26,45 +44,64 @@ def _exactly(numbers: Any, dtype: np.dtype) -> np.ndarray:
 
 
 @converts("Shape", "T", result="out_type")
-def shape_of(x: V, *, out_type: np.dtype = _INT32) -> V:
+def shape_of(x: V, *, out_type: np.dtype = INT32) -> V:
     """A known shape becomes a constant, so that the nodes which it feeds know their shapes too."""
     return _exactly(x.shape, out_type) if is_known(x.shape) else f.shape_of(x)
 
 
 @converts("ShapeN", "T*", result="out_type", outputs="inputs")
-def shapes_of(*inputs: V, out_type: np.dtype = _INT32) -> list[V]:
+def shapes_of(*inputs: V, out_type: np.dtype = INT32) -> list[V]:
     return [shape_of(x, out_type=out_type) for x in inputs]
 
 
 @converts("Size", "T", result="out_type")
-def size_of(x: V, *, out_type: np.dtype = _INT32) -> V:
+def size_of(x: V, *, out_type: np.dtype = INT32) -> V:
     return f.element_count(x, None, out_type) if x.size is None else _exactly(x.size, out_type)
 
 
-@converts("Rank", "T", result=_INT32, shape=lambda x: ())
+@converts("Rank", "T", result=INT32, shape=lambda x: ())
 def rank_of(x: V) -> V:
     return np.array(rank(x))
 
 
-def _as_sizes(listed: np.ndarray, least: int = 0) -> list[int]:
+def as_sizes(listed: np.ndarray, least: int = 0) -> list[int]:
     found = vector(listed, "a shape")
     if len(found) > MAX_RANK or min(found, default=0) < least:
         raise ValueError(f"{found[: MAX_RANK + 1]} is not a shape of rank {MAX_RANK} or less")
     return found
 
 
-def _listed_rank(listed: V) -> Shape:
+def listed_rank(listed: V) -> Shape:
     return None if listed.size is None or listed.size > MAX_RANK else (None,) * listed.size
 
 
-@converts("Fill", "sT", shape=lambda shape, value: _listed_rank(shape))
+@converts("Fill", "sT", shape=lambda shape, value: listed_rank(shape))
 def fill(shape: np.ndarray, value: V) -> V:
-    return f.broadcast_to(f.reshape(value, ()), _as_sizes(shape))
+    return f.broadcast_to(f.reshape(value, ()), as_sizes(shape))
 
 
-@converts("BroadcastTo", "Ts", shape=lambda x, shape: _listed_rank(shape))
+@converts("BroadcastTo", "Ts", shape=lambda x, shape: listed_rank(shape))
 def broadcast_to(x: V, shape: np.ndarray) -> V:
-    return declared("BroadcastTo", x, _as_sizes(shape))
+    return declared("BroadcastTo", x, as_sizes(shape))
+
+
+def _broadcast_rank(one: V, other: V) -> Shape:
+    return (None if None in (one.size, other.size) else max(one.size, other.size),)
+
+
+@converts("BroadcastArgs", "SS", INTEGER, shape=_broadcast_rank)
+def broadcast_sizes(one: np.ndarray, other: np.ndarray) -> V:
+    return np.array(broadcast_shapes(tuple(as_sizes(one)), tuple(as_sizes(other))), one.dtype)
+
+
+@converts("LinSpace", "TTs", FLOAT, shape=lambda start, stop, num: (if_known(num),))
+def evenly_spaced(start: V, stop: V, num: np.ndarray) -> V:
+    if not (count := counted(num, "the number of values")):
+        raise ValueError("it must make at least one value")
+    reserve(count)
+    start, stop, steps = f.reshape(start, ()), f.reshape(stop, ()), np.arange(count)
+    spaced = start + (stop - start) / max(count - 1, 1) * steps.astype(start.dtype)
+    return f.where(steps < max(count - 1, 1), spaced, stop)
 
 
 def _range_shape(*bounds: V) -> Any:
@@ -87,9 +124,9 @@ def number_range(start: np.ndarray, limit: np.ndarray, delta: np.ndarray) -> V:
     return start.reshape(()) + np.arange(count).astype(start.dtype) * delta.reshape(())
 
 
-@converts("Reshape", "Ts", shape=lambda x, shape: _listed_rank(shape))
+@converts("Reshape", "Ts", shape=lambda x, shape: listed_rank(shape))
 def reshape(x: V, shape: np.ndarray) -> V:
-    target = _as_sizes(shape, least=-1)
+    target = as_sizes(shape, least=-1)
     if 0 in target and target.count(-1) == 1:
         # NumPy finds this ambiguous. TensorFlow leaves the empty axes out of the count, so an empty batch flattens.
         target[target.index(-1)] = math.prod(filter(None, sizes(x))) // -math.prod(filter(None, target))
@@ -118,6 +155,22 @@ def reverse(x: V, axes: np.ndarray) -> V:
     return f.flip(x, tuple(vector(axes, "the axes")))
 
 
+@converts("Roll", "Tss", shape=same_shape)
+def roll(x: V, shifts: np.ndarray, axes: np.ndarray) -> V:
+    totals: Counter[int] = Counter()
+    for shift, axis in zip(vector(shifts, "the shifts"), vector(axes, "the axes", shifts.size), strict=True):
+        totals[normalize_axis_index(axis, rank(x))] += shift
+    return f.roll(x, list(totals.values()), list(totals)) if totals else x
+
+
+@converts("ReverseSequence", "Ti")
+def reverse_sequences(x: V, lengths: V, *, seq_dim: int, batch_dim: int = 0) -> V:
+    return ReverseSequence.of(x, lengths, sequence_axis=seq_dim, batch_axis=batch_dim)
+
+
+converts("InvertPermutation", "T", INTEGER)(lambda x: InvertPermutation.of(x))
+
+
 @converts("Tile", "Ts", shape=same_rank)
 def tile(x: V, multiples: np.ndarray) -> V:
     return declared("Tile", x, vector(multiples, "the multiples", x.ndim))
@@ -126,6 +179,10 @@ def tile(x: V, multiples: np.ndarray) -> V:
 @converts("ConcatV2", "TT*s", shape=same_rank)
 def concat(*inputs: V) -> V:
     return f.concat(inputs[:-1], scalar(inputs[-1], "the axis"))
+
+
+converts("Concat", "sTT*", shape=lambda axis, x, *others: same_rank(x))(lambda axis, *inputs: concat(*inputs, axis))
+converts("ParallelConcat", "T*")(lambda *inputs: f.concat(inputs))
 
 
 @converts("Pack", "T*")
