@@ -41,11 +41,10 @@ class SameDiff(LayerMethods, ArrayMethods, LossMethods, ControlFlow, Graph):
     The function of each op is also a method that can name its result: ``sd.tanh(x, name="h")``.
     """
 
-    # The names of the placeholders that take a data set's "features", "labels", "features_masks" and "labels_masks".
-    data_set_mapping: dict[str, list[str]] | None = None
-    _training_pass: training.TrainingPass | None = None  # that of the latest `fit`, for its recordings
-
     def __init__(self) -> None:
+        # The placeholders' names that take a data set's "features", "labels", "features_masks" and "labels_masks".
+        self.data_set_mapping: dict[str, list[str]] | None = None
+        self._training_pass: training.TrainingPass | None = None  # that of the latest `fit`, for its recordings
         self._variables: list[SDVariable] = []
         self._ops: list[Op] = []
         self._positions: dict[int, int] = {}  # by id, since ops compare by content
