@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from ..ops._core.operands import as_axes
 from ..ops._core.symbol import functions
@@ -15,7 +15,6 @@ from .methods import Methods
 from .variable import SDVariable
 
 Sizes = int | Sequence[int]
-Padding = Sizes | str
 _MODES = {"valid": image_forms.VALID, "same": image_forms.SAME, "causal": image_forms.CAUSAL}
 _DATA_FORMATS = {1: ("NCW", "NWC"), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
 # The axes that are time (T), the batch (N) and the features (S).
@@ -27,62 +26,68 @@ def is_channels_last(data_format: str, rank: int) -> bool:
     return choice(data_format, _DATA_FORMATS[rank], "data_format").endswith("C")
 
 
-def _window(rank: int, strides: Sizes, padding: Padding, dilations: Sizes, data_format: str) -> dict[str, Any]:
-    modes = list(_MODES)[: 3 if rank == 1 else 2]
-    border = {"mode": _MODES[choice(padding, modes, "padding")]} if isinstance(padding, str) else {"padding": padding}
-    return {"strides": strides, "dilations": dilations, "channels_last": is_channels_last(data_format, rank), **border}
+class Window(TypedDict, total=False):
+    """The keywords of convolution and pooling. A size is one number for all spatial axes, or one for each."""
+
+    strides: Sizes  # 1
+    padding: Sizes | str  # 0 on both sides, or else "same" or "valid"
+    dilations: Sizes  # 1
+    data_format: str  # with the channels first, as in "NCHW"
 
 
 class LayerMethods(Methods):
-    """Sizes are one number for all spatial axes, or one for each. `padding` may also be "same" or "valid"."""
+    """The layers of networks."""
+
+    def _on_images(self, op: Any, name: str | None, inputs: list[Any], window: Window, **settings: Any) -> SDVariable:
+        for keyword in window.keys() - Window.__annotations__.keys():
+            raise TypeError(f"{op.op_name} has no keyword {keyword!r}; it has {', '.join(Window.__annotations__)}")
+        settings |= window
+        settings["channels_last"] = is_channels_last(settings.pop("data_format", _DATA_FORMATS[op._rank][0]), op._rank)
+        if isinstance(settings.get("padding"), str):
+            modes = list(_MODES)[: 3 if op._rank == 1 else 2]
+            settings["mode"] = _MODES[choice(settings.pop("padding"), modes, "padding")]
+        return self._node(op, name, *inputs, **settings)
 
     def conv1d(
-        self, x: Any, weights: Any, bias: Any = None, *, strides: Sizes = 1, padding: Padding = 0,
-        dilations: Sizes = 1, data_format: str = "NCW", name: str | None = None,
-    ) -> SDVariable:  # fmt: skip
-        """Cross-correlation with weights (width, in, out). With `padding="causal"`, no result sees a later step."""
-        window = _window(1, strides, padding, dilations, data_format)
-        return self._node(image_forms.Conv1d, name, x, weights, bias, **window)
+        self, x: Any, weights: Any, bias: Any = None, *, name: str | None = None, **window: Unpack[Window]
+    ) -> SDVariable:
+        """`conv2d` along one axis, with weights (width, in, out). With "causal" padding, no result sees a later step."""
+        return self._on_images(image_forms.Conv1d, name, [x, weights, bias], window)
 
     def conv2d(
-        self, x: Any, weights: Any, bias: Any = None, *, strides: Sizes = (1, 1), padding: Padding = (0, 0),
-        dilations: Sizes = (1, 1), data_format: str = "NCHW", name: str | None = None,
-    ) -> SDVariable:  # fmt: skip
-        """Cross-correlation of images with weights (height, width, in, out)."""
-        window = _window(2, strides, padding, dilations, data_format)
-        return self._node(image_forms.Conv2d, name, x, weights, bias, **window)
+        self, x: Any, weights: Any, bias: Any = None, *, name: str | None = None, **window: Unpack[Window]
+    ) -> SDVariable:
+        """Cross-correlation of images with weights (height, width, in, out).
+
+        The keywords are ``strides=(1, 1)``, ``padding=(0, 0)``, ``dilations=(1, 1)`` and ``data_format="NCHW"``.
+        The padding may also be "same" or "valid".
+        """
+        return self._on_images(image_forms.Conv2d, name, [x, weights, bias], window)
 
     def conv3d(
-        self, x: Any, weights: Any, bias: Any = None, *, strides: Sizes = 1, padding: Padding = 0,
-        dilations: Sizes = 1, data_format: str = "NCDHW", name: str | None = None,
-    ) -> SDVariable:  # fmt: skip
-        """Cross-correlation of volumes with weights (depth, height, width, in, out)."""
-        window = _window(3, strides, padding, dilations, data_format)
-        return self._node(image_forms.Conv3d, name, x, weights, bias, **window)
+        self, x: Any, weights: Any, bias: Any = None, *, name: str | None = None, **window: Unpack[Window]
+    ) -> SDVariable:
+        """`conv2d` of volumes, with weights (depth, height, width, in, out)."""
+        return self._on_images(image_forms.Conv3d, name, [x, weights, bias], window)
 
     def deconv2d(
-        self, x: Any, weights: Any, bias: Any = None, *, strides: Sizes = 1, padding: Padding = 0,
-        dilations: Sizes = 1, data_format: str = "NCHW", name: str | None = None,
-    ) -> SDVariable:  # fmt: skip
+        self, x: Any, weights: Any, bias: Any = None, *, name: str | None = None, **window: Unpack[Window]
+    ) -> SDVariable:
         """The transposed `conv2d`, with weights (height, width, out, in). "same" gives `strides` pixels for one."""
-        window = _window(2, strides, padding, dilations, data_format)
-        return self._node(image_forms.Deconv2d, name, x, weights, bias, **window)
+        return self._on_images(image_forms.Deconv2d, name, [x, weights, bias], window)
 
     def depth_wise_conv2d(
-        self, x: Any, weights: Any, bias: Any = None, *, strides: Sizes = 1, padding: Padding = 0,
-        dilations: Sizes = 1, data_format: str = "NCHW", name: str | None = None,
-    ) -> SDVariable:  # fmt: skip
-        """Each channel c with its own m kernels, from weights (height, width, in, m). Its kth is channel c * m + k."""
-        window = _window(2, strides, padding, dilations, data_format)
-        return self._node(image_forms.DepthwiseConv2d, name, x, weights, bias, **window)
+        self, x: Any, weights: Any, bias: Any = None, *, name: str | None = None, **window: Unpack[Window]
+    ) -> SDVariable:
+        """`conv2d` of each channel c with its own m kernels (height, width, in, m). The kth gives channel c * m + k."""
+        return self._on_images(image_forms.DepthwiseConv2d, name, [x, weights, bias], window)
 
     def sconv2d(
-        self, x: Any, depth_weights: Any, point_weights: Any = None, bias: Any = None, *, strides: Sizes = 1,
-        padding: Padding = 0, dilations: Sizes = 1, data_format: str = "NCHW", name: str | None = None,
+        self, x: Any, depth_weights: Any, point_weights: Any = None, bias: Any = None, *, name: str | None = None,
+        **window: Unpack[Window],
     ) -> SDVariable:  # fmt: skip
         """A separable convolution: `depth_wise_conv2d`, then `conv2d` with `point_weights` (1, 1, in * m, out)."""
-        window = _window(2, strides, padding, dilations, data_format)
-        return self._node(image_forms.SeparableConv2d, name, x, depth_weights, point_weights, bias, **window)
+        return self._on_images(image_forms.SeparableConv2d, name, [x, depth_weights, point_weights, bias], window)
 
     def dilation2d(
         self, x: Any, weights: Any, *, strides: Sizes = 1, rates: Sizes = 1, padding: str = "valid",
@@ -98,41 +103,29 @@ class LayerMethods(Methods):
         settings = {"mode": mode, "strides": of_all_axes(strides), "rates": of_all_axes(rates)}
         return self._node(image_forms.Dilation2d, name, x, weights, **settings)
 
-    def max_pooling2d(
-        self, x: Any, kernel: Sizes, *, strides: Sizes = (1, 1), padding: Padding = 0, dilations: Sizes = 1,
-        data_format: str = "NCHW", name: str | None = None,
-    ) -> SDVariable:  # fmt: skip
-        """The largest pixel of each window. Of tied pixels, the first gets the gradient."""
-        window = _window(2, strides, padding, dilations, data_format)
-        return self._node(image_forms.MaxPool2d, name, x, kernel=kernel, **window)
+    def max_pooling2d(self, x: Any, kernel: Sizes, *, name: str | None = None, **window: Unpack[Window]) -> SDVariable:
+        """The largest pixel of each window, with the keywords of `conv2d`. The first of a tie gets the gradient."""
+        return self._on_images(image_forms.MaxPool2d, name, [x], window, kernel=kernel)
 
-    def max_pooling3d(
-        self, x: Any, kernel: Sizes, *, strides: Sizes = 1, padding: Padding = 0, dilations: Sizes = 1,
-        data_format: str = "NCDHW", name: str | None = None,
-    ) -> SDVariable:  # fmt: skip
+    def max_pooling3d(self, x: Any, kernel: Sizes, *, name: str | None = None, **window: Unpack[Window]) -> SDVariable:
         """`max_pooling2d` of volumes."""
-        window = _window(3, strides, padding, dilations, data_format)
-        return self._node(image_forms.MaxPool3d, name, x, kernel=kernel, **window)
+        return self._on_images(image_forms.MaxPool3d, name, [x], window, kernel=kernel)
 
     def avg_pooling2d(
-        self, x: Any, kernel: Sizes, *, strides: Sizes = (1, 1), padding: Padding = 0, dilations: Sizes = 1,
-        data_format: str = "NCHW", count_include_pad: bool = False, name: str | None = None,
+        self, x: Any, kernel: Sizes, *, count_include_pad: bool = False, name: str | None = None,
+        **window: Unpack[Window],
     ) -> SDVariable:  # fmt: skip
-        """The mean of each window. Padding counts as pixels of 0 only with `count_include_pad`."""
-        window = _window(2, strides, padding, dilations, data_format)
-        return self._node(
-            image_forms.AveragePool2d, name, x, kernel=kernel, extra_param=bool(count_include_pad), **window
-        )
+        """The mean of each window, with the keywords of `conv2d`. Padding counts only with `count_include_pad`."""
+        settings = {"kernel": kernel, "extra_param": bool(count_include_pad)}
+        return self._on_images(image_forms.AveragePool2d, name, [x], window, **settings)
 
     def avg_pooling3d(
-        self, x: Any, kernel: Sizes, *, strides: Sizes = 1, padding: Padding = 0, dilations: Sizes = 1,
-        data_format: str = "NCDHW", count_include_pad: bool = False, name: str | None = None,
+        self, x: Any, kernel: Sizes, *, count_include_pad: bool = False, name: str | None = None,
+        **window: Unpack[Window],
     ) -> SDVariable:  # fmt: skip
         """`avg_pooling2d` of volumes."""
-        window = _window(3, strides, padding, dilations, data_format)
-        return self._node(
-            image_forms.AveragePool3d, name, x, kernel=kernel, extra_param=bool(count_include_pad), **window
-        )
+        settings = {"kernel": kernel, "extra_param": bool(count_include_pad)}
+        return self._on_images(image_forms.AveragePool3d, name, [x], window, **settings)
 
     def batch_norm(
         self, x: Any, mean: Any, variance: Any, gamma: Any = None, beta: Any = None, epsilon: float = 1e-5, *,
@@ -206,12 +199,12 @@ class LayerMethods(Methods):
     ) -> Any:  # fmt: skip
         def build() -> list[SDVariable]:
             f, axes = functions(), _SEQUENCE_FORMATS[choice(data_format, _SEQUENCE_FORMATS, "data_format")]
-            x, *weights = map(self._adopt, required)
+            x, w, r = map(self._adopt, required)
             inputs = {key: self._adopt(value) for key, value in optional.items() if value is not None}
             if x.ndim == 2:
-                series, *last = recurrent(cell, x[None], *weights, **inputs, **settings)
+                series, *last = recurrent(cell, x[None], w, r, **inputs, **settings)
                 return [series[0], *last]
-            series, *last = recurrent(cell, f.permute(x, axes) if axes[0] else x, *weights, **inputs, **settings)
+            series, *last = recurrent(cell, f.permute(x, axes) if axes[0] else x, w, r, **inputs, **settings)
             return [f.permute(series, [axes.index(axis) for axis in range(3)]) if axes[0] else series, *last]
 
         return self._built(name, build)

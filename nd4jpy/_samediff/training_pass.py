@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -87,8 +87,8 @@ class TrainingPass:
         self._constants = [value for value in schedule._initial if isinstance(value, NDArray)]
         inputs = 1 + len(fed) + len(self._constants)
         self._is_constant = bytes([0] * (1 + len(fed)) + [1] * len(self._constants) + [0] * (1 + count))
-        self._code: Any = _Code(schedule, fed, losses, inputs)
-        self._steps = [Step(self._code, list(range(inputs)), list(range(inputs, inputs + 1 + count)), True)]
+        self._code = _Code(schedule, fed, losses, inputs)
+        self._steps = [Step(cast(Op, self._code), list(range(inputs)), list(range(inputs, inputs + 1 + count)), True)]
         self._misses = 0
 
     def _present_attributes(self) -> list[Any]:

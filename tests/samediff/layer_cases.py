@@ -181,7 +181,8 @@ for backward in (False, True):
          lambda x, w, r, b, p, n, way=backward: layer(lstm_step, x, [START] * 2, w, r, b, p, lengths=n, reverse=way),
          SEQUENCES, *LSTM, (15,), LENGTHS)  # fmt: skip
     case(f"gru reset after, reverse={backward}",
-         lambda sd, x, w, r, b, q, h, way=backward: sd.gru(x, w, r, b, recurrent_bias=q, h=h, reset_after=True, reverse=way),
+         lambda sd, x, w, r, b, q, h, way=backward: sd.gru(x, w, r, b, recurrent_bias=q, h=h, reset_after=True,
+                                                           reverse=way),
          lambda x, w, r, b, q, h, way=backward: layer(gru_step, x, [h], w, r, b, q, reverse=way),
          SEQUENCES, *GRU, (15,), STATE)  # fmt: skip
 case("lstm projected", lambda sd, x, w, r, b, p: sd.lstm(x, w, r, b, projection=p, cell_clip=0.5),
@@ -288,5 +289,5 @@ for name, score in {
     method(f"loss_{name}", lambda y, p, score=score: np.mean(list(map(score, y, p))), SHARES, OTHER_SHARES)
 method("loss_l2 of columns", lambda y, p: ((y - p) ** 2).sum(0), (2, 3), (2, 3), then=[0], reduction="none")
 method("loss_squared_hinge", lambda y, s: (np.maximum(1 - y * s, 0) ** 2).sum() / 2, [[1, -1], [-1, -1]], (2, 2))
-method("weighted_cross_entropy_with_logits", lambda y, s, w: -w * y * np.log(sigmoid(s)) - (1 - y) * np.log(sigmoid(-s)),
-       SHARES, (3, 4), (4,))  # fmt: skip
+method("weighted_cross_entropy_with_logits",
+       lambda y, s, w: -w * y * np.log(sigmoid(s)) - (1 - y) * np.log(sigmoid(-s)), SHARES, (3, 4), (4,))  # fmt: skip

@@ -9,6 +9,7 @@ from layer_cases import CASES, LENGTHS, conv, gru_step, layer, lstm_step, rng
 
 import nd4jpy as nd
 from nd4jpy.ops import DynamicCustomOp
+from nd4jpy.ops._layers.recurrent import ACTIVATIONS
 
 each_case = pytest.mark.parametrize("label", CASES)
 NOT_IN_ONNX = {"lstm projected": "Recurrence with cell_clip", "confusion_matrix": "ConfusionMatrix"}
@@ -85,6 +86,16 @@ def test_onnxruntime_agrees_with_the_export(label):
         assert found.dtype == wanted.dtype
         assert found.dtype != np.float64 or not any(x.dtype == np.float32 for x in feeds.values())
         np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize("name", ACTIVATIONS)
+def test_onnxruntime_agrees_on_each_activation(name):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    x, w, r = (each.astype(np.float32) for each in CASES["gru"].inputs)
+    sd = nd.SameDiff()
+    series, _ = sd.gru(x, w, r, activations=[("hard_sigmoid", 0.1, 0.4), (name, 0.3, 0.6)])
+    (found,) = onnxruntime.InferenceSession(sd.to_onnx(outputs=series).SerializeToString()).run(None, {})
+    np.testing.assert_allclose(found, series.eval(), rtol=1e-4, atol=1e-5)
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
@@ -232,6 +243,11 @@ def test_a_bad_call_raises_and_adds_nothing(call, message):
 def test_a_bad_value_raises_when_the_graph_runs(call, message):
     with pytest.raises((ValueError, IndexError), match=message):
         call(nd.SameDiff()).eval()
+
+
+def test_a_misspelled_keyword_is_named():
+    with pytest.raises(TypeError, match="no keyword 'stride'"):
+        nd.SameDiff().max_pooling2d(ONES, 2, stride=2)
 
 
 def test_dup_is_independent():

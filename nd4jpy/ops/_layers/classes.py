@@ -103,4 +103,4 @@ class ConfusionMatrix(FormulaOp, name="confusion_matrix"):
             if classes.size and not 0 <= classes.min() <= classes.max() < size:
                 raise ValueError(f"the classes run from {classes.min()} to {classes.max()}, but there are {size}")
         places = as_indices(labels), as_indices(predictions)
-        return self.f.scatter_add(zeros((size, size), dtype), places, 1 if weights is None else weights)
+        return self.f.scatter_add(zeros([known(size)] * 2, dtype), places, 1 if weights is None else weights)

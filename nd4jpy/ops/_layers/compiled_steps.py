@@ -18,8 +18,8 @@ from .._custom.arguments import Setting
 from .formula import FormulaOp, Layout, product
 
 
-def _multiply_aligned(out: np.ndarray, *factors: np.ndarray) -> None:
-    multiply(out, *(np.require(factor, requirements="A") for factor in factors))
+def _multiply_aligned(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    multiply(out, np.require(left, requirements="A"), np.require(right, requirements="A"))
 
 
 def _product(left: V, right: V) -> V:
@@ -52,7 +52,7 @@ class CompiledSteps(FormulaOp, name="compiled_steps"):
     def _general(self) -> Any:
         """The same layer as a `Recurrence`, which is built on this op unless it is asked for the gates."""
         last = ["c"] if self._cell == "lstm" else ["recurrent_bias"] if self.linear_before_reset else []
-        general = registry.by_name("custom", "recurrence")
+        general: Any = registry.by_name("custom", "recurrence")
         return general(cell=self._cell, given=["bias", "h", *last], with_gates=True, **self.properties)
 
     def _in_simpler_ops(self, *inputs: V) -> list[V]:

@@ -76,7 +76,11 @@ class _Scatter(FormulaOp):
 
     _num_inputs, _allows_inplace, _read_inputs = 3, True, slice(1, 2)
     _reduction: ClassVar[str]
-    _takes_tuples: ClassVar[bool] = False
+    _takes_tuples: ClassVar[bool]
+
+    def __init_subclass__(cls, *, reduction: str, takes_tuples: bool = False, **names: Any) -> None:
+        cls._reduction, cls._takes_tuples = reduction, takes_tuples
+        super().__init_subclass__(**names)
 
     def compute(self, x: V, indices: V, updates: V) -> V:  # type: ignore[override]
         index = _coordinates(x, indices) if self._takes_tuples else [as_indices(indices)]
@@ -87,64 +91,44 @@ class _Scatter(FormulaOp):
         return scatter(x, index, updates, self._reduction)
 
 
-class ScatterUpdate(_Scatter, name="scatter_upd"):
+class ScatterUpdate(_Scatter, name="scatter_upd", reduction="none"):
     """x with slices replaced. Of the updates for one position, the last stays."""
 
-    _reduction = "none"
 
-
-class ScatterPlus(_Scatter, name="scatter_add"):
+class ScatterPlus(_Scatter, name="scatter_add", reduction="add"):
     """x with the updates added to slices."""
 
-    _reduction = "add"
 
-
-class ScatterSub(_Scatter, name="scatter_sub"):
+class ScatterSub(_Scatter, name="scatter_sub", reduction="sub"):
     """x with the updates subtracted from slices."""
 
-    _reduction = "sub"
 
-
-class ScatterMul(_Scatter, name="scatter_mul"):
+class ScatterMul(_Scatter, name="scatter_mul", reduction="mul"):
     """x with slices multiplied by the updates."""
 
-    _reduction = "mul"
 
-
-class ScatterDiv(_Scatter, name="scatter_div"):
+class ScatterDiv(_Scatter, name="scatter_div", reduction="div"):
     """x with slices divided by the updates."""
 
-    _reduction = "div"
 
-
-class ScatterMax(_Scatter, name="scatter_max"):
+class ScatterMax(_Scatter, name="scatter_max", reduction="max"):
     """x with slices raised to the updates."""
 
-    _reduction = "max"
 
-
-class ScatterMin(_Scatter, name="scatter_min"):
+class ScatterMin(_Scatter, name="scatter_min", reduction="min"):
     """x with slices lowered to the updates."""
 
-    _reduction = "min"
 
-
-class ScatterNdUpdate(_Scatter, name="scatter_nd_update"):
+class ScatterNdUpdate(_Scatter, name="scatter_nd_update", reduction="none", takes_tuples=True):
     """`ScatterUpdate` at tuples of coordinates."""
 
-    _reduction, _takes_tuples = "none", True
 
-
-class ScatterNdAdd(_Scatter, name="scatter_nd_add"):
+class ScatterNdAdd(_Scatter, name="scatter_nd_add", reduction="add", takes_tuples=True):
     """`ScatterPlus` at tuples of coordinates."""
 
-    _reduction, _takes_tuples = "add", True
 
-
-class ScatterNdSub(_Scatter, name="scatter_nd_sub"):
+class ScatterNdSub(_Scatter, name="scatter_nd_sub", reduction="sub", takes_tuples=True):
     """`ScatterSub` at tuples of coordinates."""
-
-    _reduction, _takes_tuples = "sub", True
 
 
 class GatherNd(FormulaOp, name="gather_nd"):

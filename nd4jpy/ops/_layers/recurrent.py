@@ -50,7 +50,10 @@ def recurrent(cell: str, x: V, weights: V, recurrent_weights: V, **options: Any)
 
 def activation_of(given: Any) -> tuple[str, float, float]:
     """A name, or a name followed by alpha and perhaps beta, as all three. None stands for a default."""
-    name, alpha, beta, *_ = (*([given] if isinstance(given, str) else given), None, None)
+    parts: list[Any] = [given] if isinstance(given, str) else list(given)
+    if not 1 <= len(parts) <= 3:
+        raise ValueError(f"an activation is a name, perhaps followed by alpha and beta, not {given!r}")
+    name, alpha, beta = (parts + [None, None])[:3]
     _, usual_alpha, usual_beta = ACTIVATIONS[choice(name, ACTIVATIONS, "an activation")]
     return name, float(usual_alpha if alpha is None else alpha), float(usual_beta if beta is None else beta)
 

@@ -92,7 +92,7 @@ class _ProjectedLstm(FormulaOp):
     has_peepholes, has_projection = IntArg(0), IntArg(1)
     cell_clip, projection_clip, forget_bias = FloatArg(0), FloatArg(1), FloatArg(2)
 
-    def _run(self, x: V, h: V, c: V, w: V, r: V, peepholes: V, projection: V, bias: V, **options: Any) -> list[V]:
+    def _steps(self, x: V, h: V, c: V, w: V, r: V, peepholes: V, projection: V, bias: V, **options: Any) -> list[V]:
         options["peepholes"] = as_vector(peepholes, None, "the peepholes") if self.has_peepholes else None
         options["projection"] = projection if self.has_projection else None
         options |= {"cell_clip": abs(self.cell_clip), "projection_clip": abs(self.projection_clip)}
@@ -104,14 +104,14 @@ class LstmCell(_ProjectedLstm, name="lstmCell"):
     """One step on x [B, I], which gives the new h and c."""
 
     def compute(self, x: V, *others: V) -> list[V]:  # type: ignore[override]
-        return self._run(_one_step(self.f, x), *others)[1:]
+        return self._steps(_one_step(self.f, x), *others)[1:]
 
 
 class Lstm(_ProjectedLstm, name="lstm"):
     """The steps on x [T, B, I], which give every h and every c."""
 
     def compute(self, *inputs: V) -> list[V]:
-        series, _, _, _, _, _, _, cells, _ = self._run(*inputs, with_gates=True)
+        series, _, _, _, _, _, _, cells, _ = self._steps(*inputs, with_gates=True)
         return [series, cells]
 
 

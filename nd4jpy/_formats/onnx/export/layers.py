@@ -16,23 +16,12 @@ from ....ops._layers.convolutions import TransposedConvolution
 from ....ops._layers.formula import FormulaOp
 from ....ops._layers.placing import DynamicPartition, DynamicStitch, ReverseSequence, ScatterInRounds, as_indices
 from ....ops._layers.recurrent import Recurrence
+from ....ops._layers.recurrent_forms import PARAMETER_COUNTS
 from . import indexing
 from .builder import INT64, Builder, NoCounterpart, Value
 
-# By our name: ONNX's, and how many of alpha and beta it takes.
-_ACTIVATIONS = {
-    "tanh": ("Tanh", 0),
-    "relu": ("Relu", 0),
-    "sigmoid": ("Sigmoid", 0),
-    "affine": ("Affine", 2),
-    "leaky_relu": ("LeakyRelu", 1),
-    "thresholded_relu": ("ThresholdedRelu", 1),
-    "scaled_tanh": ("ScaledTanh", 2),
-    "hard_sigmoid": ("HardSigmoid", 2),
-    "elu": ("Elu", 1),
-    "softsign": ("Softsign", 0),
-    "softplus": ("Softplus", 0),
-}
+# How many of alpha and beta each activation takes.
+_PARAMETER_COUNTS = PARAMETER_COUNTS | {"hard_sigmoid": 2}
 _GATE_ORDERS = {"lstm": "iofc", "gru": "urc", "rnn": "c"}
 # What is cut from a transposed convolution depends on an axis's length only if the result's is stated.
 _ANY_LENGTH = 2**30
@@ -62,14 +51,14 @@ def _recurrence(b: Builder, op: Any, x: Value, w: Value, r: Value, *optional: Va
     optional_inputs = [b.cast(given["lengths"], np.int32) if "lengths" in given else None]
     optional_inputs += [b.node("Unsqueeze", b.cast(given[n], dtype), [0]) if n in given else None for n in ("h", "c")]
     optional_inputs.append(arranged(given["peepholes"], order.replace("c", "")) if "peepholes" in given else None)
-    activations = [(*_ACTIVATIONS[name], alpha, beta) for name, alpha, beta in op._activations]
+    activations = [(name, _PARAMETER_COUNTS.get(name, 0), alpha, beta) for name, alpha, beta in op._activations]
     series, *last = b.nodes(
         op.cell.upper(),
         [*inputs, *optional_inputs],
         [dtype] * len(op.outputs),
         hidden_size=units,
         direction="reverse" if op.reverse else None,
-        activations=[name for name, *_ in activations],
+        activations=[name.title().replace("_", "") for name, *_ in activations],
         activation_alpha=[alpha for _, count, alpha, _ in activations if count],
         activation_beta=[beta for _, count, _, beta in activations if count == 2],
         clip=float(op.clip) or None,
