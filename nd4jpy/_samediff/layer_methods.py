@@ -51,7 +51,7 @@ class LayerMethods(Methods):
     def conv1d(
         self, x: Any, weights: Any, bias: Any = None, *, name: str | None = None, **window: Unpack[Window]
     ) -> SDVariable:
-        """`conv2d` along one axis, with weights (width, in, out). With "causal" padding, no result sees a later step."""
+        """`conv2d` along one axis, with weights (width, in, out). "causal" padding hides the later steps."""
         return self._on_images(image_forms.Conv1d, name, [x, weights, bias], window)
 
     def conv2d(

@@ -66,14 +66,16 @@ class _Code:
         finally:
             current_pass.reset(token)
         loss = plain(loss).copy()  # it may be a view of a weight
-        return [
-            np.where(functools.reduce(operator.and_, state.checks), loss, np.nan) if state.checks else loss,
-            *gradients,
-        ]
+        if state.checks:
+            loss = np.where(functools.reduce(operator.and_, state.checks), loss, np.nan)
+        return [loss, *gradients]
 
 
 class TrainingPass:
-    """Queues the loss and the gradients that `schedule` leads to, for values of the variables `fed`."""
+    """Queues the loss and the gradients that `schedule` leads to, for values of the variables `fed`.
+
+    The schedule's targets are the losses and then `count` weights.
+    """
 
     def __init__(self, schedule: Schedule, fed: Sequence[SDVariable], losses: Sequence[SDVariable], count: int) -> None:
         self._ops = ops_for(losses, set(fed))
@@ -96,10 +98,8 @@ class TrainingPass:
 
     def suits(self, schedule: Schedule, fed: Sequence[SDVariable]) -> bool:
         """Whether it still does the work of this schedule."""
-        old, new = (
-            [self._code.schedule, *self._code.fed, *self._attributes],
-            [schedule, *fed, *self._present_attributes()],
-        )
+        old = [self._code.schedule, *self._code.fed, *self._attributes]
+        new = [schedule, *fed, *self._present_attributes()]
         return len(old) == len(new) and all(map(operator.is_, old, new))
 
     def run(self, key: V, values: Sequence[V]) -> list[V]:

@@ -88,6 +88,15 @@ def test_onnxruntime_agrees_with_the_export(label):
         np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=1e-5, strict=True)
 
 
+def test_dilated_same_padding_is_exported_for_images_of_any_size():
+    onnxruntime = pytest.importorskip("onnxruntime")
+    x, w = (each.astype(np.float32) for each in CASES["conv2d dilated"].inputs)
+    sd, window = nd.SameDiff(), {"padding": "same", "dilations": 2}
+    z = sd.max_pooling2d(sd.conv2d(sd.placeholder("x", [None] * 4, np.float32), w, **window), 2, **window)
+    (found,) = onnxruntime.InferenceSession(sd.to_onnx().SerializeToString()).run(None, {"x": x})
+    np.testing.assert_allclose(found, z.eval({"x": x}), rtol=1e-4, atol=1e-5)
+
+
 @pytest.mark.parametrize("name", ACTIVATIONS)
 def test_onnxruntime_agrees_on_each_activation(name):
     onnxruntime = pytest.importorskip("onnxruntime")
@@ -176,6 +185,11 @@ def test_cells_take_nd4js_arguments():
     _, new = layer(gru_step, x[None], [h], w[:, :15], r[:, :15], b[:15])
     np.testing.assert_allclose(built("gruCell", [x, h, joined[:, :10], joined[:, 10:15], b[:10], b[10:15]])[3], new)
     np.testing.assert_allclose(built("gru", [x[None], h, w[:, :15], r[:, :15], b[:15]])[0], new)
+
+
+def test_xw_plus_b_can_transpose_its_weights():
+    _, _, (x, w, b) = CASES["xw_plus_b"]
+    np.testing.assert_allclose(built("xw_plus_b", [x, w.T, b], [1]), x @ w + b)
 
 
 def test_results_take_the_name():

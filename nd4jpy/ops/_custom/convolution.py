@@ -1,8 +1,9 @@
 """Convolution over any number of spatial axes, and its gradients.
 
 The weights are multiplied by a view of the windows, and are never rearranged. Our own kernel reads that view where it
-is, for floats with the channels first. Otherwise, and for gradients, blocks of it are unfolded into columns for BLAS. A
-depthwise convolution has too little to multiply for either to pay: it is a sum of shifted views, which fuses.
+is, for floats with the channels first. Otherwise, and for the images' gradient with strides, blocks of it are unfolded
+into columns for BLAS. A depthwise convolution has too little to multiply for either to pay: it is a sum of shifted
+views, which fuses.
 """
 
 from __future__ import annotations

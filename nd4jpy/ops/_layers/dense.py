@@ -7,6 +7,7 @@ import math
 import operator
 
 from .._core.operands import V, shapes_agree
+from .._custom.arguments import IntArg
 from .._custom.composed import BoolArg
 from .formula import FormulaOp, as_vector, known, require_shape
 
@@ -25,11 +26,13 @@ class BiasAdd(FormulaOp, name="biasadd"):
 
 
 class XwPlusB(FormulaOp, name="xw_plus_b"):
-    """x @ weights + bias."""
+    """x @ weights + bias, with the weights `transposed` first if asked."""
 
     _num_inputs = 3
+    transposed = IntArg(0, 0)
 
     def compute(self, x: V, w: V, bias: V) -> V:  # type: ignore[override]
+        w = self.f.transpose(w) if self.transposed else w
         return x @ w + as_vector(bias, require_shape(w, [None, None], "the weights")[1], "the bias")
 
 

@@ -167,15 +167,9 @@ class Recurrence(FormulaOp, name="recurrence"):
 
     @property
     def _is_standard(self) -> bool:
-        if (
-            self.clip
-            or self.cell_clip
-            or self.coupled
-            or self.with_gates
-            or {"peepholes", "projection"} & {*self.given}
-        ):
-            return False
-        return tuple(name for name, _, _ in self._activations) == CELLS[self.cell][1]
+        usual = tuple(name for name, _, _ in self._activations) == CELLS[self.cell][1]
+        further_inputs = {"peepholes", "projection"} & {*self.given}
+        return usual and not (self.clip or self.cell_clip or self.coupled or self.with_gates or further_inputs)
 
     def _compiled(self, x: V, w: V, r: V, state: list[V], lengths: Any, given: dict[str, V]) -> list[V]:
         """Every sample takes all the steps, and its last states are picked out afterwards."""

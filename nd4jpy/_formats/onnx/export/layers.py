@@ -23,8 +23,8 @@ from .builder import INT64, Builder, NoCounterpart, Value
 # How many of alpha and beta each activation takes.
 _PARAMETER_COUNTS = PARAMETER_COUNTS | {"hard_sigmoid": 2}
 _GATE_ORDERS = {"lstm": "iofc", "gru": "urc", "rnn": "c"}
-# What is cut from a transposed convolution depends on an axis's length only if the result's is stated.
-_ANY_LENGTH = 2**30
+# Stands for the unknown length of an axis whose padding does not depend on it.
+ANY_LENGTH = 2**30
 
 
 def _recurrence(b: Builder, op: Any, x: Value, w: Value, r: Value, *optional: Value) -> list[Value]:
@@ -71,7 +71,7 @@ def _recurrence(b: Builder, op: Any, x: Value, w: Value, r: Value, *optional: Va
 def _transposed_convolution(b: Builder, op: Any, x: Value, w: Value) -> Value:
     if op.y.shape is None or not is_known(kernel := op.y.shape[2:]):
         raise NoCounterpart("with kernels of unknown size")
-    lengths = (op.x.shape or op.z.shape)[2:] if op.output_shape else [_ANY_LENGTH] * len(kernel)
+    lengths = (op.x.shape or op.z.shape)[2:] if op.output_shape else [ANY_LENGTH] * len(kernel)
     if None in (axes := op._axes(lengths, kernel)):
         raise NoCounterpart("to a stated shape from an unknown one")
     amounts = [axis[side] for side in (1, 2) for axis in axes]

@@ -25,7 +25,7 @@ from ..support import allowed_types
 from . import indexing
 from .builder import INT64, OPSET, Builder, NoCounterpart, Value, widened
 from .formulas import IN_FLOAT64, loop_dtype
-from .layers import layer_writer
+from .layers import ANY_LENGTH, layer_writer
 
 Writer = Callable[..., Any]
 
@@ -334,9 +334,16 @@ def _geometry(op: Any, sweeps: list[Any]) -> dict[str, Any]:
     return {"strides": op.strides, "dilations": op.dilations, **padding}
 
 
+def _shape_to_pad(op: Any) -> Any:
+    """The shape of the images. With strides of 1 the padding is the same for any size, so one may be assumed."""
+    if op.x.shape is None or any(stride != 1 for stride in op.strides):
+        return op.x.shape
+    return (*op.x.shape[:2], *(ANY_LENGTH if size is None else size for size in op.x.shape[2:]))
+
+
 @_writes(Convolution)
 def _convolution(b: Builder, op: Any, x: Value, w: Value) -> Value:
-    geometry = _geometry(op, op._layout(op.x.shape, op.y.shape)[1])
+    geometry = _geometry(op, op._layout(_shape_to_pad(op), op.y.shape)[1])
     return b.node("Conv", b.cast(x, op.z.dtype), b.cast(w, op.z.dtype), group=op.groups, **geometry)
 
 
@@ -360,7 +367,8 @@ def _transposed_convolution(b: Builder, op: Any, x: Value, w: Value, grad: Value
 
 @_writes(MaxPool, MaxPoolIndices, AveragePool, LpPool)
 def _pool(b: Builder, op: Any, x: Value) -> Value:
-    window = {"kernel_shape": op.kernel, "ceil_mode": int(op.ceil_mode), **_geometry(op, op._sweeps_over(op.x.shape))}
+    geometry = _geometry(op, op._sweeps_over(_shape_to_pad(op)))
+    window = {"kernel_shape": op.kernel, "ceil_mode": int(op.ceil_mode), **geometry}
     if type(op) is MaxPoolIndices:
         return b.nodes("MaxPool", [x], [x.dtype, INT64], storage_order=int(op.column_major), **window)[1]
     if type(op) is AveragePool:
