@@ -41,11 +41,10 @@ class SameDiff(LayerMethods, ArrayMethods, LossMethods, ControlFlow, Graph):
     The function of each op is also a method that can name its result: ``sd.tanh(x, name="h")``.
     """
 
-    # The names of the placeholders that take a data set's "features", "labels", "features_masks" and "labels_masks".
-    data_set_mapping: dict[str, list[str]] | None = None
-    _training_pass: training.TrainingPass | None = None  # that of the latest `fit`, for its recordings
-
     def __init__(self) -> None:
+        # The placeholders' names that take a data set's "features", "labels", "features_masks" and "labels_masks".
+        self.data_set_mapping: dict[str, list[str]] | None = None
+        self._training_pass: training.TrainingPass | None = None  # that of the latest `fit`, for its recordings
         self._variables: list[SDVariable] = []
         self._ops: list[Op] = []
         self._positions: dict[int, int] = {}  # by id, since ops compare by content
@@ -414,13 +413,12 @@ class SameDiff(LayerMethods, ArrayMethods, LossMethods, ControlFlow, Graph):
 
     def dup(self) -> SameDiff:
         """An independent graph with the same names and values."""
-        twin = saving.from_bytes(type(self), saving.to_bytes(self))
-        twin.data_set_mapping = copy.deepcopy(self.data_set_mapping)
-        return twin
+        return copy.deepcopy(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the file format, because following the links of a deep graph would overflow the stack.
-        return saving.from_bytes, (type(self), saving.to_bytes(self))
+        state = None if self.data_set_mapping is None else {"data_set_mapping": self.data_set_mapping}
+        return saving.from_bytes, (type(self), saving.to_bytes(self)), state
 
     @staticmethod
     def from_onnx(

@@ -50,7 +50,10 @@ def recurrent(cell: str, x: V, weights: V, recurrent_weights: V, **options: Any)
 
 def activation_of(given: Any) -> tuple[str, float, float]:
     """A name, or a name followed by alpha and perhaps beta, as all three. None stands for a default."""
-    name, alpha, beta, *_ = (*([given] if isinstance(given, str) else given), None, None)
+    parts: list[Any] = [given] if isinstance(given, str) else list(given)
+    if not 1 <= len(parts) <= 3:
+        raise ValueError(f"an activation is a name, perhaps followed by alpha and beta, not {given!r}")
+    name, alpha, beta = (parts + [None, None])[:3]
     _, usual_alpha, usual_beta = ACTIVATIONS[choice(name, ACTIVATIONS, "an activation")]
     return name, float(usual_alpha if alpha is None else alpha), float(usual_beta if beta is None else beta)
 
@@ -164,15 +167,9 @@ class Recurrence(FormulaOp, name="recurrence"):
 
     @property
     def _is_standard(self) -> bool:
-        if (
-            self.clip
-            or self.cell_clip
-            or self.coupled
-            or self.with_gates
-            or {"peepholes", "projection"} & {*self.given}
-        ):
-            return False
-        return tuple(name for name, _, _ in self._activations) == CELLS[self.cell][1]
+        usual = tuple(name for name, _, _ in self._activations) == CELLS[self.cell][1]
+        further_inputs = {"peepholes", "projection"} & {*self.given}
+        return usual and not (self.clip or self.cell_clip or self.coupled or self.with_gates or further_inputs)
 
     def _compiled(self, x: V, w: V, r: V, state: list[V], lengths: Any, given: dict[str, V]) -> list[V]:
         """Every sample takes all the steps, and its last states are picked out afterwards."""
