@@ -11,7 +11,7 @@ import numpy as np
 
 from .._ndarray import NDArray
 from .array_symbol import ArraySymbol
-from .lost_gradient import lost_gradient
+from .lost_gradient import ADVICE, lost_gradient
 
 
 class ReadableSymbol(ArraySymbol):
@@ -20,6 +20,7 @@ class ReadableSymbol(ArraySymbol):
     __slots__ = ()
 
     shape: tuple[int, ...]
+    _is_scalar = _is_weak = False
 
     def _array(self) -> NDArray:
         raise NotImplementedError
@@ -33,6 +34,19 @@ class ReadableSymbol(ArraySymbol):
         contents = np.asarray(self._array()).view()
         contents.flags.writeable = False
         return contents
+
+    def _plain_contents(self) -> Any:
+        """`_contents`, as the kind of thing that the plain function would have."""
+        contents = self._contents()
+        return contents.item() if self._is_weak else contents[()] if self._is_scalar else contents
+
+    def searchsorted(self, *args: Any, **kwargs: Any) -> Any:
+        """As `np.searchsorted`."""
+        return np.searchsorted(self, *args, **kwargs)  # type: ignore[call-overload]
+
+    def argpartition(self, *args: Any, **kwargs: Any) -> np.ndarray:
+        """As `np.argpartition`."""
+        return self._contents().argpartition(*args, **kwargs)
 
     def argsort(self, *args: Any, **kwargs: Any) -> np.ndarray:
         """As `np.argsort`."""
@@ -57,19 +71,16 @@ class ReadableSymbol(ArraySymbol):
             raise AttributeError(f"an array traced by nd.grad has no attribute {name!r}")
         return getattr(self._converted(f".{name}"), name)
 
-    def _converted(self, conversion: str, advice: str = "") -> np.ndarray:
+    def _converted(self, conversion: str) -> np.ndarray:
         if self._is_followed:
-            advice = f"{advice} Use nd.stop_gradient(x) for a value that is meant to be constant.".strip()
-            raise lost_gradient(f"{conversion} of a traced value would lose its gradient", advice)
+            raise lost_gradient(f"{conversion} of a traced value would lose its gradient", ADVICE)
         return self._contents()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        advice = "Write np.stack([x, y]) for np.array([x, y]), a @ x for a.dot(x), and np.zeros_like(x) to write into."
-        return np.array(self._converted("making a plain NumPy array", advice), dtype, copy=copy)
+        return np.array(self._converted("in code that is not followed, making a plain NumPy array"), dtype, copy=copy)
 
     def __float__(self) -> float:
-        advice = "Use np.exp and its kin instead of math.exp, and np.zeros_like(x) for an array to write into."
-        return float(self._converted("making a Python float", advice))
+        return float(self._converted("in code that is not followed, making a Python float"))
 
     def __complex__(self) -> complex:
         return complex(self._converted("making a Python complex"))
@@ -113,10 +124,10 @@ class ReadableSymbol(ArraySymbol):
         return np.array, (self._converted("pickling"),)
 
     def __format__(self, spec: str) -> str:
-        return format(self._contents(), spec)
+        return format(self._plain_contents(), spec)
 
     def __str__(self) -> str:
-        return str(self._contents())
+        return str(self._plain_contents())
 
     def __repr__(self) -> str:
-        return f"Tracer({self._contents()!r})"
+        return repr(self._plain_contents())

@@ -13,7 +13,7 @@ from cpython.object cimport PyObject, PyObject_Call, PyTypeObject
 from cpython.ref cimport Py_INCREF
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
-from libc.math cimport isnormal
+from libc.math cimport isfinite, isnormal
 from libc.string cimport memcmp
 
 import functools
@@ -49,17 +49,16 @@ cdef object declined = core.DECLINED, adopt = core.adopt, engine_class = NDArray
 cdef object ndarray = np.ndarray, memmap = np.memmap, generic = np.generic, integer = np.integer
 cdef cnp.dtype float64 = np.dtype(np.float64)
 
-# The Python modules that are built on this one hand over what it needs of them.
+# The Python modules that are built on this one, which the package hands over once they exist.
 cdef type tracer_class
-cdef object operations, recording, followed
+cdef object operations, recording, views, labels, hosting, followed
 
 
-def connect(**parts):
-    """Takes `Tracer`, or one of the modules `operations`, `recording` and `followed`."""
-    global tracer_class, operations, recording, followed
-    tracer_class, operations = parts.get("Tracer", tracer_class), parts.get("operations", operations)
-    recording, followed = parts.get("recording", recording), parts.get("followed", followed)
-    pending.tracer_class = <PyObject*>tracer_class
+def connect(type tracer, **modules):
+    global tracer_class, operations, recording, views, labels, hosting, followed
+    tracer_class, pending.tracer_class = tracer, <PyObject*>tracer
+    operations, recording, views, labels, hosting, followed = operator.itemgetter(
+        "operations", "recording", "views", "labels", "hosting", "followed")(modules)
 
 
 include "core_parts/values.pxi"

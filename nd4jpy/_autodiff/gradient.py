@@ -1,107 +1,167 @@
-"""`grad` and `value_and_grad`: derivatives of plain NumPy functions."""
+"""`grad` and `value_and_grad`, and what all derivatives of plain NumPy functions share."""
 
 from __future__ import annotations
 
-import collections
 import functools
 import operator
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
-from .._fuse.call import Loans, admit, follow, present, whole_call
-from .._fuse.containers import leaves, map_leaves
-from .._ndarray import NDArray, adopt, array, asarray, core
+from .._fuse.call import follow, whole_call
+from .._ndarray import NDArray
 from ..ops._core.operands import V, is_literal
+from . import core
+from .core import Tape, Traced, watch
 from .lost_gradient import LostGradientError
-from .tape import Tape
-from .tracer import Tracer, expose, plain, watch
+from .operations import plain
+from .parameters import (
+    hand_over,
+    input_value,
+    is_numeric,
+    is_scalar,
+    kept_apart,
+    like,
+    map_numbers,
+    numbers_in,
+    own_copy,
+    standing_for,
+    value_of,
+)
 
 
-def gradients_of(tape: Tape, outputs: Sequence[V], seeds: Sequence[V], inputs: Sequence[Tracer]) -> list[V]:
-    """Walk `tape` back from `outputs`, whose gradients are `seeds` (None is one), to the watched `inputs`."""
+def walk_back(tape: Tape, outputs: Sequence[V], seeds: Sequence[V], inputs: Sequence[Any], keep: bool = False) -> list[V]:
+    """The gradients of the watched `inputs`, given those of the `outputs` (None is one)."""
     seeded = [
-        (output._slot, adopt(np.ones(output.shape, output.dtype)) if seed is None else seed)
+        (output._slot, core.filled(output.shape, output.dtype, 1) if seed is None else seed)
         for output, seed in zip(outputs, seeds, strict=True)
-        if isinstance(output, Tracer) and output._settled()._tape is tape
+        if isinstance(output, Traced) and output._tape is tape
     ]
-    slots = [tracer._slot for tracer in inputs]
-    found = tape.backward(seeded, set(slots))
-    return [plain(found[slot] if slot in found else np.zeros_like(x)) for slot, x in zip(slots, inputs, strict=True)]
+    found = tape.backward(seeded, [tracer._slot for tracer in inputs], keep)
+    return [
+        core.filled(x.shape, x.dtype, 0) if gradient is None else core.plain_value(gradient)
+        for gradient, x in zip(found, inputs, strict=True)
+    ]
+
+
+def gradients_of(tape: Tape, outputs: Sequence[V], seeds: Sequence[V], inputs: Sequence[Any]) -> list[V]:
+    """`walk_back` for graphs and ops, which take NDArrays and tracers."""
+    return [*map(plain, walk_back(tape, [*map(core.plain_value, outputs)], seeds, inputs))]
 
 
 def pull_back(function: Callable[..., Sequence[V]], inputs: Sequence[V], seeds: Sequence[V]) -> list[V]:
     """The gradient of each of the floating-point `inputs` of `function`, given those of its outputs; else None."""
     with Tape() as tape:
-        traced = {i: watch(tape, x) for i, x in enumerate(inputs) if not is_literal(x) and x.dtype.kind == "f"}
-        outputs = function(*[traced.get(i, x) for i, x in enumerate(inputs)])
+        traced = {i: watch(tape, x) for i, x in enumerate(inputs) if not is_literal(x) and x.dtype.kind in "fc"}
+        outputs = function(*[traced[i]._frozen() if i in traced else x for i, x in enumerate(inputs)])
         found = dict(zip(traced, gradients_of(tape, outputs, seeds, list(traced.values())), strict=True))
     return [found.get(i) for i in range(len(inputs))]
 
 
-def kept_apart(gradients: Sequence[V]) -> list[V]:
-    """The gradients as arrays of their own: one may be a broadcast view, or be shared between two inputs."""
-    uses = collections.Counter(map(id, gradients))
-    return [
-        x if type(x) is NDArray and x.shape and uses[id(x)] == 1 and not x.is_view else np.copy(x) for x in gradients
-    ]
+class Run:
+    """One call of a function with some of its arguments on a tape, which is closed once this has been made."""
+
+    def __init__(
+        self, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], positions: Sequence[int], has_aux: bool
+    ) -> None:
+        self.label = getattr(function, "__name__", "the function")
+        self.arguments = tuple(args[position] for position in positions)
+        self.given = numbers_in(self.arguments)
+        self.tape, self.aux = Tape(), None
+        self.inputs: list[Any] = []
+        following = core.current_following()
+        following.for_ndarrays &= not any(isinstance(leaf, NDArray) for leaf in self.given)
+        following.tapes.append(self.tape)
+        try:
+            self.result = self._call(function, list(args), kwargs, positions)
+            if has_aux:
+                if not isinstance(self.result, (tuple, list)) or len(self.result) != 2:
+                    raise TypeError(f"with has_aux, {self.label} must return a pair: its result and anything else")
+                self.result, self.aux = self.result
+            self.outputs = [self._output(leaf) for leaf in numbers_in(self.result)]
+            self.aux = map_numbers(lambda leaf, _: _Extra(leaf) if isinstance(leaf, Traced) else leaf, self.aux)
+        finally:
+            following.tapes.pop()
+            self.tape.is_open = False
+        following.prune_stores()
+
+    def _call(self, function: Any, args: list[Any], kwargs: dict[str, Any], positions: Sequence[int]) -> Any:
+        others = [value for place, value in enumerate(args) if place not in positions] + list(kwargs.values())
+
+        def trace(leaf: Any, path: str) -> Any:
+            self.inputs.append(watch(self.tape, input_value(leaf, path, others)))
+            return standing_for(leaf, self.inputs[-1])  # its own object, since the function may write into it
+
+        for position in positions:
+            args[position] = map_numbers(trace, args[position], f"argument {position}")
+        try:
+            return follow(function, tuple(args), kwargs)
+        except ValueError as error:
+            # NumPy answers `plain_array[i] = tracer` with an error of its own, which hides the cause.
+            if isinstance(error.__cause__, LostGradientError):
+                raise error.__cause__.with_traceback(error.__traceback__) from None
+            raise
+
+    def _output(self, leaf: Any) -> Any:
+        return value_of(leaf) if is_numeric(leaf) or hasattr(type(leaf), "__array__") else leaf
+
+    def checked_outputs(self) -> list[V]:
+        """The outputs, which must all be numbers or arrays."""
+        for output in self.outputs:
+            if not is_numeric(output):
+                raise TypeError(f"{self.label} must return numbers and arrays, not {type(output).__name__}")
+        return self.outputs
+
+    def pull(self, seeds: Sequence[V], keep: bool = False) -> list[V]:
+        """The gradient of each input, given that of each output."""
+        return walk_back(self.tape, self.outputs, seeds, self.inputs, keep)
+
+    def handed_over(self, value: V, as_scalar: bool) -> Any:
+        """As the kind of array that the caller gave."""
+        return hand_over(value, as_scalar, self.given)
+
+    def as_arguments(self, gradients: Sequence[V], also_given: Sequence[Any] = ()) -> tuple[Any, ...]:
+        """The inputs' gradients, arranged as the arguments were."""
+        pairs = zip(kept_apart(gradients), self.given, strict=True)
+        given = [*self.given, *also_given]
+        return like(self.arguments, [hand_over(value, is_scalar(leaf), given) for value, leaf in pairs], None)
+
+    def values(self) -> Any:
+        """The function's result."""
+        pairs = zip(self.checked_outputs(), numbers_in(self.result), strict=True)
+        return like(self.result, [self.handed_over(own_copy(_beneath(x)), is_scalar(leaf)) for x, leaf in pairs])
+
+    def extras(self) -> Any:
+        """The function's further results."""
+        return _map_extras(self.aux, lambda extra: self.handed_over(own_copy(core.plain_value(extra.tracer)), extra.is_scalar))
 
 
-def hand_over(value: V, as_scalar: bool, given: Collection[Any]) -> Any:
-    """A finished result as the kind of array that the caller gave: traced, an NDArray, or NumPy's."""
-    if isinstance(value, Tracer) or any(isinstance(item, Tracer) for item in given):
-        return expose(value, as_scalar)
-    value = core.as_result(value) if as_scalar else core.as_array(value)
-    return value if any(isinstance(item, NDArray) for item in given) else present(value)
+def _beneath(output: V) -> V:
+    """The output's value, which leaves the output itself on its closed tape, for the walks."""
+    return core.plain_value(output._unsettled_copy()) if isinstance(output, Traced) else output
 
 
-def _is_scalar(value: Any) -> bool:
-    if isinstance(value, (Tracer, core.Array)):
-        return value._is_scalar if isinstance(value, Tracer) else value._scalar
-    return isinstance(value, (float, np.generic))
+class _Extra(float):
+    """A traced value among a function's further results, on its way out. As a float, it is found in a dataclass."""
+
+    def __new__(cls, tracer: Any) -> _Extra:
+        return super().__new__(cls)
+
+    def __init__(self, tracer: Any) -> None:
+        self.tracer, self.is_scalar = tracer._frozen(), tracer._is_scalar
 
 
-def _as_input(leaf: Any, path: str, others: Sequence[Any], loans: Loans) -> V:
-    """The value of a differentiated leaf, which the function cannot change by writing through another name."""
-    exact = isinstance(leaf, (Tracer, core.Array, np.generic, float)) or type(leaf) in (np.ndarray, np.memmap)
-    if not exact and not isinstance(leaf, (int, complex)):
-        raise TypeError(
-            f"{path} is of type {type(leaf).__name__}; a gradient needs floats or plain arrays, "
-            "alone or in tuples, lists and dicts"
-        )
-    value: V
-    if isinstance(leaf, NDArray):
-        value = array(leaf) if leaf._volatile or any(other is leaf for other in others) else leaf
-    elif isinstance(leaf, Tracer):
-        value = leaf
-    else:
-        value = array(admit(leaf)) if (loan := loans.borrow(leaf)) is None else asarray(loan)
-    if value.dtype.kind != "f":
-        raise TypeError(f"{path} is {value.dtype}; only real floating-point values have gradients")
-    return value
+def _map_extras(tree: Any, function: Callable[[_Extra], Any]) -> Any:
+    return map_numbers(lambda leaf, _: function(leaf) if isinstance(leaf, _Extra) else leaf, tree)
 
 
-def _as_loss(result: Any, name: str) -> V:
-    if not isinstance(result, (Tracer, core.Array, np.ndarray, np.generic, int, float)):
-        hint = "; pass has_aux=True if it returns a loss and something else" if isinstance(result, tuple) else ""
-        raise TypeError(f"{name} must return a scalar to be differentiated, not {type(result).__name__}{hint}")
-    loss = result if isinstance(result, Tracer) else asarray(admit(result))
-    if loss.size != 1:
-        raise ValueError(f"{name} returned shape {loss.shape}; reduce it to a scalar with sum or mean")
-    if loss.dtype.kind not in "biuf":
-        raise TypeError(f"{name} returned {loss.dtype}, and a gradient needs a real number")
-    return loss
+class Derivative:
+    """What `grad` and its kin return. A class, so that it pickles and binds as a method."""
 
-
-class _Differentiated:
-    """What `grad` and `value_and_grad` return. A class, so that it pickles and binds as a method."""
-
-    def __init__(self, function: Callable[..., Any], argnums: Any, has_aux: bool, with_value: bool) -> None:
+    def __init__(self, function: Callable[..., Any], argnums: Any, has_aux: bool) -> None:
         if not callable(function):
             raise TypeError(f"a gradient is taken of a function, not of {type(function).__name__}")
         functools.update_wrapper(self, function, updated=())
-        self._function, self._has_aux, self._with_value = function, has_aux, with_value
+        self._function, self._has_aux = function, has_aux
         self._several = isinstance(argnums, (tuple, list))
         self._argnums = tuple(map(operator.index, argnums if self._several else (argnums,)))
         self._label = getattr(function, "__name__", "the function")
@@ -113,18 +173,14 @@ class _Differentiated:
         return whole_call(self, args, kwargs)
 
     def _within_call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        positions = self._positions(len(args))
-        chosen = tuple(args[position] for position in positions)
-        given = leaves(chosen)
-        loss, found, aux = self._queue(args, kwargs, positions)
+        """The intermediates die on return, before the queue is flushed."""
+        with core.differentiating():
+            run = Run(self._function, args, kwargs, self._positions(len(args)), self._has_aux)
+            with run.tape:
+                return self._derive(run)
 
-        results = iter([hand_over(x, _is_scalar(leaf), given) for x, leaf in zip(found, given, strict=True)])
-        gradients = map_leaves(lambda leaf, _: next(results), chosen if self._several else chosen[0])
-        aux = map_leaves(lambda x, _: hand_over(x.value, x.is_scalar, given) if isinstance(x, _Extra) else x, aux)
-        if not self._with_value:
-            return (gradients, aux) if self._has_aux else gradients
-        value = hand_over(loss, not loss.shape, given)
-        return ((value, aux) if self._has_aux else value), gradients
+    def _derive(self, run: Run) -> Any:
+        raise NotImplementedError
 
     def _positions(self, count: int) -> list[int]:
         for number in self._argnums:
@@ -135,53 +191,43 @@ class _Differentiated:
             raise ValueError(f"argnums {self._argnums} names an argument twice")
         return positions
 
-    def _queue(self, args: Any, kwargs: dict[str, Any], positions: list[int]) -> tuple[V, list[V], Any]:
-        """Queue both passes. The intermediates die with this frame, before the queue is flushed."""
-        args = list(args)
-        others = [value for place, value in enumerate(args) if place not in positions] + list(kwargs.values())
-        inputs: list[Tracer] = []
-        with Loans() as loans, Tape() as tape:
 
-            def trace(leaf: Any, path: str) -> Tracer:
-                inputs.append(watch(tape, _as_input(leaf, path, others, loans)))
-                return expose(inputs[-1], _is_scalar(leaf))  # its own object, since the function may write into it
+class _Differentiated(Derivative):
+    def __init__(self, function: Callable[..., Any], argnums: Any, has_aux: bool, with_value: bool) -> None:
+        super().__init__(function, argnums, has_aux)
+        self._with_value = with_value
 
-            for position in positions:
-                args[position] = map_leaves(trace, args[position], f"argument {position}")
-            result, aux = self._call(args, kwargs), None
-            if self._has_aux:
-                if not isinstance(result, (tuple, list)) or len(result) != 2:
-                    raise TypeError(f"with has_aux, {self._label} must return a pair: the loss and anything else")
-                result, aux = result
-            loss = _as_loss(result, self._label)
-            gradients = gradients_of(tape, [loss], [None], inputs)
-        aux = map_leaves(lambda leaf, _: _Extra(leaf) if isinstance(leaf, Tracer) else leaf, aux)
-        return np.copy(plain(loss)) if self._with_value else None, kept_apart(gradients), aux
-
-    def _call(self, args: list[Any], kwargs: dict[str, Any]) -> Any:
-        try:
-            return follow(self._function, tuple(args), kwargs)
-        except ValueError as error:
-            # NumPy answers `plain_array[i] = tracer` with an error of its own, which hides the cause.
-            if isinstance(error.__cause__, LostGradientError):
-                raise error.__cause__.with_traceback(error.__traceback__) from None
-            raise
+    def _derive(self, run: Run) -> Any:
+        loss = _checked_loss(run)
+        value = run.handed_over(own_copy(_beneath(loss)), not loss.shape) if self._with_value else None
+        run.result = None
+        gradients = run.as_arguments(run.pull([None]))
+        gradients = gradients if self._several else gradients[0]
+        if not self._with_value:
+            return (gradients, run.extras()) if self._has_aux else gradients
+        return ((value, run.extras()) if self._has_aux else value), gradients
 
 
-class _Extra:
-    """A traced value among a function's further results, on its way out."""
-
-    def __init__(self, tracer: Tracer) -> None:
-        self.value, self.is_scalar = np.copy(plain(tracer)), tracer._is_scalar
+def _checked_loss(run: Run) -> V:
+    if isinstance(run.result, (tuple, list, dict)) or len(run.outputs) != 1 or not is_numeric(run.outputs[0]):
+        hint = "; pass has_aux=True if it returns a loss and something else" if isinstance(run.result, tuple) else ""
+        kind = type(run.result).__name__
+        raise TypeError(f"{run.label} must return a scalar to be differentiated, not {kind}{hint}")
+    (loss,) = run.outputs
+    if loss.size != 1:
+        raise ValueError(f"{run.label} returned shape {loss.shape}; reduce it to a scalar with sum or mean")
+    if loss.dtype.kind not in "biuf":
+        raise TypeError(f"{run.label} returned {loss.dtype}, and a gradient needs a real number")
+    return loss
 
 
 def grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0, *, has_aux: bool = False) -> Callable[..., Any]:
     """The gradient of `f`, a NumPy function that returns a real scalar, for the argument(s) at `argnums`.
 
-    Such an argument is a float or a floating-point array, or tuples, lists and dicts of them; its gradient has the
-    same form. `f` may branch, loop and write into arrays, and the caller's copy of those arguments is never changed.
-    With `has_aux`, `f` returns ``(loss, aux)`` and the result is ``(gradient, aux)``. Nest calls for higher orders.
-    Code that would lose the gradient raises `LostGradientError`.
+    Such an argument is a float or a floating-point array, or tuples, lists, dicts and dataclasses of them; its gradient
+    has the same form. `f` may branch, loop and write into arrays, and the caller's copy of those arguments is never
+    changed. With `has_aux`, `f` returns ``(loss, aux)`` and the result is ``(gradient, aux)``. Nest calls for higher
+    orders. Code that would lose the gradient raises `LostGradientError`.
     """
     return _Differentiated(f, argnums, has_aux, with_value=False)
 

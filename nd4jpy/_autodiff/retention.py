@@ -24,18 +24,17 @@ def _reads(cls: Any) -> Reads | None:
 
 
 @functools.lru_cache(maxsize=256)
-def _blank(shape: tuple[int, ...], dtype: np.dtype) -> NDArray:
+def blank(shape: tuple[int, ...], dtype: np.dtype) -> NDArray:
+    """An array that has no memory of its own."""
     return adopt(np.broadcast_to(np.array(np.nan, dtype), shape))
 
 
-def _blanked(value: V) -> V:
-    return value if is_literal(value) or value.dtype.kind != "f" else _blank(value.shape, value.dtype)
-
-
-def retained(cls: Any, wanted: Sequence[bool], inputs: Sequence[V], outputs: Sequence[V]) -> tuple[Any, Any]:
-    """The inputs and outputs of an op of class `cls`, with blanks for those that its rule does not read."""
-    reads = _reads(cls)
-    if reads is None:
-        return inputs, outputs
-    inputs = [value if reads(wanted, place) else _blanked(value) for place, value in enumerate(inputs)]
-    return inputs, outputs if reads(wanted, None) else [_blanked(value) for value in outputs]
+def blanks_for(op: Any, wanted: Sequence[bool], values: Sequence[V]) -> list[NDArray | None]:
+    """For each of an op's inputs and then of its outputs: a blank, or None if the value has to be kept."""
+    reads = _reads(type(op))
+    places = [*range(len(wanted)), *[None] * (len(values) - len(wanted))]
+    return [
+        None if reads is None or is_literal(value) or value.dtype.kind not in "fc" or reads(wanted, place)
+        else blank(value.shape, value.dtype)
+        for value, place in zip(values, places, strict=True)
+    ]  # fmt: skip

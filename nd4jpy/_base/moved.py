@@ -41,10 +41,11 @@ MOVED = {
     ),
     **_rows("ops._custom.", "ops._", "adapters"),
     **_rows("_samediff.", "_fuse.", "containers"),
+    **{f"nd4jpy._samediff.{name}": "nd4jpy._autodiff.core" for name in ("parts", "snapshots", "tape")},
     **_rows(
         "_samediff.",
         "_autodiff.",
-        """array_symbol calls composite conversions gradient lost_gradient parts retention snapshots tape tracer views
+        """array_symbol calls composite conversions gradient lost_gradient retention tracer views
         numpy_calls numpy_calls.arranging numpy_calls.elementwise numpy_calls.linear_algebra numpy_calls.products
         numpy_calls.reducing numpy_calls.selecting numpy_calls.table""",
     ),

@@ -11,7 +11,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._autodiff.numpy_calls.table import values
-from .._autodiff.tracer import Tracer, apply
+from .._autodiff.operations import apply
+from .._autodiff.tracer import Tracer
 from .._fuse.containers import leaves
 from .._ndarray import asarray
 from ..ops._core.op import Op

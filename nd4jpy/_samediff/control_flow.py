@@ -27,7 +27,7 @@ import numpy as np
 
 from .._autodiff.composite import CompositeOp
 from .._autodiff.numpy_calls.table import values
-from .._autodiff.tracer import plain
+from .._autodiff.operations import plain
 from ..ops._core.operands import Shape, V, is_literal
 from ..ops._core.symbol import functions
 from .bodies import Additions, Body, Layout, all_or_nothing, trace

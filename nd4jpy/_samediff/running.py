@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._autodiff.gradient import gradients_of, hand_over, kept_apart
-from .._autodiff.tape import Tape
-from .._autodiff.tracer import Tracer, apply, plain, watch
+from .._autodiff.core import Tape, watch
+from .._autodiff.gradient import gradients_of
+from .._autodiff.operations import apply, plain
+from .._autodiff.parameters import hand_over, kept_apart
+from .._autodiff.tracer import Tracer
 from .._ndarray import NDArray, asarray, batch
 from ..ops._core.operands import V
 from .variable import SDVariable

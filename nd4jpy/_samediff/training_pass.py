@@ -12,13 +12,12 @@ from typing import Any, cast
 
 import numpy as np
 
+from .._autodiff.core import Tape, watch
 from .._autodiff.gradient import gradients_of
-from .._autodiff.tape import Tape
-from .._autodiff.tracer import apply, plain, watch
+from .._autodiff.operations import apply, plain
 from .._ndarray import NDArray, always_queue
 from ..ops._core.op import Op
 from ..ops._core.operands import V
-from ..ops._layers.formula import FormulaOp
 from . import running
 from .bodies import bodies_of
 from .dropout import TrainingDropout
@@ -30,11 +29,6 @@ from .variable import SDVariable
 
 # After so many runs of the code with no replay between them, the pass is taken to be one that cannot be recorded.
 _MOST_MISSES = 16
-
-
-def _evaluate(op: Op, inputs: list[V]) -> Sequence[V]:
-    """A formula's own rule would run it a second time, so the tape follows the ops inside it instead."""
-    return op.forward(*inputs) if type(op).do_diff is FormulaOp.do_diff else apply(op, inputs)
 
 
 def _drops(ops: Iterable[Op]) -> bool:
@@ -60,7 +54,7 @@ class _Code:
         try:
             with Tape() as tape:
                 feeds = dict(zip(self.fed, values, strict=False))
-                results = self.schedule.run(feeds, _evaluate, lambda _, value: watch(tape, value))
+                results = self.schedule.run(feeds, apply, lambda _, value: watch(tape, value))
                 loss = running.total_loss(losses, results[: len(losses)])
                 gradients = gradients_of(tape, [loss], [None], results[len(losses) :])
         finally:

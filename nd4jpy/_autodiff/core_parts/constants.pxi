@@ -20,9 +20,9 @@ cpdef object captured(value):
     if isinstance(value, Array):
         value = core.as_public(value)
         return captured(np.asarray(value._value())) if value._volatile else in_best_form(value.copy("K"))
-    if (type(value) is list or type(value) is tuple) and holds_traced(None, value, 0):
+    if (type(value) is list or is_instance(value, tuple)) and holds_traced(<Following>follower.tracing, value, 0):
         return stacked(value)
-    return operations.captured_object(value)
+    return labels.captured_object(value)
 
 
 cdef object captured_array(Follower follower, cnp.ndarray value):
@@ -105,7 +105,7 @@ cdef bint has_same_bits(known, cnp.ndarray value) except -1:
     return np.array_equal(copy.view(bits), (<object>value).view(bits))
 
 
-cdef object stacked(items):
+cpdef object stacked(items):
     """Nested lists and tuples of tracers and other values as one value."""
     cdef list values = [operand_of(item) for item in items]
     cdef tuple shape = shape_of(values[0])

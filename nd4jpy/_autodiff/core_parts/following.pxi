@@ -4,11 +4,12 @@
 # place of the array, or of any view of it, wherever that is used. `followed.py` has the calls that are not common.
 
 cdef enum:
-    DEEPEST = 32
+    DEEPEST = 6             # a container that holds itself is searched only so far
     MOST_CHILDREN = 400     # that are searched for hosted memory, before code runs that is not followed
 
 cdef object MethodType = types.MethodType, partial = functools.partial, ufunc_type = np.ufunc, flatiter = np.flatiter
-cdef object dispatcher_type = type(np.sum), numpy_array = np.array, matmul = np.matmul
+cdef object dispatcher_type = type(np.sum), numpy_array = np.array, matmul = np.matmul, fromiter = np.fromiter
+cdef object length = len
 cdef dict implementations = {}  # NumPy's functions and tracers' methods that may have programs
 
 
@@ -38,7 +39,7 @@ cdef class Following(Tracing):
         try:
             self.prune_stores()
             if self.stores:
-                followed.untrace(list(self.stores.values()))
+                hosting.untrace(list(self.stores.values()))
         finally:
             pending.threads_tracing -= 1
             pending.threads_hosting -= self.hosts
@@ -54,11 +55,11 @@ cdef class Following(Tracing):
     # ---- stores
 
     cdef int note_store(self, owner, value) except -1:
-        if not (is_number(value) or type(value) is str or value is None or is_small(value)):
-            self.stores[id(owner)] = owner
-            if len(self.stores) > self.most_stores:
-                self.prune_stores()
-        return 0
+        return self.remember(owner) if holds_traced(None, value, 0) else 0
+
+    cdef int remember(self, owner) except -1:
+        self.stores[id(owner)] = owner
+        return self.prune_stores() if len(self.stores) > self.most_stores else 0
 
     cpdef int prune_stores(self) except -1:
         """Forgets what nothing else holds, and the tracers in it."""
@@ -86,7 +87,7 @@ cdef class Following(Tracing):
         if whole is None:
             return value
         owner = whole._host()
-        return whole if owner is value else followed.view_in(whole, owner, value)
+        return whole if owner is value else hosting.view_in(whole, owner, value)
 
     cpdef object lift_all(self, value, int depth=0):
         if (type(value) is tuple or type(value) is list) and self.hosted and holds_traced(self, value, depth):
@@ -104,7 +105,7 @@ cdef class Following(Tracing):
         owner = owner_of(value)
         cdef Traced whole
         if id(owner) not in self.hosted:
-            followed.check_host(owner, value)
+            hosting.check_host(owner, value)
             self.follower.settle_shape(<cnp.ndarray>owner)
             whole = expose(captured_array(self.follower, <cnp.ndarray>owner))
             whole._host = weakref.ref(owner, partial(self.hosted.pop, id(owner)))
@@ -149,21 +150,23 @@ cdef class Following(Tracing):
         if not holds_traced(self, operands, 0):
             return declined
         cdef Elementwise primitive = None if ufunc is matmul else primitive_for(ufunc, operands)
+        cdef double number
+        cdef bint is_plain = True
         first = operands[0]
         for value in operands:
             if not (is_traced(value) or is_number(value) or type(value) is ndarray or is_instance(value, generic)):
-                primitive = ufunc = None
+                primitive, is_plain = None, False
         self.follower.in_engine += 1
         try:
             if in_place and (cnp.PyArray_Check(first) or is_traced(first) and not (<Traced>first)._is_scalar):
-                result = followed.operate_in_place(self, ufunc, python, first, operands[1])
+                result = followed.operate_in_place(self, python, first, operands[1])
             elif primitive is not None:
                 result = operate(primitive, operands, True)
-                if (<Traced>result)._is_weak:
+                if (<Traced>result)._is_weak and not (read_real(bottom_of(result), &number) and isfinite(number)):
                     followed.check_python_arithmetic(python, operands, result)
                 result = self.handed_back(result, False)
             else:
-                result = declined if ufunc is not matmul else self.replayed(matmul, operands, None)
+                result = self.replayed(matmul, operands, None) if is_plain and ufunc is matmul else declined
                 result = self.handed_back(followed.operate(self, python, operands) if result is declined else result)
         finally:
             self.follower.in_engine -= 1
@@ -211,7 +214,7 @@ cdef class Following(Tracing):
             if not (name in ("real", "imag") and self.is_hosted(owner)):
                 return declined
         elif name == "__class__":
-            return type(followed.example_of(owner))
+            return type(owner._example())
         self.follower.in_engine += 1
         try:
             return getattr(self.lift(owner), name)
@@ -232,18 +235,20 @@ cdef class Following(Tracing):
         if PyFunction_Check(callee):
             record = record_of(<object>PyFunction_GET_CODE(callee))
             if record.is_users and PyFunction_GET_CLOSURE(callee) != NULL:
-                self.note_store(callee, callee)
+                self.remember(callee)
             if record.origin != ENGINE and (record.is_users or not followed.may_have_rule(callee)):
                 return declined
         elif type(callee) is MethodType or type(callee) is partial or keeps_arguments(self, callee, args):
             return declined
         receiver = callee.__self__ if PyCFunction_Check(callee) else None
-        if not (holds_traced(self, args, 0) or kwargs and holds_traced(self, tuple(kwargs.values()), 0)
-                or receiver is not None and self.is_hosted(receiver)):
-            return declined if type(callee) is ufunc_type or type(callee) is dispatcher_type else followed.call_plainly(
-                self, callee, args, kwargs or {})
+        cdef bint is_traced_call = (holds_traced(self, args, 0) or holds_traced(self, kwargs, 0)
+                                    or self.is_hosted(receiver) or callee is fromiter)
+        if not is_traced_call and (not self.hosts or type(callee) is ufunc_type or type(callee) is dispatcher_type):
+            return declined
         self.follower.in_engine += 1
         try:
+            if not is_traced_call:
+                return followed.call_beside_hosts(self, callee, args, kwargs or {})
             result = self.common_call(callee, args, kwargs) if not kwargs or "out" not in kwargs else declined
             if result is declined:
                 result = followed.call(self, callee, args, kwargs or {})
@@ -259,6 +264,13 @@ cdef class Following(Tracing):
             return declined if primitive is None else self.handed_back(operate(primitive, args, False), False)
         if callee is numpy_array and len(args) == 1 and not kwargs and (type(args[0]) is list or type(args[0]) is tuple):
             return self.handed_back(as_tracer(stacked(args[0])))
+        if callee is float and len(args) == 1 and is_traced(args[0]) and (<Traced>args[0]).dtype is float64 \
+                and not (<Traced>args[0]).shape:
+            result = frozen(settled(<Traced>args[0]))
+            (<Traced>result)._is_weak = True
+            return result
+        if callee is length and len(args) == 1 and is_traced(args[0]) and (<Traced>args[0]).shape:
+            return (<Traced>args[0]).shape[0]
         if type(callee) is dispatcher_type or callee is matmul or PyFunction_Check(callee):
             return self.handed_back(self.replayed(callee, args, kwargs))
         return declined
@@ -288,7 +300,7 @@ cdef class Following(Tracing):
 
     cpdef object handed_back(self, result, bint copies=True):
         """Masks and indices have no gradient, so followed code gets real ones."""
-        if (type(result) is tuple or type(result) is list) and copies:
+        if type(result) is tuple or type(result) is list:
             return type(result)([self.handed_back(item) for item in result])
         if not is_traced(result) or is_inexact((<Traced>result).dtype) or not self.for_ndarrays:
             return result
@@ -348,15 +360,24 @@ cdef object owner_of(value):
 
 
 cdef bint holds_traced(Following following, value, int depth) except -1:
-    """A tracer, or with `following` a hosted array too, itself or in lists and tuples."""
-    if type(value) is tuple or type(value) is list:
+    """A tracer, or with `following` a hosted array too, itself or in lists, tuples and dicts."""
+    if type(value) is list or is_instance(value, tuple):
         for item in value if depth < DEEPEST else ():
             if is_traced(item) or not is_number(item) and holds_traced(following, item, depth + 1):
                 return True
         return False
+    if type(value) is dict:
+        for item in (<dict>value).values() if depth < DEEPEST else ():
+            if holds_traced(following, item, depth + 1):
+                return True
+        return False
     if is_traced(value):
         return True
-    return following is not None and len(following.hosted) > 0 and following.is_hosted(value)
+    return following is not None and following.hosts and following.is_hosted(value)
+
+
+def holds_tracers(value):
+    return holds_traced(None, value, 0)
 
 
 @cython.final
@@ -369,7 +390,7 @@ cdef class Items:
     def __init__(self, Following following, array):
         if not (type(array) is flatiter or array.shape):
             raise TypeError("iteration over a 0-d array" if type(array) is ndarray or not array._is_scalar
-                            else f"'{type(followed.example_of(array)).__name__}' object is not iterable")
+                            else f"'{type(array._example()).__name__}' object is not iterable")
         if type(array) is ndarray:
             following.follower.settle_shape(<cnp.ndarray>array)
         self.following, self.array, self.count = following, array, len(array)

@@ -26,9 +26,10 @@ cdef class Index:
 
     cdef bint is_distinct(self) except -1:
         """Whether it is plain that no element is selected twice."""
-        return self.is_basic or not any([
-            (is_ndarray(<PyObject*>item) or type(item) is engine_class) and item.dtype.kind != "b"
-            for item in self.items])
+        for item in () if self.is_basic else self.items:
+            if (is_ndarray(<PyObject*>item) or type(item) is engine_class) and item.dtype.kind != "b":
+                return False
+        return True
 
 
 cpdef Index basic_index(tuple items):

@@ -28,7 +28,7 @@ cdef class Step:
 cdef Step new_step(Primitive primitive, Py_ssize_t count):
     cdef Step step = Step.__new__(Step)
     step.primitive, step.count = primitive, count
-    step.sources = step.few if count <= 3 else <Py_ssize_t*>PyMem_Malloc(count * sizeof(Py_ssize_t))
+    step.sources = &step.few[0] if count <= 3 else <Py_ssize_t*>PyMem_Malloc(count * sizeof(Py_ssize_t))
     if step.sources == NULL:
         raise MemoryError
     return step
@@ -109,7 +109,7 @@ cdef class Walk:
         return self.zeros(slot) if gradient is None else gradient
 
     cdef object zeros(self, Py_ssize_t slot):
-        return zeros(<tuple>self.tape.shapes[slot], <cnp.dtype>self.tape.dtypes[slot])
+        return filled(<tuple>self.tape.shapes[slot], <cnp.dtype>self.tape.dtypes[slot], 0)
 
     cdef inline bint is_private(self, Py_ssize_t slot) except -1:
         return self.flags[slot] == PRIVATE

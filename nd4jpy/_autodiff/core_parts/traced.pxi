@@ -38,6 +38,9 @@ cdef class Traced:
         """A tracer of the present value, which later writes to this one leave alone."""
         return frozen(settled(self))
 
+    def _unsettled_copy(self):
+        return frozen(self)
+
     def _array(self):
         return in_engine_form(bottom_of(self))
 
@@ -103,7 +106,7 @@ cdef int take_again(Traced traced) except -1:
         if traced._index is not None:
             hold(traced, part_of(traced._parent, traced._index))
         elif traced._take is None:
-            raise operations.unknown_sharing()
+            raise views.unknown_sharing()
         else:
             hold(traced, plain_value(traced._take(frozen(settled(traced._parent)))))
         traced._writes_seen = traced._memory.writes
@@ -193,7 +196,7 @@ cdef bint is_in_segment(Traced traced) noexcept:
 
 cdef Traced item_of(Traced traced, key):
     if traced._labels is not None:
-        operations.check_labelled_key(traced, key)
+        labels.check_key(traced, key)
     cdef Index index = index_of(key)
     cdef Traced part = as_tracer(part_of(traced, index))
     if index.is_basic and (part.shape or index.has_ellipsis()):
@@ -243,7 +246,7 @@ cdef int assign(Traced traced, value) except -1:
         if view._index is not None:
             value = apply_one(new_change(view._index, False, False), (traced, value))
         else:
-            value = plain_value(operations.parent_after(frozen(settled(traced)), view._take, expose(value)))
+            value = plain_value(views.parent_after(frozen(settled(traced)), view._take, expose(value)))
     cdef Memory memory = memory_of(traced)
     hold(traced, value)
     traced._is_sole_reader, memory.writes = False, memory.writes + 1
@@ -279,7 +282,7 @@ cdef Traced operate(Elementwise primitive, tuple operands, bint is_operator):
     cdef tuple values = PyTuple_New(len(operands))
     cdef Py_ssize_t place
     cdef bint any_weak = False, all_weak = is_operator
-    labels = None
+    axes = None
     for place in range(len(operands)):
         value = operands[place]
         if not (is_traced(value) or is_number(value)):
@@ -288,7 +291,7 @@ cdef Traced operate(Elementwise primitive, tuple operands, bint is_operator):
             any_weak |= (<Traced>value)._is_weak
             all_weak &= (<Traced>value)._is_weak
             if (<Traced>value)._labels is not None:
-                labels = operations.joint_labels(labels, (<Traced>value)._labels)
+                axes = labels.joint_axes(axes, (<Traced>value)._labels)
         elif not is_number(value):
             all_weak = False
         Py_INCREF(value)
@@ -296,7 +299,7 @@ cdef Traced operate(Elementwise primitive, tuple operands, bint is_operator):
     if any_weak and len(values) == 2 and dtype_of(values[0]) is not dtype_of(values[1]) and not all_weak:
         values = operations.with_weak_cast(values)
     cdef Traced result = as_tracer(apply_one(primitive, values))
-    result._is_weak, result._labels = all_weak, labels
+    result._is_weak, result._labels = all_weak, axes
     return result
 
 

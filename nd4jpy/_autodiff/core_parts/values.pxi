@@ -103,17 +103,20 @@ cdef tuple all_small(tuple values, Py_ssize_t count):
     return tuple(changed) if changed is not None else values if count == len(values) else values[:count]
 
 
-cdef object zeros(tuple shape, cnp.dtype dtype):
+cpdef object filled(tuple shape, cnp.dtype dtype, int number):
     if count_in(shape) < direct_limit() and prefers_small():
-        return np.zeros(shape, dtype)
+        return (<object>dtype).type(number) if not shape else np.full(shape, number, dtype) if number else np.zeros(shape, dtype)
+    if not shape:
+        return adopt(np.array(number, dtype))
     made = empty(shape, dtype)
-    made[...] = 0
+    made[...] = number
     return made
 
 
-cdef object own_copy(value):
-    """An array that may be written into."""
-    return np.array(value) if is_small(value) or is_number(value) else array(value)
+def finish_arrays(bint needed=True):
+    """Before our own code hands the user's objects to a library, which may read any array."""
+    if needed:
+        current_follower().complete("nd4jpy needs the values")
 
 
 def run_unseen(function, *args, **kwargs):

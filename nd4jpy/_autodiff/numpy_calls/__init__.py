@@ -3,8 +3,8 @@
 Importing the modules here fills the table `implementations`.
 """
 
-from . import arranging, elementwise, linear_algebra, products, reducing, selecting
+from . import arranging, complexes, elementwise, linear_algebra, products, reducing, selecting, sparse
 from .table import NotKnownYet, NumPyCall, Unsupported, implementation_of, name_of
 
-__all__ = ["NotKnownYet", "NumPyCall", "Unsupported", "implementation_of", "name_of"]
+__all__ = ["NotKnownYet", "NumPyCall", "Unsupported", "implementation_of", "complexes", "name_of", "sparse"]
 del arranging, elementwise, linear_algebra, products, reducing, selecting

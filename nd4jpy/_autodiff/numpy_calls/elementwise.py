@@ -49,18 +49,6 @@ def copy(a: V, order: str = "K", subok: bool = False) -> V:
     return f().identity(a)
 
 
-@implements("real")
-def real(val: V) -> V:
-    if dtype_of(val).kind == "c":
-        raise Unsupported("complex values")
-    return val
-
-
-@implements("imag")
-def imag(val: V) -> V:
-    return f().zeros_like(real(val))
-
-
 implements("round", "around")(lambda a, decimals=0: f().round(a, decimals))
 
 

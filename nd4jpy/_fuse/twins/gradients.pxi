@@ -41,7 +41,7 @@ cdef bint keeps_arguments(Tracing tracing, callee, tuple args) except -1:
         return False
     if rule.stores:
         owner = callee.__self__ if PyCFunction_Check(callee) else args[0] if args else None
-        tracing.note_store(owner, owner)
+        tracing.note_store(owner, args)
     return rule.way == BLIND and rule.reads >= 0 and rule.detail is None
 
 

@@ -2,7 +2,7 @@ cimport cython
 cimport numpy as cnp
 from cpython.object cimport PyObject
 
-from nd4jpy._executioner.buffers.storage cimport View
+from nd4jpy._executioner.buffers.storage cimport Storage, View
 from nd4jpy._executioner.queueing.queue cimport Queue
 from nd4jpy._ndarray.core cimport Array
 

@@ -1,11 +1,11 @@
-"""The chain rule over a list of steps: the one backward walk, for tapes, grids and composed ops alike."""
+"""The chain rule over a list of steps: the backward walk of grids and composed ops."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from .op import NoGradientError, Op
+from .op import Op
 from .operands import V, as_array
 
 
@@ -15,7 +15,6 @@ class Step(NamedTuple):
     op: Op  # bound to the values that it ran on, as far as its rule reads them
     sources: Sequence[int | None]  # the slot of each input, or None for one that needs no gradient
     targets: Sequence[int]  # the slots of the outputs
-    origin: str | None = None  # where an op without a gradient came from
 
 
 class BackwardWalk:
@@ -23,17 +22,11 @@ class BackwardWalk:
 
     def __init__(self) -> None:
         self.by_slot: dict[int, V] = {}
-        self._private: set[int] = set()  # the slots whose arrays nothing else refers to
 
     def add(self, slot: int, gradient: V) -> None:
         """Add to the gradient of `slot`."""
         earlier = self.by_slot.get(slot)
         self.by_slot[slot] = gradient if earlier is None else earlier + gradient
-        self._private.discard(slot)
-
-    def pull_in_place(self, op: Op, sources: Sequence[int | None], target: int) -> bool:
-        """Whether a subclass has done the work of `op.do_diff` itself, using up the gradient of `target`."""
-        return False
 
     def run(self, steps: list[Step], seeds: Iterable[tuple[int, V]], wanted: Collection[int]) -> dict[int, V]:
         """The gradients of those `wanted` slots that the seeded ones depend on, each shaped and typed like its value.
@@ -44,20 +37,13 @@ class BackwardWalk:
         for seed in seeds:
             self.add(*seed)
         while steps:
-            op, sources, targets, origin = steps.pop()
+            op, sources, targets = steps.pop()
             if found.keys().isdisjoint(targets):
-                continue
-            if targets[0] not in wanted and self.pull_in_place(op, sources, targets[0]):
                 continue
             incoming = [found.get(slot) if slot in wanted else found.pop(slot, None) for slot in targets]
             if len(incoming) > 1:
                 incoming = [op.f.zeros_like(z) if g is None else g for g, z in zip(incoming, op._outputs, strict=True)]
-            try:
-                outgoing = op.do_diff(incoming)
-            except NoGradientError as error:
-                if origin is None:
-                    raise
-                raise NoGradientError(f"{error}, at {origin}") from None
+            outgoing = op.do_diff(incoming)
             for source, value, gradient in zip(sources, op.args, outgoing, strict=True):
                 if source is not None and gradient is not None:
                     gradient, shape = as_array(gradient), value.shape

@@ -1,0 +1,85 @@
+"""Products of constant sparse matrices with traced arrays. SciPy is never imported here, only found."""
+
+from __future__ import annotations
+
+import copy
+import sys
+from typing import Any
+
+import numpy as np
+
+from ..._ndarray import adopt
+from ...ops._core.operands import V
+from .. import core
+from ..composite import CompositeOp
+from ..lost_gradient import no_rule
+from .table import operand
+
+# The arrays that hold a matrix of each format. One of another format is converted.
+_PARTS = {"csr": ("data", "indices", "indptr"), "csc": ("data", "indices", "indptr"), "dia": ("data", "offsets")}
+
+
+def is_sparse(value: Any) -> bool:
+    """Whether it is one of SciPy's sparse arrays or matrices."""
+    module = sys.modules.get("scipy.sparse")
+    return module is not None and module.issparse(value)
+
+
+def method_name(callee: Any) -> str | None:
+    """The name under which a compiled method of SciPy's has an implementation, which takes its object first."""
+    is_solve = type(getattr(callee, "__self__", None)).__name__ == "SuperLU" and callee.__name__ == "solve"
+    return "scipy.sparse.linalg.SuperLU.solve" if is_solve else None
+
+
+def parts_of(matrix: Any) -> tuple[Any, list[V]]:
+    """A sparse matrix that lacks its arrays, and those as constants, which later writes to the matrix leave alone."""
+    core.finish_arrays(matrix.format not in _PARTS)
+    frame = copy.copy(matrix if matrix.format in _PARTS else matrix.tocsr())
+    parts = [core.in_engine_form(core.captured(getattr(frame, name))) for name in _PARTS[frame.format]]
+    for name in _PARTS[frame.format]:
+        setattr(frame, name, None)
+    return frame, parts
+
+
+def assembled(frame: Any, parts: Any) -> Any:
+    """The matrix that `parts_of` took apart, to be read and dropped at once."""
+    matrix = copy.copy(frame)
+    for name, part in zip(_PARTS[frame.format], parts, strict=True):
+        setattr(matrix, name, part._value())
+    return matrix
+
+
+class SparseProduct(CompositeOp):
+    """A sparse matrix, or its transpose, times x. The inputs after x are the matrix's arrays."""
+
+    op_name, takes_complex = "sparse_product", True
+    _rule_reads = staticmethod(lambda wanted, place: place not in (0, None))
+
+    def compute(self, x: Any, *parts: Any, frame: Any, transposed: bool) -> Any:
+        """Call SciPy."""
+        matrix, x = assembled(frame, parts), np.asarray(x._value())
+        return adopt(core.run_unseen(lambda: (matrix.T if transposed else matrix) @ x))
+
+    def do_diff(self, grads: list[V]) -> list[V]:
+        """The transposed product."""
+        settings = self._settings | {"transposed": not self._settings["transposed"]}
+        return [SparseProduct.of(grads[0], *self.args[1:], **settings), *[None] * (len(self.args) - 1)]
+
+
+def _product(matrix: Any, x: V, transposed: bool) -> V:
+    if matrix.ndim != 2 or x.ndim not in (1, 2):
+        raise no_rule("a sparse product of anything but a matrix and a vector or a matrix")
+    frame, parts = parts_of(matrix)
+    if any(isinstance(part, core.Traced) and part._is_followed for part in parts):
+        raise no_rule("a sparse matrix that holds traced values")
+    return SparseProduct.of(x, *parts, frame=frame, transposed=transposed)
+
+
+def operate(name: str, left: Any, right: Any) -> V:
+    """An operator with one sparse operand. To SciPy's matrices, unlike its arrays, `*` is the matrix product."""
+    matrix, dense = (left, right) if is_sparse(left) else (right, left)
+    dense = operand(dense)
+    is_product = name == "matmul" or name == "mul" and dense.ndim and isinstance(matrix, sys.modules["scipy.sparse"].spmatrix)
+    if is_product:
+        return _product(matrix, dense, False) if matrix is left else _product(matrix, dense.T, True).T
+    raise no_rule(f"a sparse matrix's operator {name!r}, as opposed to its matrix product,")
