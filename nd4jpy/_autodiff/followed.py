@@ -238,15 +238,19 @@ def _call_compiled(following: Following, callee: Any, args: Any, kwargs: dict[st
             return follow(functools.partial(operator.call, _Unseen(callee)), args, kwargs)  # it may only pass them on
         except LostGradientError as error:
             raise _compiled_error(callee) from error
-    args, kwargs = map_leaves(lambda leaf, _: _read_only(leaf), contents_of(lifted))
-    core.finish_arrays()
     if not calls.is_followed(lifted):
-        return callee(*args, **kwargs)
+        core.finish_arrays()
+        return callee(*contents_of(args), **contents_of(kwargs))
+    args, kwargs = map_leaves(lambda leaf, _: _copied(leaf), lifted)
+    core.finish_arrays()
+    # It may give its real results through an argument, and some libraries write even into a read-only one.
+    floats = [leaf for leaf in leaves((args, kwargs)) if isinstance(leaf, np.ndarray) and leaf.dtype.kind in "fc"]
+    before = [each.tobytes() for each in floats]
     try:
         result = callee(*args, **kwargs)
     except Exception as error:
         raise _compiled_error(callee) from error
-    if result is None or not all(map(_is_discrete, leaves(result))):
+    if result is None or not all(map(_is_discrete, leaves(result))) or before != [each.tobytes() for each in floats]:
         raise _compiled_error(callee)
     return result
 
@@ -260,14 +264,6 @@ class _Unseen:
     def _within_call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         core.finish_arrays()
         return self._callee(*args, **kwargs)
-
-
-def _read_only(value: Any) -> Any:
-    if type(value) is np.ndarray and value.dtype.kind in "fc" and value.flags.writeable:
-        core.finish_arrays()
-        value = value.view()
-        value.flags.writeable = False
-    return value
 
 
 def _is_discrete(value: Any) -> bool:

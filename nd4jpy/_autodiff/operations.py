@@ -87,6 +87,11 @@ def not_for_complex(name: str) -> Exception:
     return lost_gradient(f"{name} has no gradient for complex numbers")
 
 
+def _check_complex(op: Op) -> None:
+    if not (isinstance(op, _TAKE_COMPLEX) or getattr(op, "takes_complex", False)):
+        raise not_for_complex(op.op_name)
+
+
 def expansion_of(op: Op, inputs: Sequence[V]) -> Callable[..., Sequence[V]] | None:
     """A function of the inputs to call in the op's place, if its gradient comes from the ops within that."""
     if _role(type(op)) is _Role.TRACED:  # type: ignore[arg-type]
@@ -106,6 +111,8 @@ def primitive_of(op: Op, inputs: Sequence[V], is_repeated: bool = False) -> tupl
         return core.new_change(core.basic_index(keys.decode(op.key, ())), False, False), inputs  # type: ignore[attr-defined]
     role = _role(cls)  # type: ignore[arg-type]
     origin = None
+    if role is _Role.RULE and any(getattr(x, "_is_followed", False) and is_complex(x) for x in inputs):
+        _check_complex(op)  # now, while the user's line is known
     if role is _Role.NO_RULE:
         origin = f"the variable {op.z.name!r}" if op.same_diff is not None else user_line()
     return core.Operation(op._rebound((), ()), role is _Role.CONSTANT, origin, is_repeated), inputs
@@ -127,8 +134,8 @@ def plain(value: V) -> V:
 
 def bound_for_rule(op: Op, saved: Sequence[V], wanted: Sequence[bool]) -> Op:
     """The op over the inputs and outputs that a step has saved."""
-    if any(map(is_complex, saved)) and not (isinstance(op, _TAKE_COMPLEX) or getattr(op, "takes_complex", False)):
-        raise not_for_complex(op.op_name)
+    if any(map(is_complex, saved)):
+        _check_complex(op)
     return op._rebound(saved[: len(wanted)], saved[len(wanted) :], wanted)
 
 
@@ -154,6 +161,8 @@ def fitted(gradient: V, shape: tuple[int, ...], dtype: np.dtype) -> V:
         return core.in_best_form(fitted_array(np.asarray(gradient), shape, dtype))
     if gradient.dtype.kind == "c" and dtype.kind != "c":
         gradient = np.real(gradient)
+    if gradient.ndim < len(shape):  # an assignment drops a value's leading axes of size 1
+        gradient = gradient.reshape((1,) * (len(shape) - gradient.ndim) + gradient.shape)
     if gradient.shape != shape:
         gradient = (
             core.call_by_program(_summed_to, (gradient, shape), {})

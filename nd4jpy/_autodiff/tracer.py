@@ -119,6 +119,9 @@ class Tracer(core.Traced, ReadableSymbol):
         result = elementwise(ufunc, inputs) if method == "__call__" and not kwargs else None
         return super().__array_ufunc__(ufunc, method, *inputs, **kwargs) if result is None else result
 
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else array
+
     def __array_namespace__(self, *, api_version: str | None = None) -> Any:
         return np
 
@@ -142,8 +145,8 @@ class Tracer(core.Traced, ReadableSymbol):
         if not isinstance(out, Tracer):
             if isinstance(result, Tracer) and result._is_followed:
                 raise lost_gradient(
-                    f"a traced value was written into {'an NDArray' if isinstance(out, NDArray) else 'a plain array'} "
-                    "where nd.grad cannot follow that, which loses its gradient",
+                    "a traced value was written into an NDArray, or into a plain array by code that is not followed, "
+                    "which loses its gradient",
                     "Write `a = a + b` for `a += b`, or make the array with np.zeros_like(x, shape=...) of a traced x.",
                 )
             np.copyto(out, np.asarray(result), where=np.asarray(where))

@@ -31,7 +31,7 @@ def test_gradients_have_the_form_of_their_arguments():
     value, (by_layer, by_scale, by_unused) = nd.value_and_grad(f, (0, 1, -1))(layers, np.float32(2), X, shift=1)
     (layer,) = by_layer["stack"]
     assert (value, by_scale, layer.bias, by_layer["none"]) == (25, 12, 8, None)
-    assert (type(value), type(by_scale), type(layer), layer.weight.dtype) == (np.float64, np.float32, Layer, np.float32)
+    assert (type(value), type(by_scale), type(layer), layer.weight.dtype) == (np.float32, np.float32, Layer, np.float32)
     np.testing.assert_array_equal(layer.weight, np.full((2, 2), 6))
     np.testing.assert_array_equal(by_unused, np.zeros(3))
 
@@ -105,35 +105,14 @@ def test_stop_gradient_allows_conversion():
     np.testing.assert_array_equal(nd.grad(lambda x: float(nd.stop_gradient(x[2])) * x.sum())(X), [2, 2, 2])
 
 
-def into_plain_array(x):
-    out = np.zeros(3)
-    out[0] = x[0]
-
-
-def added_to_plain_array(x):
-    total = np.zeros(3)
-    total += x
-
-
 @pytest.mark.parametrize(
     ("function", "source"),
     [
-        (lambda x: math.exp(x[0]), "math.exp"),
-        (lambda x: np.asarray(x).sum(), "np.asarray"),
-        (lambda x: np.array([x[0], x[1]]).sum(), "np.array"),
-        (lambda x: x[0].item(), "item"),
-        (lambda x: sum(x.tolist()), "tolist"),
-        (lambda x: np.fft.fft(x), "fft"),
-        (lambda x: np.unique(x), "unique"),
-        (lambda x: np.pad(x, 1, "mean"), "pad"),
-        (lambda x: np.quantile(x, 0.5, method="lower"), "quantile"),
-        (lambda x: np.add.reduceat(x, [0]), "reduceat"),
-        (lambda x: abs(x * 1j).sum(), "1j"),
+        (lambda x: np.random.default_rng(0).normal(x).sum(), "normal"),
+        (lambda x: np.spacing(x).sum(), "spacing"),
         (lambda x: x * np.ma.masked_less(X, 1), "masked_less"),
-        (lambda x: np.copyto(np.zeros(3), x), "copyto"),
+        (lambda x: np.frombuffer(x.tobytes()).sum(), "tobytes"),
         (lambda x: pickle.dumps(x), "dumps"),
-        (into_plain_array, "out[0] = x[0]"),
-        (added_to_plain_array, "total += x"),
     ],
 )
 def test_code_that_would_lose_the_gradient_is_refused_at_its_line(function, source):

@@ -19,7 +19,7 @@ cpdef object captured(value):
         return core.as_public(follower.admit(value)) if follower.is_pending_scalar(value) else value
     if isinstance(value, Array):
         value = core.as_public(value)
-        return captured(np.asarray(value._value())) if value._volatile else in_best_form(value.copy("K"))
+        return in_best_form(array(value) if value._volatile else value.copy("K"))
     if (type(value) is list or is_instance(value, tuple)) and holds_traced(<Following>follower.tracing, value, 0):
         return stacked(value)
     return labels.captured_object(value)

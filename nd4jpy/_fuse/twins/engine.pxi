@@ -150,6 +150,8 @@ cdef object call_engine(Follower follower, callee, tuple args, dict kwargs, bint
         return run_foreign(follower, callee, args, kwargs)
     for value in args + tuple(kwargs.values()) if kwargs else args:
         await_unadmitted(follower, value, public, 0)
+        if follower.borrowed and isinstance(value, Array) and (<Array>value)._volatile:  # it may be written into
+            follower.copy_borrowed()
     follower.in_engine += 1
     try:
         args = admit_large(follower, args, public, 0)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._ndarray import NDArray, adopt, core
-from .op import Op, OpType
+from .op import Op, OpType, Reads, reads_no_values
 from .operands import (
     Axes,
     Shape,
@@ -58,6 +58,10 @@ class LikeOp(Op):
     def properties(self) -> dict[str, Any]:
         """The op's settings, as plain data."""
         return {} if self.dimensions is None else {"dimensions": list(self.dimensions)}
+
+    @classmethod
+    def _reads(cls) -> Reads:
+        return reads_no_values
 
     def _shape(self, x: Shape, like: Shape) -> Shape:
         return like

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..._ndarray import NDArray
 from .._core import registry
+from .._core.op import Reads
 from .._core.operands import Shape, V, as_array, dtype_of, shape_of
 from .._core.routes import Route
 from .._core.symbol import Symbol
@@ -59,7 +60,10 @@ class LinearOp(DynamicCustomOp):
     def calculate_output_data_types(self) -> list[np.dtype | None]:
         return [dtype_of(self.x)]
 
-    _rule_reads = staticmethod(lambda wanted, place: place not in (0, None))
+    @classmethod
+    def _reads(cls) -> Reads:
+        """However a subclass writes its rule, an adjoint cannot depend on x."""
+        return lambda wanted, place: place not in (0, None)
 
     def do_diff(self, grads: list[V]) -> list[V]:
         if isinstance(grads[0], Symbol) or self._in_graph:
@@ -91,6 +95,8 @@ class Backprop(DynamicCustomOp, name="backprop"):
 
     def calculate_output_data_types(self) -> list[np.dtype | None]:
         return [dtype_of(self.x)]
+
+    _rule_reads = staticmethod(lambda wanted, place: place not in (0, 1, None))
 
     def do_diff(self, grads: list[V]) -> list[V]:
         return self._linear_class()._call(grads[0], *self.args[2:], **self.settings) + [None] * (len(self.args) - 1)
