@@ -70,3 +70,10 @@ def shared_dir():
     if not path.is_dir():
         pytest.skip("the outside test data in ../shared is absent")
     return path
+
+
+@pytest.fixture(params=["at once", "queued"])
+def either_way(request):
+    """Runs a test of small arrays both as it is and through the queue."""
+    if request.param == "queued":
+        request.getfixturevalue("engine")

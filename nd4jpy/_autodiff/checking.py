@@ -61,13 +61,15 @@ def check_grad(
         map_numbers(lambda _, path: paths.append(path), tree, f"args[{place}]")
 
     def arguments(leaves: Sequence[np.ndarray]) -> list[Any]:
-        fresh = [new.item() if is_scalar(old) else new.copy() for new, old in zip(leaves, numbers_in(trees), strict=True)]
+        fresh = [
+            new.item() if is_scalar(old) else new.copy() for new, old in zip(leaves, numbers_in(trees), strict=True)
+        ]
         changed = dict(zip(positions, like(trees, fresh), strict=True))
         return [changed.get(place, value) for place, value in enumerate(args)]
 
     gradients = [np.asarray(each) for each in numbers_in(grad(f, positions)(*arguments(values), **kwargs))]
     scale = max((np.abs(each).max(initial=0, where=np.isfinite(each)) for each in gradients), default=0.0)
-    rng, worst = np.random.default_rng(0), None
+    rng, checks = np.random.default_rng(0), []
     for number, (path, gradient) in enumerate(zip(paths, gradients, strict=True)):
 
         def at(moved: np.ndarray, number: int = number) -> float:
@@ -80,12 +82,11 @@ def check_grad(
             found = float(gradient.flat[entry])
             error = max(abs(found - slope) - doubt, 0.0) / (max(scale, abs(slope)) or 1.0)
             index = list(map(int, np.unravel_index(entry, gradient.shape)))
-            check = GradientCheck(f"{path}{index or ''}", found, slope, error if error == error else np.inf, tolerance)
-            if worst is None or (check.error, abs(found - slope)) > (worst.error, abs(worst.gradient - worst.finite_difference)):
-                worst = check
-    if worst is None:
+            error = float(error) if error == error else np.inf
+            checks.append(GradientCheck(f"{path}{index or ''}", found, float(slope), error, float(tolerance)))
+    if not checks:
         raise ValueError("the differentiated arguments have no entries to check")
-    return worst
+    return max(checks, key=lambda check: (check.error, abs(check.gradient - check.finite_difference)))
 
 
 def _in_doubles(leaf: Any) -> Any:

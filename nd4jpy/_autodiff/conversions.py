@@ -67,9 +67,11 @@ class ReadableSymbol(ArraySymbol):
         return math.prod(self.shape) * self.itemsize
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or not hasattr(np.ndarray, name):
+        if name.startswith("_") or not (hasattr(np.ndarray, name) or self._is_scalar and hasattr(float, name)):
             raise AttributeError(f"an array traced by nd.grad has no attribute {name!r}")
-        return getattr(self._converted(f".{name}"), name)
+        if name != "is_integer":
+            self._converted(f".{name}")
+        return getattr(self._plain_contents(), name)
 
     def _converted(self, conversion: str) -> np.ndarray:
         if self._is_followed:

@@ -33,7 +33,7 @@ from nd4jpy._fuse.twins.hooks cimport after_engine, await_value, children_of, ke
 from nd4jpy._fuse.twins.hooks cimport call as call_followed
 from nd4jpy._fuse.twins.interpreter cimport (
     Py_REFCNT, PyCFunction_Check, PyEval_GetFrame, PyFunction_Check, PyFunction_GET_CLOSURE, PyFunction_GET_CODE,
-    code_running_in,
+    caller_of, code_running_in,
 )
 from nd4jpy._fuse.twins.pending cimport Follower, Tracing, current_follower, promise_of
 from nd4jpy._fuse.twins.records cimport ENGINE, Record, record_of

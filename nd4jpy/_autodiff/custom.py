@@ -105,7 +105,9 @@ def _for_user(value: V, like_a_scalar: bool) -> Any:
 class _Use:
     """One call of a `custom_vjp` function."""
 
-    def __init__(self, function: custom_vjp, args: tuple[Any, ...], varying: tuple[Any, ...], leaves: list[Any]) -> None:
+    def __init__(
+        self, function: custom_vjp, args: tuple[Any, ...], varying: tuple[Any, ...], leaves: list[Any]
+    ) -> None:
         self._function, self._fixed = function, {place: args[place] for place in function._fixed}
         self._places = [place for place, leaf in enumerate(leaves) if is_numeric(leaf) and not isinstance(leaf, int)]
         self.inputs = [value_of(leaves[place]) for place in self._places]

@@ -114,7 +114,9 @@ def _inexact(dtype: np.dtype) -> np.dtype:
     return dtype if dtype.kind in "fc" else np.dtype(float)
 
 
-def jvp(fun: Callable[..., Any], primals: Sequence[Any], tangents: Sequence[Any], has_aux: bool = False) -> tuple[Any, ...]:
+def jvp(
+    fun: Callable[..., Any], primals: Sequence[Any], tangents: Sequence[Any], has_aux: bool = False
+) -> tuple[Any, ...]:
     """Call ``fun(*primals)``, and return its result and that result's derivative in the direction of `tangents`.
 
     `primals` and `tangents` are tuples or lists that are arranged alike. With `has_aux`, `fun` returns
@@ -129,7 +131,9 @@ def jvp(fun: Callable[..., Any], primals: Sequence[Any], tangents: Sequence[Any]
         run = Run(fun, primals, {}, range(len(primals)), has_aux)
         with run.tape:
             result, given = run.values(), [*run.given, *numbers_in(tangents)]
-            pairs = zip(kept_apart(map(_copied, _Forward(run, keep=False).push(directions))), numbers_in(result), strict=True)
+            pairs = zip(
+                kept_apart(map(_copied, _Forward(run, keep=False).push(directions))), numbers_in(result), strict=True
+            )
             derivative = like(result, [hand_over(value, is_scalar(leaf), given) for value, leaf in pairs], None)
             return (result, derivative, run.extras()) if has_aux else (result, derivative)
 
@@ -168,7 +172,9 @@ class _Jacobian(Derivative):
         results = []
         for row, leaf in zip(blocks or self._by_rows(run), numbers_in(run.result), strict=True):
             pairs = zip(kept_apart(row), run.given, strict=True)
-            arranged = like(run.arguments, [run.handed_over(x, is_scalar(leaf) and is_scalar(at)) for x, at in pairs], None)
+            arranged = like(
+                run.arguments, [run.handed_over(x, is_scalar(leaf) and is_scalar(at)) for x, at in pairs], None
+            )
             results.append(arranged if self._several else arranged[0])
         jacobian = like(run.result, results, None)
         return (jacobian, run.extras()) if self._has_aux else jacobian
@@ -185,11 +191,17 @@ class _Jacobian(Derivative):
     def _by_columns(run: Run) -> list[list[V]]:
         forward, count = _Forward(run, keep=True), len(run.inputs)
         columns = [
-            [forward.push([unit if other == place else None for other in range(count)], True) for unit in _unit_vectors(x)]
+            [
+                forward.push([unit if other == place else None for other in range(count)], True)
+                for unit in _unit_vectors(x)
+            ]
             for place, x in enumerate(run.inputs)
         ]
         return [
-            [_block([column[i] for column in own], output, x, False) for own, x in zip(columns, run.inputs, strict=True)]
+            [
+                _block([column[i] for column in own], output, x, False)
+                for own, x in zip(columns, run.inputs, strict=True)
+            ]
             for i, output in zip(itertools.count(), run.outputs)
         ]
 

@@ -20,7 +20,7 @@ from .calls import contents_of
 from .core import Following, Traced, expose
 from .lost_gradient import ADVICE, LostGradientError, lost_gradient, no_rule
 from .numpy_calls import Unsupported, implementation_of, name_of, sparse
-from .python_calls import DECLINED, handlers
+from .python_calls import DECLINED, handler_of
 from .tracer import Tracer
 
 _DISPATCHER, _CACHED = type(np.sum), type(functools.cache(id))
@@ -37,7 +37,7 @@ core.replay_as(np.matmul, implementation_of("np.matmul"))
 
 def may_have_rule(function: FunctionType) -> bool:
     """For a Python function of a library."""
-    return id(function) in handlers or _scipy_name(function) is not None
+    return handler_of(function) is not None or _scipy_name(function) is not None
 
 
 def _scipy_name(callee: Any) -> str | None:
@@ -54,10 +54,10 @@ def _scipy_name(callee: Any) -> str | None:
 
 def call(following: Following, callee: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """A call with a tracer or a hosted array among its arguments, or DECLINED if the hooks can make it as it is."""
-    if id(callee) in handlers:
+    if (handler := handler_of(callee)) is not None:
         if id(callee) not in _BLIND_TO_HOSTS:
             args, kwargs = following.lift_all(args), {key: following.lift_all(value) for key, value in kwargs.items()}
-        return following.handed_back(handlers[id(callee)](*args, **kwargs))
+        return following.handed_back(handler(*args, **kwargs))
     receiver = callee.__self__ if type(callee) in (BuiltinFunctionType, MethodWrapperType) else None
     if type(callee) in (np.ufunc, _DISPATCHER) or type(receiver) is np.ufunc:
         return _call_numpy(following, callee, args, kwargs)
@@ -89,7 +89,13 @@ def _call_own_method(following: Following, method: Any, args: Any, kwargs: dict[
         result = method(*following.prepared(args), **kwargs)
     except calls.NoRule as error:
         raise LostGradientError(*error.args) from None
-    return out if out is not None else following.handed_back(result) if hasattr(np.ndarray, method.__name__) or method.__name__ == "<lambda>" else result
+    return (
+        out
+        if out is not None
+        else following.handed_back(result)
+        if hasattr(np.ndarray, method.__name__) or method.__name__ == "<lambda>"
+        else result
+    )
 
 
 def _call_method(following: Following, name: str, receiver: Any, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -191,7 +197,11 @@ def _call_scipy(following: Following, name: str, callee: Any, args: Any, kwargs:
 
 def _is_compiled(callee: Any) -> bool:
     if isinstance(callee, type):
-        return not any(isinstance(vars(cls).get(name), (FunctionType, staticmethod)) for cls in callee.__mro__ for name in ("__new__", "__init__"))
+        return not any(
+            isinstance(vars(cls).get(name), (FunctionType, staticmethod))
+            for cls in callee.__mro__
+            for name in ("__new__", "__init__")
+        )
     return type(callee) is not FunctionType and type(getattr(type(callee), "__call__", None)) is not FunctionType  # noqa: B004
 
 
@@ -207,7 +217,9 @@ def _is_compiled_library(callee: Any) -> bool:
         modules = [str(callee.__module__)]
     else:
         classes = (owner if isinstance(owner, type) else type(owner)).__mro__
-        modules = [cls.__module__ for cls in classes if not cls.__flags__ & 0x200 or cls is classes[0] and _is_extension(cls)]
+        modules = [
+            cls.__module__ for cls in classes if not cls.__flags__ & 0x200 or cls is classes[0] and _is_extension(cls)
+        ]
     return any(module.partition(".")[0] not in sys.stdlib_module_names | {"nd4jpy"} for module in modules)
 
 
@@ -227,7 +239,9 @@ def _with_constants(following: Following, callee: Any, args: Any, kwargs: dict[s
 
 
 def _copied(value: Any) -> Any:
-    return core.real_value(core.bottom_of(value), value._is_scalar, value._is_weak) if isinstance(value, Traced) else value
+    return (
+        core.real_value(core.bottom_of(value), value._is_scalar, value._is_weak) if isinstance(value, Traced) else value
+    )
 
 
 def _call_compiled(following: Following, callee: Any, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -290,7 +304,9 @@ def call_beside_hosts(following: Following, callee: Any, args: Any, kwargs: dict
 
 def unfollowed_reader(function: Any) -> LostGradientError:
     """The error for a function that runs plainly, and could read traced values from a plain array."""
-    return lost_gradient(f"{_name_of(function)} is not followed, and can reach an array that holds traced values", ADVICE)
+    return lost_gradient(
+        f"{_name_of(function)} is not followed, and can reach an array that holds traced values", ADVICE
+    )
 
 
 # Operators
@@ -300,7 +316,11 @@ def operate(following: Following, python: Callable[..., Any], operands: tuple[An
     """An operator that is not a plain ufunc of plain operands, or DECLINED."""
     if isinstance(operands[0], (str, bytes)):
         return python(operands[0], contents_of(following.lift_all(operands[1])))
-    if not any(isinstance(each, _ARRAYS) for each in operands) or python is operator.iadd and isinstance(operands[0], list):
+    if (
+        not any(isinstance(each, _ARRAYS) for each in operands)
+        or python is operator.iadd
+        and isinstance(operands[0], list)
+    ):
         return DECLINED
     name = python.__name__.strip("_")
     name = name[1:] if name.startswith("i") and name != "invert" else name
@@ -314,7 +334,12 @@ def operate(following: Following, python: Callable[..., Any], operands: tuple[An
                     return result
             if name in ("eq", "ne"):
                 return name == "ne"
-    first, *rest = (each if isinstance(each, (Traced, int, float, complex)) and not isinstance(each, np.generic) else _as_tracer(each) for each in operands)
+    first, *rest = (
+        each
+        if isinstance(each, (Traced, int, float, complex)) and not isinstance(each, np.generic)
+        else _as_tracer(each)
+        for each in operands
+    )
     return getattr(operator, f"__{name}__")(first, *rest)
 
 

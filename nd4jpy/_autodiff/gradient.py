@@ -29,7 +29,9 @@ from .parameters import (
 )
 
 
-def walk_back(tape: Tape, outputs: Sequence[V], seeds: Sequence[V], inputs: Sequence[Any], keep: bool = False) -> list[V]:
+def walk_back(
+    tape: Tape, outputs: Sequence[V], seeds: Sequence[V], inputs: Sequence[Any], keep: bool = False
+) -> list[V]:
     """The gradients of the watched `inputs`, given those of the `outputs` (None is one)."""
     seeded = [
         (output._slot, core.filled(output.shape, output.dtype, 1) if seed is None else seed)
@@ -61,7 +63,12 @@ class Run:
     """One call of a function with some of its arguments on a tape, which is closed once this has been made."""
 
     def __init__(
-        self, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], positions: Sequence[int], has_aux: bool
+        self,
+        function: Callable[..., Any],
+        args: Sequence[Any],
+        kwargs: dict[str, Any],
+        positions: Sequence[int],
+        has_aux: bool,
     ) -> None:
         self.label = getattr(function, "__name__", "the function")
         self.arguments = tuple(args[position] for position in positions)
@@ -132,7 +139,9 @@ class Run:
 
     def extras(self) -> Any:
         """The function's further results."""
-        return _map_extras(self.aux, lambda extra: self.handed_over(own_copy(core.plain_value(extra.tracer)), extra.is_scalar))
+        return _map_extras(
+            self.aux, lambda extra: self.handed_over(own_copy(core.plain_value(extra.tracer)), extra.is_scalar)
+        )
 
 
 def _beneath(output: V) -> V:

@@ -97,7 +97,9 @@ def untrace(owners: Iterable[Any]) -> None:
                 with contextlib.suppress(TypeError):  # a view that cannot be read says so when it is
                     made[id(value)] = value, real_for(value)
             return made.get(id(value), (value, value))[1]
-        if depth > _DEEPEST or not (isinstance(value, (dict, collections.deque)) and not depth or core.holds_tracers(value)):
+        if depth > _DEEPEST or not (
+            isinstance(value, (dict, collections.deque)) and not depth or core.holds_tracers(value)
+        ):
             return value
         if isinstance(value, tuple):
             return rebuilt_sequence(value, [real(item, depth + 1) for item in value])
@@ -112,7 +114,9 @@ def untrace(owners: Iterable[Any]) -> None:
         for cell in owner.__closure__ or () if isinstance(owner, FunctionType) else ():
             with contextlib.suppress(ValueError):  # it is empty
                 cell.cell_contents = real(cell.cell_contents, 1)
-        slots = [each for cls in type(owner).__mro__ for each in vars(cls).values() if type(each) is MemberDescriptorType]
+        slots = [
+            each for cls in type(owner).__mro__ for each in vars(cls).values() if type(each) is MemberDescriptorType
+        ]
         for slot in slots if type(owner) is not FunctionType else ():
             with contextlib.suppress(AttributeError):  # it is empty, or read-only
                 if (replacement := real(held := slot.__get__(owner), 1)) is not held:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import linecache
 import os
 import sys
+import traceback
 from types import FrameType
 
-_LIBRARIES = ("nd4jpy", "numpy", "scipy", "pandas", "xarray", "sklearn")
+_PYTHONS_OWN = (os.path.join(os.path.dirname(os.__file__), ""), "<frozen ")
 ADVICE = "Give it one with nd.custom_vjp, or use nd.stop_gradient(x) for a value that is meant to be constant."
 
 
@@ -16,19 +17,28 @@ class LostGradientError(TypeError):
 
 
 def user_line() -> str:
-    """The innermost line being run that is not in nd4jpy or an array library, as `file:line: source`.
+    """The innermost line being run that is not in nd4jpy or a library, as `file:line: source`.
 
-    The library's function that it called is named too.
+    The library's function that it called is named too. A library that calls `nd.grad` itself counts as the user.
     """
-    frame: FrameType = sys._getframe(1)
-    called = ""
-    while frame.f_back and (package := str(frame.f_globals.get("__name__")).partition(".")[0]) in _LIBRARIES:
-        if package != "nd4jpy" and "wrap" not in frame.f_code.co_name:
-            called = f" (inside {package}'s {frame.f_code.co_name})"
-        frame = frame.f_back
+    frames = [frame for frame, _ in traceback.walk_stack(sys._getframe(1))]
+    outside = [frame for frame in frames if _package_of(frame) != "nd4jpy"] or frames
+    ends = [place for place, frame in enumerate(frames) if frame.f_code.co_name == "_within_call"]
+    within = [frame for frame in frames[: ends[-1] if ends else None] if frame in outside] or outside
+    frame = next((frame for frame in within if not _is_installed(frame)), within[-1])
+    entries = [each for each in within[: within.index(frame)] if "wrap" not in each.f_code.co_name]
+    called = f" (inside {_package_of(entries[-1])}'s {entries[-1].f_code.co_name})" if entries else ""
     path, number = frame.f_code.co_filename, frame.f_lineno
     source = linecache.getline(path, number, frame.f_globals).strip()
     return f"{os.path.basename(path)}:{number}" + (f": {source}" if source else "") + called
+
+
+def _package_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
+
+
+def _is_installed(frame: FrameType) -> bool:
+    return "-packages" in frame.f_code.co_filename or frame.f_code.co_filename.startswith(_PYTHONS_OWN)
 
 
 def lost_gradient(cause: str, advice: str = "") -> LostGradientError:

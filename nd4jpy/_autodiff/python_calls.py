@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import cmath
 import functools
+import itertools
 import math
 import operator
+import sys
 from collections.abc import Callable
+from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -15,19 +18,18 @@ from numpy.lib.stride_tricks import as_strided
 from .._ndarray import core as arrays
 from ..ops._core.symbol import functions
 from . import core
-from .calls import call_back, contents_of
+from .calls import call_back, contents_of, is_followed
 from .core import Traced, expose
-from .lost_gradient import lost_gradient
+from .lost_gradient import lost_gradient, no_rule
 from .numpy_calls import implementation_of
 
 DECLINED = arrays.DECLINED
-# By the id of the callee. Each is given lifted arguments, one of which holds a tracer, and may give DECLINED.
-handlers: dict[int, Callable[..., Any]] = {}
+_handlers: dict[int, Callable[..., Any]] = {}  # by the id of the callee
 
 
 def _handles(*callees: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     def register(handler: Callable[..., Any]) -> Callable[..., Any]:
-        handlers.update(dict.fromkeys(map(id, callees), handler))
+        _handlers.update(dict.fromkeys(map(id, callees), handler))
         return handler
 
     return register
@@ -38,7 +40,9 @@ def _example(value: Any) -> Any:
 
 
 _handles(type)(lambda *args: type(_example(args[0])) if len(args) == 1 else DECLINED)
-_handles(isinstance)(lambda value, kinds: isinstance(value._example(), kinds) if isinstance(value, Traced) else DECLINED)
+_handles(isinstance)(
+    lambda value, kinds: isinstance(value._example(), kinds) if isinstance(value, Traced) else DECLINED
+)
 _handles(hasattr)(lambda value, name: hasattr(value._example(), name) if isinstance(value, Traced) else DECLINED)
 _handles(np.isscalar)(lambda element: np.isscalar(_example(element)))
 
@@ -81,7 +85,11 @@ def _round(number: Any, ndigits: Any = None) -> Any:
 
 def _extreme(beats: Callable[[Any, Any], Any]) -> Callable[..., Any]:
     def choose(*args: Any, **kwargs: Any) -> Any:
-        if kwargs or len(args) < 2 or not all(not each.shape if isinstance(each, Traced) else type(each) in (int, float) for each in args):
+        if (
+            kwargs
+            or len(args) < 2
+            or not all(not each.shape if isinstance(each, Traced) else type(each) in (int, float) for each in args)
+        ):
             return DECLINED
         return functools.reduce(lambda a, b: b if beats(core.bottom_of(b), core.bottom_of(a)) else a, args)
 
@@ -98,7 +106,9 @@ def _mathematical(original: Callable[..., Any], formula: Callable[..., Any], kin
     def function(*args: Any) -> Any:
         numbers = [each if type(each) is int or _is_plain_number(each) else _as_number(each, kind) for each in args]
         original(*[kind(core.bottom_of(each)) if isinstance(each, Traced) else each for each in numbers])  # may raise
-        return _weak(formula(*[each.astype(kind, copy=False) if isinstance(each, Traced) else each for each in numbers]))
+        return _weak(
+            formula(*[each.astype(kind, copy=False) if isinstance(each, Traced) else each for each in numbers])
+        )
 
     return function
 
@@ -117,7 +127,10 @@ _FORMULAS: dict[str, Callable[..., Any]] = {
     "log": lambda x, base=None: np.log(x) if base is None else np.log(x) / np.log(base),
 }
 _REAL_FORMULAS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(np, name) for name in "expm1 exp2 log1p log2 cbrt fabs atan2 copysign fmod degrees radians".split()},
+    **{
+        name: getattr(np, name)
+        for name in "expm1 exp2 log1p log2 cbrt fabs atan2 copysign fmod degrees radians".split()
+    },
     "pow": np.power,
     "hypot": lambda first, *others: functools.reduce(np.hypot, others, abs(first)),
     "erf": lambda x: functions().erf(x),
@@ -137,6 +150,48 @@ _handles(math.fsum)(lambda items: _weak(np.sum(_converted(items, float))))
 _handles(math.prod)(lambda items, start=1: functools.reduce(operator.mul, items, start))
 _handles(math.dist)(lambda p, q: _weak(np.linalg.norm(_converted(p, float) - _converted(q, float))))
 _handles(cmath.rect)(lambda r, phi: _weak(r * np.exp(1j * phi)))
+
+
+# Python's library, by name, so that none of it is imported for our sake
+
+
+def _statistic(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    def statistic(data: Any, *others: Any, **keywords: Any) -> Any:
+        return DECLINED if others or keywords else _weak(function(_converted(data, float), **options))
+
+    return statistic
+
+
+def _refusal(name: str) -> Callable[..., Any]:
+    def refuse(*args: Any) -> Any:
+        if is_followed(args):
+            raise no_rule(name)
+        return DECLINED
+
+    return refuse
+
+
+def _as_json(name: str) -> Callable[..., Any]:
+    return lambda *args, **kwargs: call_back(getattr(sys.modules["json"], name), *contents_of(args), **kwargs)
+
+
+_handles(memoryview)(_refusal("memoryview"))
+_BY_NAME: dict[tuple[str, str], Callable[..., Any]] = {
+    **{("statistics", name): _statistic(np.mean) for name in ("mean", "fmean")},
+    ("statistics", "variance"): _statistic(np.var, ddof=1),
+    ("statistics", "stdev"): _statistic(np.std, ddof=1),
+    ("statistics", "pvariance"): _statistic(np.var),
+    ("statistics", "pstdev"): _statistic(np.std),
+    **{("json", name): _as_json(name) for name in ("dump", "dumps")},  # like printing
+    ("_struct", "pack"): _refusal("struct.pack"),
+}
+
+
+def handler_of(callee: Any) -> Callable[..., Any] | None:
+    """It is given lifted arguments, one of which holds a tracer, and may give DECLINED."""
+    if id(callee) in _handlers or type(callee) not in (FunctionType, BuiltinFunctionType):
+        return _handlers.get(id(callee))
+    return _BY_NAME.get((callee.__module__, callee.__name__))
 
 
 # NumPy's converters and factories
@@ -194,8 +249,6 @@ def _full(shape: Any, fill_value: Any, dtype: Any = None, order: str = "C", **_:
 
 @_handles(np.fromiter)
 def _fromiter(iter: Any, dtype: Any, count: int = -1, **_: Any) -> Any:
-    import itertools
-
     items = call_back(list, iter if count < 0 else itertools.islice(iter, count))
     core.finish_arrays()
     if core.holds_tracers(items) and len(items) >= count:
@@ -208,7 +261,12 @@ def _as_strided(x: Any, shape: Any = None, strides: Any = None, subok: bool = Fa
     x = _converted(x)
     shape, steps = x.shape if shape is None else tuple(shape), np.divide(strides or x.strides, x.itemsize)
     positions = sum(map(np.multiply, np.indices(shape, sparse=True), steps.astype(np.intp)), np.intp(0))
-    if not x._is_c_order() or x._parent is not None or np.any(steps % 1) or np.any((positions < 0) | (positions >= x.size)):
+    if (
+        not x._is_c_order()
+        or x._parent is not None
+        or np.any(steps % 1)
+        or np.any((positions < 0) | (positions >= x.size))
+    ):
         raise lost_gradient("as_strided has a gradient only within a whole array in C order", "Copy the array first.")
     view = x.reshape(-1)[positions]
     view._link(x, lambda parent: parent.reshape(-1)[positions])

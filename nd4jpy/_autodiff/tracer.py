@@ -188,7 +188,11 @@ class Tracer(core.Traced, ReadableSymbol):
 
     def view(self, kind: Any = None) -> Tracer:
         """Another array on the same memory, of the same dtype."""
-        if kind is not None and kind is not np.ndarray and (isinstance(kind, type) and issubclass(kind, np.ndarray) or kind != self.dtype):
+        if (
+            kind is not None
+            and kind is not np.ndarray
+            and (isinstance(kind, type) and issubclass(kind, np.ndarray) or kind != self.dtype)
+        ):
             return self._converted(".view").view(kind)
         return self[...]
 

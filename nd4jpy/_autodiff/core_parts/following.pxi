@@ -337,8 +337,9 @@ def current_following():
 
 
 def is_engine_calling():
-    cdef PyObject* frame = PyEval_GetFrame()
-    return frame != NULL and record_of(<object>code_running_in(frame)).home == ENGINE
+    """Whether it was our own code that called the running function."""
+    cdef PyObject* frame = caller_of(PyEval_GetFrame())
+    return current_follower().in_engine or frame != NULL and record_of(<object>code_running_in(frame)).home == ENGINE
 
 
 def replay_as(callee, implementation):

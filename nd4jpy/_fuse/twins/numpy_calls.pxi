@@ -388,7 +388,8 @@ cdef double elements_of(str measure, tuple args, dict kwargs) except -1:
     """Roughly how many elements a factory is asked for; 0 if that is not plain to see."""
     cdef double size = 1
     if measure == "range":
-        if not 1 <= len(args) <= 4 or not all([isinstance(each, (int, float, np.integer)) for each in args[:3]]):
+        if not 1 <= len(args) <= 4 or not all([
+                issubclass(type(each), (int, float, np.integer)) for each in args[:3]]):
             return 0
         start, stop, step = (0, args[0], 1) if len(args) == 1 else (args + (1,))[:3]
         return abs((float(stop) - float(start)) / float(step)) if step and abs(stop) + abs(start) < 1e300 else 0

@@ -68,7 +68,7 @@ cdef object binary(Operator op, left, right):
         result = tracing.operate(op.ufunc, op.python, op.plain is not None, (left, right))
         if result is not declined:
             return result
-    if type(left) is complex and isinstance(right, float):  # which takes a float64 for a float
+    if type(left) is complex and is_instance(right, float):  # which takes a float64 for a float
         await_value(waiting_follower(), right)
         return op.python(left, right)
     if (is_numeric(left) and is_numeric(right) or is_plain_array(left) and is_sequence(right)

@@ -1,4 +1,4 @@
-"""The one gradient checker: first and second derivatives against central differences in float64."""
+"""The one gradient checker: both modes and second derivatives against central differences in float64."""
 
 import numpy as np
 
@@ -46,6 +46,9 @@ def check_gradients(loss, inputs, on_arrays=None):
         alone = [direction * (other == place) for other, direction in enumerate(directions)]
         (expected,) = slope(on_arrays, inputs, alone)
         np.testing.assert_allclose(np.sum(gradient * directions[place]), expected, rtol=1e-5, atol=noise)
+
+    tangent = nd.jvp(loss, inputs, directions)[1]
+    np.testing.assert_allclose(tangent, sum(map(np.vdot, gradients, directions)), rtol=1e-9, atol=noise)
 
     def along_directions(*values):
         return sum(np.sum(g * d) for g, d in zip(nd.grad(loss, argnums)(*values), directions, strict=True))

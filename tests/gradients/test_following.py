@@ -1,0 +1,378 @@
+"""Code that was written for plain arrays, differentiated as it stands."""
+
+import array
+import cmath
+import collections
+import copy
+import dataclasses
+import functools
+import itertools
+import json
+import math
+import numbers
+import operator
+import pickle
+import statistics
+import struct
+import types
+
+import numpy as np
+import pytest
+from finite_differences import check_gradients, weighted_loss
+
+import nd4jpy as nd
+
+scipy = pytest.importorskip("scipy")
+
+X = np.array([0.7, -1.3, 0.4, 2.1, 1.6, -0.2])
+TABLE = np.cos(np.arange(24.0)).reshape(4, 6)
+SCRATCH = np.zeros(6)
+IDIOMS = []
+
+
+def idiom(function):
+    IDIOMS.append(function)
+    return function
+
+
+@idiom
+def converters(x):
+    same = np.asarray(x, dtype=float)
+    assert same is x and np.array(x) is not x
+    return np.atleast_2d(x), np.ascontiguousarray(x[::2]), np.array(x, ndmin=3), np.float64(x[0]), np.require(x, "f8")
+
+
+@idiom
+def arrays_of_traced_values(x):
+    a, b, c = x[:3]
+    return np.array([[a, 1], [b * c, 2.5]]), np.asarray([x, x**2]), np.mean([a, b, 3]), np.dot([a, b], (c, a))
+
+
+@idiom
+def index_tricks(x):
+    return np.r_[0.0, x, np.full(2, x[1])], np.c_[x, x**2], np.linspace(x[0], x[1], 4), np.append(x, x[0])
+
+
+@idiom
+def filled_zeros(x):
+    out = np.zeros((3, 6))
+    out[0] = x
+    out[1, ::2] = x[:3] * x[3:]
+    out[2] += out[0] * out[1]
+    out.flat[1] = x[5]
+    return out
+
+
+@idiom
+def views_taken_before_the_write(x):
+    state = np.ones((2, 6))
+    first, second, turned, flat = *state, state.T, state.ravel()
+    first *= x
+    second[1:] -= first[:-1]
+    turned[0] += x[1]
+    return flat * flat[::-1], state.sum(0), turned[::-2]
+
+
+@idiom
+def out_arguments(x):
+    a, b = np.empty(6), np.empty(4)
+    np.multiply(x, x, out=a)
+    np.add(a, x, a)
+    np.dot(TABLE, a, out=b)
+    np.exp(x, where=TABLE[0] > 0, out=a)
+    return a, b
+
+
+@idiom
+def writing_functions(x):
+    a, b = np.zeros(4), np.zeros((3, 3))
+    np.add.at(a, [0, 1, 1, 3, 3, 3], x)
+    np.fill_diagonal(b, x[:3])
+    np.copyto(b[0], x[3:])
+    np.putmask(a, a > 1, x[:4])
+    b[1].fill(x[0])
+    return a, b
+
+
+@idiom
+def methods_of_plain_arrays(x):
+    return TABLE.dot(x), TABLE.clip(x[1], x[0]), TABLE.__mul__(x), np.ndarray.dot(TABLE, x)
+
+
+@idiom
+def python_numbers(x):
+    a, b, c, *_ = map(float, x)
+    d = x[3].item()
+    assert type(a) is type(d) is float
+    return math.exp(a) * math.atan2(b, c) + math.hypot(a, b) ** d + math.fsum(x) + max(a, b) + abs(b) + math.log(d, 3)
+
+
+@idiom
+def complex_numbers(x):
+    z = complex(x[0], x[1])
+    w = np.exp(1j * x) / (z + 2)
+    return abs(cmath.exp(z)), w.real * w.imag, np.angle(w), np.abs(w.conj() @ w**2)
+
+
+@idiom
+def type_checks(x):
+    assert isinstance(x, np.ndarray) and type(x) is np.ndarray and not np.isscalar(x) and hasattr(x, "shape")
+    assert isinstance(x[0], (float, np.floating)) and isinstance(x[0], numbers.Real) and np.isscalar(x[0])
+    assert not isinstance(x[0], np.ndarray) and not hasattr(x, "toarray") and not callable(x)
+    match x[0]:
+        case float():
+            return x**2
+    return x
+
+
+@functools.singledispatch
+def dispatched(value):
+    return 0.0
+
+
+dispatched.register(np.ndarray, np.sin)
+dispatched.register(float, lambda value: value**3)
+
+
+@idiom
+def single_dispatch(x):
+    return dispatched(x), dispatched(x[0])
+
+
+@idiom
+def builtins(x):
+    ordered = sorted(x)
+    return sum(a * b for a, b in zip(x, ordered, strict=True)), min(x), max(x, key=abs), ordered, list(reversed(x))
+
+
+@idiom
+def standard_library(x):
+    queue = collections.deque(x, maxlen=3)
+    running = list(itertools.accumulate(x, operator.mul))
+    return sum(queue), running, functools.reduce(operator.add, x), copy.deepcopy({"x": x})["x"], math.prod(x)
+
+
+@idiom
+def statistics_of_a_list(x):
+    return statistics.mean(x), statistics.stdev([*x]), statistics.pvariance(x), statistics.median(x)
+
+
+@idiom
+def calls_that_lose_nothing(x):
+    kept = np.zeros(6)
+    kept[:] = x**2
+    order, whole = np.argsort(kept), int(kept[3])
+    print(kept, f"{x[0]:.2f}", str(x), repr(kept[1]), len(kept), np.isfinite(kept).all(), x.argmax())
+    assert json.loads(json.dumps({"loss": x[0], "all": kept.tolist()}))["loss"] == x[0] and not x[0].is_integer()
+    return kept[order] * whole, x[np.searchsorted(np.arange(3.0), kept[0])]
+
+
+@idiom
+def a_global_buffer(x):
+    SCRATCH[:] = np.sin(x)
+    return read_scratch()
+
+
+def read_scratch():
+    return SCRATCH * SCRATCH[::-1]
+
+
+class Model:
+    __slots__ = ("buffer", "history", "weights")
+
+    def __init__(self):
+        self.buffer, self.history = np.zeros(4), []
+
+    @property
+    def scale(self):
+        return self.weights @ self.weights
+
+    def __call__(self, x):
+        self.weights = x
+        self.buffer[:] = TABLE @ x
+        self.history.append(self.buffer.copy())
+        self.buffer /= self.scale
+        return self.buffer + self.history[-1]
+
+
+@idiom
+def attributes(x):
+    return Model()(x)
+
+
+@dataclasses.dataclass(frozen=True)
+class Vector:
+    x: float
+    y: float
+
+    def __add__(self, other):
+        return Vector(self.x + other.x, self.y + other.y)
+
+    def __rmul__(self, factor):
+        return Vector(factor * self.x, factor * self.y)
+
+
+@idiom
+def operators_of_the_users_class(x):
+    return dataclasses.astuple(float(x[0]) * Vector(x[1], 2.0) + Vector(*x[2:4]))
+
+
+@idiom
+def generators(x):
+    def states(y):
+        while True:
+            y = np.tanh(y) + x
+            yield y
+
+    return list(itertools.islice(states(np.zeros(6)), 3)), np.fromiter((v * v for v in x), float)
+
+
+@idiom
+def callbacks_of_numpy(x):
+    return (
+        np.apply_along_axis(lambda row: row @ row, 1, TABLE * x),
+        np.piecewise(x, [x < 0], [lambda v: v**2, np.sin]),
+        np.vectorize(lambda v: math.exp(v) if v > 0 else v)(x),
+        np.fromfunction(lambda i, j: x[0] * i + j, (2, 3)),
+    )
+
+
+@idiom
+def polynomials(x):
+    return (
+        np.polyval(x, TABLE[0]),
+        np.polynomial.polynomial.polyval(TABLE[0], x),
+        np.polynomial.chebyshev.chebval(0.3, x),
+    )
+
+
+@idiom
+def a_loop_over_an_array_that_it_fills(x):
+    a = np.ones(6)
+    for place, value in enumerate(a[:-1]):
+        a[place + 1] = value * x[place] + 1
+    return a
+
+
+@idiom
+def swapped_buffers(x):
+    old, new = np.zeros(6), np.zeros(6)
+    for _ in range(4):
+        new[1:-1] = 0.3 * (old[2:] + old[:-2]) + x[1:-1] * (1 + old[1:-1])
+        old, new = new, old
+    return old, new
+
+
+@idiom
+def masks(x):
+    y = np.zeros_like(TABLE)
+    y[TABLE > 0] = (TABLE * x)[TABLE > 0] ** 2
+    y[y > 1] = x[0]
+    x = x.copy()
+    x[x < 0] *= x[3]
+    return y, x
+
+
+@idiom
+def exceptions(x):
+    try:
+        y = x**2
+        y[0] = math.sqrt(x[1])
+    except ValueError:
+        y[1] = x[0]
+    return y
+
+
+@idiom
+def objects_in_an_array(x):
+    boxes = np.empty(2, object)
+    boxes[0], boxes[1] = x[0] * x[1], x[2]
+    return boxes[0] * boxes[1]
+
+
+def flattened(value):
+    return [each for item in value for each in flattened(item)] if isinstance(value, (tuple, list)) else [value]
+
+
+@pytest.mark.parametrize("function", IDIOMS, ids=lambda function: function.__name__)
+def test_idiom(function, either_way):
+    check_gradients(weighted_loss(lambda x: flattened(function(x))), [X])
+
+
+def test_what_the_function_stored_is_real_afterwards():
+    model, box, log = Model(), types.SimpleNamespace(), {}
+
+    def f(x):
+        global latest
+        box.pair, log["first"], latest = (x[0], [x * 2]), float(x[1]), x + 1
+        return model(x).sum()
+
+    nd.grad(f)(X)
+    stored = model.weights, model.buffer, model.history[0], box.pair[0], box.pair[1][0], log["first"], latest
+    assert [*map(type, stored)] == [np.ndarray] * 3 + [np.float64, np.ndarray, float, np.ndarray]
+    np.testing.assert_allclose(model.buffer, TABLE @ X / (X @ X))
+    np.testing.assert_array_equal(latest, X + 1)
+
+
+def test_a_buffer_is_a_constant_in_the_next_call():
+    buffer = np.ones(6)
+
+    def f(x):
+        buffer[:] = buffer * x
+        return buffer.sum()
+
+    np.testing.assert_allclose([nd.grad(f)(X), nd.grad(f)(X)], [np.ones(6), X])
+
+
+def test_a_dataclass_has_a_gradient_of_its_own_class():
+    @dataclasses.dataclass(frozen=True, slots=True)
+    class Line:
+        slopes: np.ndarray
+        offset: float
+        name: str = "line"
+
+        def __post_init__(self):
+            assert self.offset > 0
+
+    gradient = nd.grad(lambda line: np.sum(line.slopes**2) / line.offset * len(line.name))(Line(X, 2))
+    assert (type(gradient), gradient.name) == (Line, None)
+    np.testing.assert_allclose([*gradient.slopes, gradient.offset], [*(4 * X), -(X @ X)])
+
+
+def test_a_pandas_column_may_be_on_either_side():
+    frame = pytest.importorskip("pandas").DataFrame(TABLE.T, columns=[*"abcd"])
+    check_gradients(lambda p: ((frame["a"] * p[0] + p[1] * frame.b - frame["c"]) ** 2).mean(), [X])
+
+
+def through_a_buffer(call):
+    def f(x):
+        buffer = np.zeros((2, 3))
+        buffer[:] = x.reshape(2, 3)
+        return call(buffer)
+
+    return f
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda call: lambda x: call(x.reshape(2, 3)), through_a_buffer], ids=["own", "buffer"]
+)
+@pytest.mark.parametrize(
+    ("call", "name"),
+    [
+        (lambda a: scipy.spatial.distance.pdist(a).sum(), "pdist"),
+        (lambda a: scipy.ndimage.median_filter(a, 2).sum(), "median_filter"),
+        (lambda a: scipy.spatial.cKDTree(a).data.sum(), "cKDTree"),
+        (lambda a: np.random.default_rng(0).normal(a).sum(), "normal"),
+        (lambda a: np.frombuffer(a).sum(), "frombuffer"),
+        (lambda a: sum(memoryview(a[0])), "memoryview"),
+        (lambda a: np.frombuffer(a.tobytes()).sum(), "tobytes"),
+        (lambda a: a.view(np.int64).view(float).sum(), "view"),
+        (lambda a: array.array("d", a[0])[0], "array"),
+        (lambda a: struct.unpack("d", struct.pack("d", a[0, 0]))[0], "pack"),
+        (lambda a: pickle.loads(pickle.dumps(a)).sum(), "dumps"),
+        (lambda a: statistics.harmonic_mean(abs(a[0])), "harmonic_mean"),
+    ],
+)
+def test_compiled_code_is_refused_by_name_and_line(wrap, call, name):
+    with pytest.raises(nd.LostGradientError, match=rf"(?s)test_following\.py:\d+: .*{name}.*nd\.custom_vjp"):
+        nd.grad(wrap(call))(X)
