@@ -3,8 +3,8 @@
 Importing the modules here fills the table `implementations`.
 """
 
-from . import arranging, complexes, elementwise, linear_algebra, products, reducing, selecting, sparse
+from . import complexes, elementwise, fourier, products, reducing, scipy_solvers, sparse, special, windows
 from .table import NotKnownYet, NumPyCall, Unsupported, implementation_of, name_of
 
-__all__ = ["NotKnownYet", "NumPyCall", "Unsupported", "implementation_of", "complexes", "name_of", "sparse"]
-del arranging, elementwise, linear_algebra, products, reducing, selecting
+__all__ = ["NotKnownYet", "NumPyCall", "Unsupported", "complexes", "implementation_of", "name_of", "sparse"]
+del elementwise, fourier, products, reducing, scipy_solvers, special, windows

@@ -45,6 +45,11 @@ class LinearComplexPart(ComplexPart, name="linear_complex_part"):
     _rule_reads = staticmethod(reads_no_values)
 
 
+def is_complex(z: Any) -> bool:
+    """Whether an array or a symbol is known to be complex."""
+    return z.dtype is not None and z.dtype.kind == "c"
+
+
 def _is_complex(z: V) -> bool:
     return dtype_of(z).kind == "c"
 

@@ -1,21 +1,22 @@
-"""Elementwise functions of NumPy and SciPy that are not an op of their own."""
+"""Elementwise functions of NumPy that are not an op of their own, and the op for those of SciPy."""
 
 from __future__ import annotations
 
-import importlib
-import math
+import functools
+import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..._ndarray import adopt
-from ...ops._core.operands import V, as_operand
+from ...ops._core.operands import V, as_operand, is_literal
 from ...ops._core.symbol import functions as f
+from .. import core
 from ..composite import CompositeOp
+from ..lost_gradient import no_rule
+from .routines import from_scipy
 from .table import Unsupported, dtype_of, holds_symbols, implements, operand, rank, sizes, values
-
-_ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
 def _stacked(value: Any) -> Any:
@@ -106,89 +107,44 @@ def linspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True) -> V:
     return start + span * fractions.reshape(-1, *[1] * rank(span))
 
 
-def _times_unless_zero(x: V, function: Callable[[V], V], y: V, harmless: float) -> V:
-    """x * function(y), which is 0 where x is 0 even if the function is infinite there."""
-    return x * function(f().where((x == 0) & np.isinf(function(y)), harmless, y))
-
-
-def _entr(x: V) -> V:
-    return f().where(x < 0, -np.inf, -_times_unless_zero(x, np.log, x, 1.0))
-
-
-def _rel_entr(x: V, y: V) -> V:
-    inside = (x > 0) & (y > 0)
-    edge = f().where(np.isnan(x + y), x + y, f().where((x == 0) & (y >= 0), 0.0 * x, np.inf))
-    return f().where(inside, x * np.log(f().where(inside, x, 1.0) / f().where(inside, y, 1.0)), edge)
+# By a special function's name, its partial derivatives, which `special` fills in. Each takes the arguments and results.
+slopes: dict[str, tuple[Callable[..., Any] | None, ...]] = {}
 
 
 class SciPyFunction(CompositeOp, name="scipy_function"):
     """A function of `scipy.special` whose values SciPy computes and whose derivative is known."""
 
-    def compute(self, x: Any, *, function: str, order: int = 0) -> Any:
-        """Call SciPy. `order` is that of polygamma."""
-        if function not in _DERIVATIVES:
-            raise ValueError(f"there is no special function named {function!r}")
-        special, x = importlib.import_module("scipy.special"), np.asarray(x)
-        return adopt(special.polygamma(order, x) if function == "polygamma" else getattr(special, function)(x))
+    @property
+    def takes_complex(self) -> bool:
+        """All that take complex numbers are holomorphic, but for one that is scaled by the real part."""
+        return self._settings["function"] != "ive"
 
-    def infer(self, x: Any, **properties: Any) -> Any:
-        """The shape of x."""
-        return [(x.shape, None)]
+    def compute(self, *inputs: Any, function: str, order: int = 0) -> Any:
+        """Call SciPy. `order` is that of polygamma."""
+        if len(slopes.get(function, ())) != len(inputs):
+            raise ValueError(f"there is no special function named {function!r} of {len(inputs)} argument(s)")
+        given = [x if is_literal(x) else np.asarray(x) for x in inputs]
+        call = from_scipy("special._ufuncs" if function.startswith("_") else "special", function)
+        found = core.run_unseen(call, *([order] if function == "polygamma" else []), *given)
+        return [*map(adopt, found)] if isinstance(found, tuple) else adopt(found)
+
+    def infer(self, *inputs: Any, **properties: Any) -> Any:
+        """The shape of a lone argument."""
+        return [(inputs[0].shape if len(inputs) == 1 else None, None)] * self.num_outputs
 
     def do_diff(self, grads: list[V]) -> list[V]:
         """The chain rule."""
-        order = self._settings.get("order", 0)
-        return [grads[0] * _DERIVATIVES[self._settings["function"]](self.x, self.z, order)]
+        return [self._through(place, grads) if self._wants(place) else None for place in range(len(self.args))]
+
+    def _through(self, place: int, grads: list[V]) -> V:
+        function = self._settings["function"]
+        if (slope := slopes[function][place]) is None:
+            raise no_rule(f"scipy.special.{function.lstrip('_')}, in its argument number {place + 1},")
+        order = {"order": self._settings.get("order", 0)} if function == "polygamma" else {}
+        found = slope(*self.args, *self._outputs, **order)
+        return functools.reduce(operator.add, map(operator.mul, grads, found if len(grads) > 1 else [found]))
 
 
-def _special(function: str, x: V, **order: int) -> V:
-    return SciPyFunction.of(operand(x), function=function, **order)
-
-
-def _over_x(bessel: V, x: V) -> V:
-    """A Bessel function of order 1 divided by x, which tends to a half at zero."""
-    return f().where(x == 0, 0.5, bessel / f().where(x == 0, 1, x))
-
-
-# Each takes the argument, the result and polygamma's order.
-_DERIVATIVES: dict[str, Callable[[V, V, int], V]] = {
-    "i0": lambda x, z, n: _special("i1", x),
-    "i1": lambda x, z, n: _special("i0", x) - _over_x(z, x),
-    "j0": lambda x, z, n: -_special("j1", x),
-    "j1": lambda x, z, n: _special("j0", x) - _over_x(z, x),
-    "gamma": lambda x, z, n: z * _special("psi", x),
-    "gammaln": lambda x, z, n: _special("psi", x),
-    "psi": lambda x, z, n: _special("polygamma", x, order=1),
-    "polygamma": lambda x, z, n: _special("polygamma", x, order=n + 1),
-    "erfinv": lambda x, z, n: math.sqrt(math.pi) / 2 * np.exp(z * z),
-    "erfcinv": lambda x, z, n: -math.sqrt(math.pi) / 2 * np.exp(z * z),
-    "erfcx": lambda x, z, n: 2 * x * z - 2 / math.sqrt(math.pi),
-    "ndtri": lambda x, z, n: _ROOT_TWO_PI * np.exp(z * z / 2),
-    "log_ndtr": lambda x, z, n: np.exp(-x * x / 2 - z) / _ROOT_TWO_PI,
-}
-
-_FORMULAS: dict[str, Callable[..., V]] = {
-    "fix": np.trunc,
-    "modf": lambda x: (x - np.trunc(x), np.trunc(x)),
-    "divmod": lambda x, y: (x // y, x % y),
-    "scipy.special.erf": lambda x: f().erf(x),
-    "scipy.special.erfc": lambda x: f().erfc(x),
-    "scipy.special.expit": lambda x: f().sigmoid(x),
-    "scipy.special.log_expit": lambda x: f().log_sigmoid(x),
-    "scipy.special.logit": lambda x: np.log(x / (1 - x)),
-    "scipy.special.ndtr": lambda x: 0.5 * f().erfc(x * -math.sqrt(0.5)),
-    "scipy.special.log1p": np.log1p,
-    "scipy.special.expm1": np.expm1,
-    "scipy.special.exp2": np.exp2,
-    "scipy.special.cbrt": np.cbrt,
-    "scipy.special.xlogy": lambda x, y: _times_unless_zero(x, np.log, y, 1.0),
-    "scipy.special.xlog1py": lambda x, y: _times_unless_zero(x, np.log1p, y, 0.0),
-    "scipy.special.entr": _entr,
-    "scipy.special.rel_entr": _rel_entr,
-    "scipy.special.betaln": lambda a, b: _special("gammaln", a) + _special("gammaln", b) - _special("gammaln", a + b),
-}
-
-for _name, _formula in _FORMULAS.items():
-    implements(_name)(_formula)
-for _name in _DERIVATIVES.keys() - {"polygamma"}:
-    implements(f"scipy.special.{_name}")(lambda x, function=_name: _special(function, x))
+implements("fix")(np.trunc)
+implements("modf")(lambda x: (x - np.trunc(x), np.trunc(x)))
+implements("divmod")(lambda x, y: (x // y, x % y))

@@ -1,159 +1,48 @@
-"""The functions of `np.linalg` whose values LAPACK computes, with their derivatives."""
+"""The solvers, inverses and determinants of `np.linalg`."""
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..._ndarray import adopt
 from ...ops._core.operands import V
 from ...ops._core.symbol import functions as f
-from ..composite import CompositeOp
-from .arranging import swapaxes
-from .selecting import tril, triu
-from .table import Unsupported, implements, operand, rank, sizes
+from .complexes import is_complex
+from .matrices import by_columns, outer, turned
+from .routines import Routine, routine
+from .selecting import trace
+from .table import implements, sizes
 
 
-def _turned(x: V) -> V:
-    return swapaxes(x, -1, -2)
+class LinearAlgebra(Routine, name="linear_algebra"):
+    """A routine whose rule may read all its inputs and outputs."""
 
 
-def _lower_half(gradient: V) -> V:
-    """The gradient of a symmetric matrix, moved into its lower triangle, which is all that NumPy reads."""
-    return tril(gradient) + tril(_turned(gradient), -1)
+def named(function: str, results: Any) -> Any:
+    """The results as the named tuple that a function of `np.linalg` gives, whose class has no public name."""
+    return type(getattr(np.linalg, function)(np.eye(1)))(*results)
 
 
-def _over_gaps(numerators: V, values: V) -> V:
-    """numerators[i, j] / (values[j] - values[i]), but 0 on the diagonal and for 0 / 0."""
-    gaps = values[..., None, :] - values[..., None]
-    unused = np.eye(sizes(values)[-1], dtype=bool) | ((gaps == 0) & (numerators == 0))
-    return f().where(unused, 0, numerators / f().where(unused, 1, gaps))
-
-
-def _solve_rule(a: V, b: V, z: V, g: V) -> list[V]:
-    back = solve(_turned(a), g)
-    return [-back @ _turned(z), back]
-
-
-def _cholesky_rule(a: V, z: V, g: V) -> list[V]:
-    lower, inverse = tril(_turned(z) @ g), inv(z)
-    return [_lower_half(_turned(inverse) @ (0.5 * (lower + tril(lower, -1))) @ inverse)]
-
-
-def _eigh_rule(a: V, values: V, vectors: V, of_values: V, of_vectors: V) -> list[V]:
-    mixed = vectors * of_values[..., None, :] + vectors @ _over_gaps(_turned(vectors) @ of_vectors, values)
-    return [_lower_half(mixed @ _turned(vectors))]
-
-
-def _svd_rule(a: V, u: V, s: V, vh: V, of_u: V, of_s: V, of_vh: V) -> list[V]:
-    left, right = _turned(u) @ of_u, vh @ _turned(of_vh)
-    row, column = s[..., None, :], s[..., None]
-    turning = _over_gaps((left - _turned(left)) * row + column * (right - _turned(right)), s * s)
-    gradient = (u * of_s[..., None, :] + u @ turning) @ vh
-    if sizes(a)[-2] > sizes(a)[-1]:
-        return [gradient + _quotient(of_u - u @ left, row) @ vh]
-    return [gradient + u @ _quotient(of_vh - _turned(right) @ vh, column) if a.shape[-2] < a.shape[-1] else gradient]
-
-
-def _quotient(x: V, y: V) -> V:
-    return x / f().where((x == 0) & (y == 0), 1, y)
-
-
-def _qr_rule(a: V, q: V, r: V, of_q: V, of_r: V) -> list[V]:
-    mixed = r @ _turned(of_r) - _turned(of_q) @ q
-    return [_turned(solve(r, _turned(of_q + q @ (tril(mixed) + triu(_turned(mixed), 1)))))]
-
-
-def _pinv_rule(a: V, z: V, g: V) -> list[V]:
-    back, inner = _turned(z), _turned(g)
-    of_range, of_null_space = inner @ z @ back, back @ z @ inner
-    return [-back @ g @ back + (of_range - a @ z @ of_range) + (of_null_space - of_null_space @ z @ a)]
-
-
-# Each rule takes the inputs, the outputs and the outputs' gradients.
-_RULES: dict[str, tuple[Callable[..., Any], Callable[..., list[V]]]] = {
-    "solve": (np.linalg.solve, _solve_rule),
-    "inv": (np.linalg.inv, lambda a, z, g: [-_turned(z) @ g @ _turned(z)]),
-    "pinv": (np.linalg.pinv, _pinv_rule),
-    "det": (np.linalg.det, lambda a, z, g: [(g * z)[..., None, None] * _turned(np.linalg.inv(a))]),
-    "log_det": (lambda a: np.linalg.slogdet(a)[1], lambda a, z, g: [g[..., None, None] * _turned(np.linalg.inv(a))]),
-    "det_sign": (lambda a: np.linalg.slogdet(a)[0], lambda a, z, g: [None]),
-    "cholesky": (np.linalg.cholesky, _cholesky_rule),
-    "eigh": (np.linalg.eigh, _eigh_rule),
-    "svd": (lambda a: np.linalg.svd(a, full_matrices=False), _svd_rule),
-    "qr": (np.linalg.qr, _qr_rule),
-}
-
-
-class LinearAlgebra(CompositeOp, name="linear_algebra"):
-    """A function of `np.linalg` whose values LAPACK computes and whose derivative is known."""
-
-    def compute(self, *matrices: Any, function: str) -> Any:
-        """Call NumPy."""
-        found = _RULES[function][0](*map(np.asarray, matrices))
-        return [*map(adopt, found)] if isinstance(found, tuple) else adopt(found)
-
-    def do_diff(self, grads: list[V]) -> list[V]:
-        """The function's rule."""
-        return _RULES[self._settings["function"]][1](*self.args, *self._outputs, *grads)
-
-
-def _factors(function: str, a: Any, count: int) -> Any:
-    """The results as NumPy's named tuple, whose class has no public name."""
-    op = LinearAlgebra(operand(a), function=function, num_outputs=count)
-    return type(getattr(np.linalg, function)(np.eye(1)))(*op.results())
+@routine(LinearAlgebra, "solve", np.linalg.solve)
+def _solve(a: V, b: V, z: V, g: V) -> list[Any]:
+    back = _solve(turned(a), g)
+    return [lambda: outer(-back, z), back]
 
 
 @implements("linalg.solve")
 def solve(a: Any, b: Any) -> V:
-    if rank(b := operand(b)) == 1:
-        return solve(a, b[:, None])[..., 0]
-    return LinearAlgebra.of(operand(a), b, function="solve")
+    return by_columns(_solve, a, b)
 
 
-@implements("linalg.inv")
-def inv(a: V) -> V:
-    return LinearAlgebra.of(a, function="inv")
+def inverse_rule(a: V, z: V, g: V, **_: Any) -> list[V]:
+    return [-turned(z) @ g @ turned(z)]
 
 
-implements("linalg.pinv")(lambda a: LinearAlgebra.of(a, function="pinv"))
-implements("linalg.det")(lambda a: LinearAlgebra.of(a, function="det"))
-implements("linalg.cholesky")(lambda a: LinearAlgebra.of(a, function="cholesky"))
-
-
-@implements("linalg.slogdet")
-def slogdet(a: V) -> Any:
-    pair = type(np.linalg.slogdet(np.eye(1)))
-    return pair(LinearAlgebra.of(f().stop_gradient(a), function="det_sign"), LinearAlgebra.of(a, function="log_det"))
-
-
-@implements("linalg.eigh")
-def eigh(a: V, UPLO: str = "L") -> Any:
-    if UPLO != "L":
-        raise Unsupported(f"UPLO={UPLO!r}")
-    return _factors("eigh", a, 2)
-
-
-implements("linalg.eigvalsh")(lambda a, UPLO="L": eigh(a, UPLO)[0])
-singular_values = implements("linalg.svdvals")(lambda x: _factors("svd", x, 3)[1])
-
-
-@implements("linalg.svd")
-def svd(a: V, full_matrices: bool = True, compute_uv: bool = True) -> Any:
-    if not compute_uv:
-        return singular_values(a)
-    if full_matrices and (rank(a) < 2 or a.shape[-1] is None or a.shape[-1] != a.shape[-2]):
-        raise Unsupported("full_matrices=True, for a matrix that may not be square,")
-    return _factors("svd", a, 3)
-
-
-@implements("linalg.qr")
-def qr(a: V) -> Any:
-    if rank(a) < 2 or None in a.shape[-2:] or a.shape[-2] < a.shape[-1]:
-        raise Unsupported("a matrix that may have fewer rows than columns")
-    return _factors("qr", a, 2)
+_inverse = routine(LinearAlgebra, "inv", np.linalg.inv)(inverse_rule)
+inv = implements("linalg.inv")(lambda a: _inverse(a))
 
 
 @implements("linalg.matrix_power")
@@ -164,3 +53,79 @@ def matrix_power(a: V, n: int) -> V:
         return a if n else f().zeros_like(a) + np.eye(sizes(a)[-1], dtype=a.dtype)
     half = matrix_power(a, n // 2)
     return half @ half @ a if n % 2 else half @ half
+
+
+# Determinants. The first two derivatives divide by nothing, so they hold for singular matrices.
+
+
+def _products_of_others(x: np.ndarray) -> np.ndarray:
+    before, after = np.ones_like(x), np.ones_like(x)
+    before[..., 1:], after[..., :-1] = np.cumprod(x[..., :-1], -1), np.cumprod(x[..., :0:-1], -1)[..., ::-1]
+    return before * after
+
+
+def _on_singular_axes(a: np.ndarray, find: Callable[..., np.ndarray]) -> np.ndarray:
+    """Cofactors multiply as their matrices do, so it is enough to `find` those of the singular values' diagonal."""
+    is_finite = np.isfinite(a).all((-2, -1), keepdims=True)
+    u, s, vh = np.linalg.svd(np.where(is_finite, a, 0))
+    phase = (np.linalg.det(u) * np.linalg.det(vh))[..., None, None]
+    return np.where(is_finite, phase * (u.conj() @ find(u, s, vh) @ vh.conj()), np.nan)
+
+
+def _find_cofactors(a: np.ndarray) -> np.ndarray:
+    with contextlib.suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+        determinant = np.linalg.det(a)[..., None, None]
+        if determinant.all() and np.isfinite(found := determinant * np.linalg.inv(a).mT).all():
+            return found
+    return _on_singular_axes(a, lambda u, s, vh: _products_of_others(s)[..., None] * np.eye(s.shape[-1], dtype=s.dtype))
+
+
+def _find_cofactor_slope(a: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    def find(u: np.ndarray, s: np.ndarray, vh: np.ndarray) -> np.ndarray:
+        step, diagonal = u.conj().mT @ direction @ vh.conj().mT, np.eye(s.shape[-1], dtype=bool)
+        pairs = np.where(diagonal, 0, _products_of_others(np.where(diagonal, 1, s[..., None, :])))
+        return diagonal * (pairs @ np.linalg.diagonal(step)[..., None]) - pairs * step.mT
+
+    return _on_singular_axes(a, find)
+
+
+@routine(LinearAlgebra, "cofactor_slope", _find_cofactor_slope)
+def _cofactor_slope(a: V, direction: V, z: V, g: V) -> list[Any]:
+    def of_matrix() -> V:
+        p, q = solve(a, direction), solve(a, g)
+        of_p, of_q, of_both = (trace(x, 0, -2, -1)[..., None, None] for x in (p, q, p @ q))
+        cofactors = _cofactors(a)
+        return (of_p * of_q - of_both) * cofactors + cofactors @ turned(p @ q + q @ p - of_p * q - of_q * p)
+
+    return [of_matrix, lambda: _cofactor_slope(a, g)]
+
+
+_cofactors = routine(LinearAlgebra, "cofactors", _find_cofactors)(lambda a, z, g: [_cofactor_slope(a, g)])
+
+
+def determinant_rule(a: V, z: V, g: V, **_: Any) -> list[V]:
+    return [g[..., None, None] * _cofactors(a)]
+
+
+_determinant = routine(LinearAlgebra, "det", np.linalg.det)(determinant_rule)
+implements("linalg.det")(lambda a: _determinant(a))
+
+
+@routine(LinearAlgebra, "slogdet", np.linalg.slogdet, 2)
+def _slogdet(a: V, sign: V, logarithm: V, of_sign: V, g: V) -> list[V]:
+    if is_complex(a):
+        g = g + 1j * np.imag(of_sign * sign)
+    return [g[..., None, None] * turned(inv(a))]
+
+
+@implements("linalg.slogdet")
+def slogdet(a: V) -> Any:
+    sign, logarithm = _slogdet(a)
+    return named("slogdet", (sign if is_complex(a) else f().stop_gradient(sign), logarithm))
+
+
+# Saved graphs hold the two halves apart.
+routine(LinearAlgebra, "det_sign", lambda a: np.linalg.slogdet(a)[0])(lambda a, z, g: [None])
+routine(LinearAlgebra, "log_det", lambda a: np.linalg.slogdet(a)[1])(
+    lambda a, z, g: [g[..., None, None] * turned(inv(a))]
+)

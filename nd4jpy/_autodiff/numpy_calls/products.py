@@ -14,14 +14,15 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from ...ops._core.operands import V
 from ...ops._core.symbol import functions as f
 from .arranging import ravel, transpose
+from .complexes import conjugate
 from .selecting import diagonal
 from .table import Unsupported, implements, operand, rank, sizes
 
 implements("matmul", "linalg.matmul")(lambda a, b: f().matmul(operand(a), operand(b)))
 implements("outer", "linalg.outer")(lambda a, b: ravel(a)[:, None] * ravel(b))
-implements("vdot")(lambda a, b: f().matmul(ravel(a), ravel(b)))
+implements("vdot")(lambda a, b: f().matmul(conjugate(ravel(a)), ravel(b)))
 implements("matvec")(lambda a, b: f().matmul(a, operand(b)[..., None])[..., 0])
-implements("vecmat")(lambda a, b: f().matmul(operand(a)[..., None, :], b)[..., 0, :])
+implements("vecmat")(lambda a, b: f().matmul(conjugate(a)[..., None, :], b)[..., 0, :])
 
 
 @implements("vecdot", "linalg.vecdot")
@@ -29,7 +30,7 @@ def vecdot(a: Any, b: Any, *, axis: int = -1) -> V:
     a, b = (np.moveaxis(operand(x), axis, -1) for x in (a, b))
     if sizes(a)[-1] != sizes(b)[-1]:
         raise ValueError(f"vecdot needs vectors of one length, not {a.shape[-1]} and {b.shape[-1]}")
-    return f().sum(a * b, -1)
+    return f().sum(conjugate(a) * b, -1)
 
 
 @implements("dot")

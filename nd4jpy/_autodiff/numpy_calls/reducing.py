@@ -12,12 +12,23 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ...ops._core.operands import V, as_axes, reduced_shape, resolve_axes
 from ...ops._core.symbol import functions as f
-from .linear_algebra import singular_values
-from .table import Unsupported, along, dtype_of, implements, operand, rank, sizes, values
+from .complexes import conjugate, is_complex
+from .factorisations import singular_values
+from .linear_algebra import LinearAlgebra, inv
+from .matrices import real_part
+from .routines import routine
+from .table import Unsupported, along, dtype_of, implements, in_graph, operand, rank, sizes, values
+
+_SHORT_SCAN = 32  # elements; so few cost less to scan by a program than to check for zeros
 
 
 def _cast(x: V, dtype: Any) -> V:
     return x if dtype is None else f().cast(x, dtype)
+
+
+def _magnitudes(x: V) -> V:
+    """Real numbers of the same size."""
+    return abs(x) if is_complex(x) else x
 
 
 def _masked(x: V, where: Any, neutral: Any) -> V:
@@ -67,6 +78,9 @@ def mean(a: V, axis: Any = None, dtype: Any = None, *, keepdims: bool = False, w
 
 def _spread(name: str) -> Callable[..., V]:
     def spread(a: V, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> V:
+        if is_complex(a):
+            real, imag = (f().var(_cast(part, dtype), axis, ddof=ddof, keepdims=keepdims) for part in (a.real, a.imag))
+            return real + imag if name == "var" else np.sqrt(real + imag)
         return getattr(f(), name)(_cast(a, dtype), axis, ddof=ddof, keepdims=keepdims)
 
     return spread
@@ -110,7 +124,7 @@ nanmean = implements("nanmean")(_skipping_nan(mean))
 @implements("nanvar")
 def nanvar(a: V, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> V:
     present = ~np.isnan(a)
-    deviations = f().where(present, a - nanmean(a, axis, keepdims=True), 0)
+    deviations = _magnitudes(f().where(present, a - nanmean(a, axis, keepdims=True), 0))
     freedom = total(f().ones_like(deviations), axis, keepdims=keepdims, where=present) - ddof
     return total(deviations * deviations, axis, keepdims=keepdims) / f().where(freedom > 0, freedom, np.nan)
 
@@ -148,7 +162,7 @@ for _name, _reduce in {
 @implements("linalg.norm")
 def norm(x: V, ord: Any = None, axis: Any = None, keepdims: bool = False) -> V:
     if ord is None or ord in ("fro", "f"):
-        return f().norm2(x, axis, keepdims=keepdims)
+        return f().norm2(_magnitudes(x), axis, keepdims=keepdims)
     axes = resolve_axes(as_axes(axis), rank(x))
     if len(axes) == 1:
         return vector_norm(x, axis=axes, keepdims=keepdims, ord=ord)
@@ -170,12 +184,20 @@ implements("linalg.matrix_norm")(lambda x, *, keepdims=False, ord="fro": norm(x,
 @implements("linalg.vector_norm")
 def vector_norm(x: V, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> V:
     if ord in (1, 2):
-        return (f().norm1 if ord == 1 else f().norm2)(x, axis, keepdims=keepdims)
+        return (f().norm1 if ord == 1 else f().norm2)(_magnitudes(x), axis, keepdims=keepdims)
     if ord in (np.inf, -np.inf):
         return (largest if ord > 0 else smallest)(abs(x), axis, keepdims=keepdims)
     if ord == 0:
-        return total(x != 0, axis, np.result_type(dtype_of(x), 1.0), keepdims=keepdims)
+        return total(x != 0, axis, np.finfo(np.result_type(dtype_of(x), 1.0)).dtype, keepdims=keepdims)
     return total(abs(x) ** ord, axis, keepdims=keepdims) ** (1 / ord)
+
+
+@implements("linalg.cond")
+def cond(x: V, p: Any = None) -> V:
+    if p not in (None, 2, -2):
+        return norm(x, p, (-2, -1)) * norm(inv(x), p, (-2, -1))
+    lengths = singular_values(x)
+    return lengths[..., -1] / lengths[..., 0] if p == -2 else lengths[..., 0] / lengths[..., -1]
 
 
 # Running results
@@ -207,11 +229,26 @@ def _records(better: np.ufunc, a: V, axis: int = 0) -> V:
     return np.take_along_axis(a, np.maximum.accumulate(reached * steps, axis), axis)
 
 
+@routine(LinearAlgebra, "cumprod", np.cumprod)
+def _running_product(x: V, z: V, g: V, *, axis: int) -> list[V]:
+    return [f().cumsum(g * z, axis, reverse=True) / x]
+
+
+def _is_safe_divisor(x: V, least: float) -> bool:
+    magnitudes = abs(f().stop_gradient(x))
+    return bool(values((f().min(magnitudes) > least) & (f().max(magnitudes) < np.inf)))
+
+
 @implements("cumprod")
 def cumprod(a: V, axis: int | None = None, dtype: Any = None) -> V:
     if dtype is None and dtype_of(a).kind in "biu":
         dtype = np.uint64 if a.dtype.kind == "u" else np.int64
-    return _scan(np.multiply, *_flattened_unless(_cast(a, dtype), axis))  # no division, so zeros are fine
+    a, axis = _flattened_unless(_cast(a, dtype), axis)
+    if not in_graph(a) and a.dtype.kind in "fc" and a.size > _SHORT_SCAN:
+        limits, products = np.finfo(a.dtype), _running_product(a, axis=axis)
+        if _is_safe_divisor(a, math.sqrt(limits.eps)) and _is_safe_divisor(products, float(limits.tiny / limits.eps)):
+            return products
+    return _scan(np.multiply, a, axis)  # no division, so zeros are fine
 
 
 implements("nancumsum")(lambda a, axis=None, dtype=None: cumsum(_masked(a, ~np.isnan(a), 0), axis, dtype))
@@ -313,8 +350,9 @@ def median(a: V, axis: Any = None, *, keepdims: bool = False) -> V:
 def cov(m: Any, y: Any = None, rowvar: bool = True, bias: bool = False, ddof: int | None = None) -> V:
     parts = [operand(part) for part in (m, y) if part is not None]
     rows = f().concat([part[None] if rank(part) == 1 else part if rowvar else part.T for part in parts], 0)
-    centred = f().cast(rows, np.float64) - mean(rows, 1, np.float64, keepdims=True)
-    return np.squeeze(centred @ centred.T / (sizes(rows)[1] - (int(not bias) if ddof is None else ddof)))
+    rows = f().cast(rows, np.complex128 if is_complex(rows) else np.float64)
+    centred = rows - mean(rows, 1, keepdims=True)
+    return np.squeeze(centred @ conjugate(centred).T / (sizes(rows)[1] - (int(not bias) if ddof is None else ddof)))
 
 
 @implements("corrcoef")
@@ -322,5 +360,5 @@ def corrcoef(x: Any, y: Any = None, rowvar: bool = True) -> V:
     covariance = cov(x, y, rowvar)
     if not covariance.ndim:
         return covariance / covariance
-    deviations = np.sqrt(np.diagonal(covariance))
+    deviations = np.sqrt(real_part(np.diagonal(covariance)))
     return covariance / deviations[:, None] / deviations

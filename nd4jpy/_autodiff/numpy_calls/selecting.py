@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ...ops._core.operands import V
 from ...ops._core.symbol import functions as f
 from .arranging import concatenate, ravel
-from .table import Unsupported, along, implements, operand, rank, rearranged, sizes, values
+from .table import along, implements, operand, rank, rearranged, sizes, values
 
 
 @implements("take")
@@ -73,11 +72,6 @@ def _plain_index(index: Any) -> Any:
     return index if isinstance(index, (slice, int, list)) else values(index)
 
 
-@implements("lib.stride_tricks.sliding_window_view")
-def sliding_windows(x: V, window_shape: Any, axis: Any = None) -> V:
-    return rearranged(x, lambda positions: sliding_window_view(positions, window_shape, axis))
-
-
 @implements("diagonal")
 def diagonal(a: V, offset: int = 0, axis1: int = 0, axis2: int = 1) -> V:
     a = np.moveaxis(a, (axis1, axis2), (-2, -1))
@@ -128,24 +122,3 @@ def bincount(x: Any, weights: Any = None, minlength: int = 0) -> V:
     if weights is None:
         return counts
     return f().scatter_add(np.zeros(len(counts)), values(x), f().cast(weights, np.float64))
-
-
-@implements("convolve")
-def convolve(a: Any, v: Any, mode: str = "full") -> V:
-    a, v = sorted((np.atleast_1d(operand(a)), np.atleast_1d(operand(v))), key=lambda x: -sizes(x)[0])
-    if rank(a) != 1 or rank(v) != 1 or not len(v):
-        raise ValueError("convolve needs two vectors that are not empty")
-    reach = len(v) - 1
-    widths = {"full": (reach, reach), "same": (len(v) // 2, reach // 2), "valid": (0, 0)}
-    if mode not in widths:
-        raise Unsupported(f"mode={mode!r}")
-    a = np.pad(a, widths[mode])
-    return sum(
-        (a[tap : len(a) - reach + tap] * v[reach - tap] for tap in range(1, len(v))), a[: len(a) - reach] * v[-1]
-    )
-
-
-@implements("correlate")
-def correlate(a: Any, v: Any, mode: str = "valid") -> V:
-    a, v = operand(a), operand(v)
-    return convolve(a, v[::-1], mode) if sizes(a) >= sizes(v) else convolve(v, a[::-1], mode)[::-1]

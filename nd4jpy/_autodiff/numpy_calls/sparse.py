@@ -1,4 +1,4 @@
-"""Products of constant sparse matrices with traced arrays. SciPy is never imported here, only found."""
+"""Products and solves of constant sparse matrices with traced arrays."""
 
 from __future__ import annotations
 
@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from ..._ndarray import adopt
+from ...ops._core.op import reads_no_values
 from ...ops._core.operands import V
 from .. import core
 from ..composite import CompositeOp
 from ..lost_gradient import no_rule
-from .table import operand
+from .complexes import conjugate
+from .routines import from_scipy
+from .table import Unsupported, implements, operand
 
 # The arrays that hold a matrix of each format. One of another format is converted.
 _PARTS = {"csr": ("data", "indices", "indptr"), "csc": ("data", "indices", "indptr"), "dia": ("data", "offsets")}
@@ -66,12 +69,17 @@ class SparseProduct(CompositeOp):
         return [SparseProduct.of(grads[0], *self.args[1:], **settings), *[None] * (len(self.args) - 1)]
 
 
-def _product(matrix: Any, x: V, transposed: bool) -> V:
-    if matrix.ndim != 2 or x.ndim not in (1, 2):
-        raise no_rule("a sparse product of anything but a matrix and a vector or a matrix")
+def _constant_parts(matrix: Any) -> tuple[Any, list[V]]:
     frame, parts = parts_of(matrix)
     if any(isinstance(part, core.Traced) and part._is_followed for part in parts):
         raise no_rule("a sparse matrix that holds traced values")
+    return frame, parts
+
+
+def _product(matrix: Any, x: V, transposed: bool) -> V:
+    if matrix.ndim != 2 or x.ndim not in (1, 2):
+        raise no_rule("a sparse product of anything but a matrix and a vector or a matrix")
+    frame, parts = _constant_parts(matrix)
     return SparseProduct.of(x, *parts, frame=frame, transposed=transposed)
 
 
@@ -83,3 +91,38 @@ def operate(name: str, left: Any, right: Any) -> V:
     if is_product:
         return _product(matrix, dense, False) if matrix is left else _product(matrix, dense.T, True).T
     raise no_rule(f"a sparse matrix's operator {name!r}, as opposed to its matrix product,")
+
+
+class SparseSolve(CompositeOp):
+    """Solves with the LU factors of a sparse matrix, or with their transposes. They cannot be changed."""
+
+    op_name, takes_complex = "sparse_solve", True
+    _rule_reads = staticmethod(reads_no_values)
+
+    def compute(self, b: Any, *, factors: Any, trans: str) -> Any:
+        """Call SciPy."""
+        return adopt(core.run_unseen(factors.solve, np.asarray(b._value()), trans))
+
+    def do_diff(self, grads: list[V]) -> list[V]:
+        """The transposed solve."""
+        return [SparseSolve.of(grads[0], **self._settings | {"trans": "T" if self._settings["trans"] == "N" else "N"})]
+
+
+@implements("scipy.sparse.linalg.SuperLU.solve")
+def solve_with_factors(factors: Any, rhs: Any, trans: str = "N") -> V:
+    if trans == "H":
+        return conjugate(solve_with_factors(factors, conjugate(rhs), "T"))
+    return SparseSolve.of(operand(rhs), factors=factors, trans=trans)
+
+
+@implements("scipy.sparse.linalg.spsolve")
+def spsolve(A: Any, b: Any, permc_spec: Any = None, use_umfpack: bool = True) -> V:
+    if not is_sparse(A) or is_sparse(b):
+        raise Unsupported("a dense matrix or a sparse right-hand side")
+    b, matrix = operand(b), assembled(*_constant_parts(A))
+    dtype, factorise = np.result_type(matrix.dtype, b.dtype, np.float32), from_scipy("sparse.linalg", "splu")
+    try:
+        factors = core.run_unseen(lambda: factorise(matrix.astype(dtype).tocsc(), permc_spec))
+    except RuntimeError as error:
+        raise np.linalg.LinAlgError(f"spsolve has no gradient for this matrix: {error}") from None
+    return solve_with_factors(factors, b[:, 0] if b.shape[1:] == (1,) else b)

@@ -43,7 +43,7 @@ def name_of(function: Any) -> str:
     if isinstance(function, np.ufunc):
         if getattr(np, name, None) is function:
             return f"np.{name}"
-        special = sys.modules.get("scipy.special")
+        special = sys.modules.get("scipy.special._ufuncs" if name.startswith("_") else "scipy.special")
         return f"scipy.special.{name}" if getattr(special, name, None) is function else f"the ufunc {name}"
     return f"{function.__module__}.{name}".replace("numpy.", "np.", 1)
 
@@ -63,6 +63,11 @@ def operand(value: Any) -> V:
     if holds_symbols(value):
         return functions().stack([operand(item) for item in value], 0)
     return as_array(as_operand(value))
+
+
+def in_graph(x: Any) -> bool:
+    """Whether `x` is a variable of a graph."""
+    return getattr(x, "same_diff", None) is not None
 
 
 def rank(x: V) -> int:

@@ -206,7 +206,8 @@ class LogSumExp(ReduceOp, num=19, name="logexpsum", onnx="ReduceLogSumExp"):
         return result if keepdims else np.squeeze(result, axis)
 
     def _grad(self, grad: V) -> V:
-        return grad * self.f.exp(self.x - self._kept(self.z))
+        z = self._kept(self.z)
+        return grad * self.f.exp(self.x - self.f.where(z == -np.inf, 0, z))  # a slice that is all -inf gets zeros
 
 
 class Entropy(ReduceOp, num=16, name="entropy"):
