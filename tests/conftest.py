@@ -73,7 +73,7 @@ def shared_dir():
 
 
 @pytest.fixture(params=["at once", "queued"])
-def either_way(request):
+def either_path(request):
     """Runs a test of small arrays both as it is and through the queue."""
     if request.param == "queued":
         request.getfixturevalue("engine")

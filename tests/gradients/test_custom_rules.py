@@ -21,19 +21,19 @@ def cube_root(x):
 cube_root.defvjp(lambda x: (cube_root(x),) * 2, lambda root, gradient: (gradient / (3 * root**2),))
 
 
-def test_a_rule_serves_both_modes_and_higher_orders(either_way):
+def test_a_rule_serves_both_modes_and_higher_orders(either_path):
     check_gradients(lambda x: np.sum(cube_root(x * x + 1) * x), [X])
     assert pickle.loads(pickle.dumps(cube_root)) is cube_root
 
 
-def test_a_rule_gets_plain_arrays_and_may_run_compiled_code(either_way):
+def test_a_rule_gets_plain_arrays_and_may_run_compiled_code(either_path):
     ndimage = pytest.importorskip("scipy.ndimage")
     blur = nd.custom_vjp(lambda x: ndimage.gaussian_filter(x, 1, mode="wrap"))
     blur.defvjp(lambda x: (blur(x), None), lambda _, gradient: (blur(gradient),))
     check_gradients(lambda x: np.sum(blur(x**2) ** 3), [X])
 
 
-def test_a_rule_for_containers_with_fixed_arguments(either_way):
+def test_a_rule_for_containers_with_fixed_arguments(either_path):
     @functools.partial(nd.custom_vjp, nondiff_argnums=(0,))
     def scaled(name, terms, factor=2.0):
         return {name: terms["a"] * factor, "total": terms["b"].sum()}
@@ -91,7 +91,7 @@ def test_a_rule_that_closes_over_a_traced_value_is_refused():
         nd.grad(f)(X)
 
 
-def test_checkpoints_change_no_derivative(either_way):
+def test_checkpoints_change_no_derivative(either_path):
     def f(x):
         buffer, noise = np.ones(4), np.random.default_rng(0)
 

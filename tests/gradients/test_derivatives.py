@@ -11,7 +11,7 @@ import nd4jpy as nd
 A = np.cos(np.arange(12.0)).reshape(4, 3)
 X = np.array([0.3, -0.8, 1.2])
 V = np.array([1.0, 2.0, -1.0])
-pytestmark = pytest.mark.usefixtures("either_way")
+pytestmark = pytest.mark.usefixtures("either_path")
 
 
 def layer(x):

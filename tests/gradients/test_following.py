@@ -295,7 +295,7 @@ def flattened(value):
 
 
 @pytest.mark.parametrize("function", IDIOMS, ids=lambda function: function.__name__)
-def test_idiom(function, either_way):
+def test_idiom(function, either_path):
     check_gradients(weighted_loss(lambda x: flattened(function(x))), [X])
 
 
