@@ -52,8 +52,7 @@ def check_grad(
     are checked one by one. A larger array is also checked along a random direction, which is halved until one entry
     remains, so a single wrong entry among millions is found. `f` must give the same value at every call.
     """
-    positions = [place % max(len(args), 1) for place in (argnums if isinstance(argnums, (tuple, list)) else [argnums])]
-    grad(f, argnums)._positions(len(args))  # type: ignore[attr-defined]
+    positions = grad(f, argnums)._positions(len(args))  # type: ignore[attr-defined]
     trees = [map_numbers(lambda leaf, _: _in_doubles(leaf), args[place]) for place in positions]
     values = [np.array(leaf) for leaf in numbers_in(trees)]
     paths: list[str] = []

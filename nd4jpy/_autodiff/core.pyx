@@ -26,8 +26,8 @@ import numpy as np
 from nd4jpy._fuse.twins.hooks import declare_followed_iterator
 from nd4jpy._ndarray import NDArray, array, core, empty
 
-from nd4jpy._executioner.buffers.storage cimport Storage, View, use_pending
-from nd4jpy._executioner.queueing.queue cimport Queue, current_queue
+from nd4jpy._executioner.buffers.storage cimport View
+from nd4jpy._executioner.queueing.queue cimport current_queue
 from nd4jpy._fuse.twins cimport pending
 from nd4jpy._fuse.twins.hooks cimport after_engine, await_value, children_of, keeps_arguments
 from nd4jpy._fuse.twins.hooks cimport call as call_followed
@@ -35,7 +35,7 @@ from nd4jpy._fuse.twins.interpreter cimport (
     Py_REFCNT, PyCFunction_Check, PyEval_GetFrame, PyFunction_Check, PyFunction_GET_CLOSURE, PyFunction_GET_CODE,
     caller_of, code_running_in,
 )
-from nd4jpy._fuse.twins.pending cimport Follower, Tracing, current_follower, promise_of
+from nd4jpy._fuse.twins.pending cimport Follower, Tracing, current_follower
 from nd4jpy._fuse.twins.records cimport ENGINE, Record, record_of
 from nd4jpy._ndarray.core cimport Array, call_ufunc, element_of, new_array, note_write, view_of
 from nd4jpy._ndarray.small cimport (

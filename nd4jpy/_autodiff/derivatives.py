@@ -209,8 +209,8 @@ class _Jacobian(Derivative):
 def jacobian(fun: Callable[..., Any], argnums: int | Sequence[int] = 0, has_aux: bool = False) -> Callable[..., Any]:
     """The Jacobian of `fun` for the argument(s) at `argnums`, with the result's axes followed by the argument's.
 
-    It is found by rows or by columns, whichever are fewer. If the result is a container, so is the Jacobian, and each of
-    its leaves is arranged as the argument is. With `has_aux`, `fun` returns ``(result, aux)``, and so does this.
+    It is found by rows or by columns, whichever are fewer. If the result is a container, so is the Jacobian, and each
+    of its leaves is arranged as the argument is. With `has_aux`, `fun` returns ``(result, aux)``, and so does this.
     """
     return _Jacobian(fun, argnums, has_aux)
 

@@ -14,13 +14,13 @@ import numpy as np
 
 from .._fuse.call import follow
 from .._fuse.containers import leaves, map_leaves
-from .._ndarray import core as arrays
 from . import calls, core
 from .calls import contents_of
 from .core import Following, Traced, expose
 from .lost_gradient import ADVICE, LostGradientError, lost_gradient, no_rule
 from .numpy_calls import Unsupported, implementation_of, name_of, sparse
-from .python_calls import DECLINED, handler_of
+from .numpy_calls.table import implementations
+from .python_calls import DECLINED, handled_names, handler_of
 from .tracer import Tracer
 
 _DISPATCHER, _CACHED = type(np.sum), type(functools.cache(id))
@@ -33,11 +33,7 @@ _REFLECTED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": 
 for _name in "sum prod mean max min any all argmax argmin cumsum cumprod dot trace take repeat".split():
     core.replay_as(getattr(Tracer, _name), implementation_of(f"np.{_name}"))
 core.replay_as(np.matmul, implementation_of("np.matmul"))
-
-
-def may_have_rule(function: FunctionType) -> bool:
-    """For a Python function of a library."""
-    return handler_of(function) is not None or _scipy_name(function) is not None
+core.expect_rules_for([*handled_names(), *(name.rpartition(".")[2] for name in implementations if "scipy." in name)])
 
 
 def _scipy_name(callee: Any) -> str | None:
@@ -89,13 +85,10 @@ def _call_own_method(following: Following, method: Any, args: Any, kwargs: dict[
         result = method(*following.prepared(args), **kwargs)
     except calls.NoRule as error:
         raise LostGradientError(*error.args) from None
-    return (
-        out
-        if out is not None
-        else following.handed_back(result)
-        if hasattr(np.ndarray, method.__name__) or method.__name__ == "<lambda>"
-        else result
-    )
+    if out is not None:
+        return out
+    is_numpys = hasattr(np.ndarray, method.__name__) or method.__name__ == "<lambda>"
+    return following.handed_back(result) if is_numpys else result
 
 
 def _call_method(following: Following, name: str, receiver: Any, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -155,11 +148,17 @@ def _call_numpy(following: Following, callee: Any, args: tuple[Any, ...], kwargs
     except calls.NoRule as error:
         if error.function is not callee or type(getattr(callee, "_implementation", None)) is not FunctionType:
             raise LostGradientError(*error.args) from None
+        refusal = LostGradientError(*error.args)
     else:
         if ufunc is None and calls.needs_no_care(name) and (implementation := implementation_of(name)):
             core.replay_as(callee, implementation)
         return following.handed_back(result) if out is None else out
-    return follow(callee._implementation, args, kwargs)
+    try:
+        return follow(callee._implementation, args, kwargs)
+    except LostGradientError:
+        if implementation_of(name) is None:
+            raise
+        raise refusal from None  # which names the arguments that its rule does not cover
 
 
 def _call_ufunc(tracer: Any, ufunc: np.ufunc, method: str, args: Any, options: dict[str, Any]) -> Any:
@@ -249,7 +248,7 @@ def _call_compiled(following: Following, callee: Any, args: Any, kwargs: dict[st
     lifted = map_leaves(lambda leaf, _: following.lift(leaf), (args, kwargs))
     if any(isinstance(leaf, FunctionType) for leaf in leaves(lifted)) and not following.reaches((args, kwargs), False):
         try:
-            return follow(functools.partial(operator.call, _Unseen(callee)), args, kwargs)  # it may only pass them on
+            return follow(_Unseen(callee), args, kwargs)  # it may only pass them on
         except LostGradientError as error:
             raise _compiled_error(callee) from error
     if not calls.is_followed(lifted):
@@ -290,14 +289,13 @@ def _compiled_error(callee: Any) -> LostGradientError:
     return lost_gradient(f"{_name_of(callee)} is compiled code, which has no gradient", ADVICE)
 
 
-def call_beside_hosts(following: Following, callee: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    """A call with no traced argument. Code that is not followed may still reach a plain array that holds some."""
-    if type(callee) is _CACHED or callee is itertools.accumulate:
-        if following.reaches((getattr(callee, "__wrapped__", None), args, kwargs), False):
-            if callee is itertools.accumulate:
-                return callee(args[0], *[functools.partial(calls.call_back, each) for each in args[1:]], **kwargs)
-            return follow(callee.__wrapped__, args, kwargs)
-    elif _is_compiled_library(callee) and following.reaches((getattr(callee, "__self__", callee), args, kwargs), False):
+def call_near_hosts(callee: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    """A call with no traced argument, whose callee or arguments lead to a plain array that holds traced values."""
+    if type(callee) is _CACHED:
+        return follow(callee.__wrapped__, args, kwargs)
+    if callee is itertools.accumulate:
+        return callee(args[0], *[functools.partial(calls.call_back, each) for each in args[1:]], **kwargs)
+    if _is_compiled_library(callee):
         raise _compiled_error(callee)
     return DECLINED
 

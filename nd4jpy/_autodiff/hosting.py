@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import math
 from collections.abc import Iterable
 from types import FunctionType, MemberDescriptorType
 from typing import Any
@@ -57,7 +58,7 @@ def view_in(whole: Any, owner: np.ndarray, view: np.ndarray) -> Any:
 def _by_index(ordered: Any, start: int, shape: tuple[int, ...], steps: list[int]) -> Any:
     """The view as slices and a transposition, if each of its long axes runs along one axis of the array."""
     first = [int(each) for each in np.unravel_index(start, ordered.shape)]
-    units = [int(np.prod(ordered.shape[axis + 1 :])) for axis in range(ordered.ndim)]
+    units = [math.prod(ordered.shape[axis + 1 :]) for axis in range(ordered.ndim)]
     index: list[Any] = list(first)
     sources = []
     for length, step in zip(shape, steps, strict=True):

@@ -33,8 +33,8 @@ __all__ = ["apply", "blanks_for", "plain"]
 # as in JAX, so the rule of a holomorphic function is its derivative.
 HOLOMORPHIC = frozenset(
     getattr(np, name)
-    for name in """add subtract multiply divide negative positive reciprocal square sqrt power float_power exp exp2 expm1
-    log log2 log10 log1p sin cos tan sinh cosh tanh arcsin arccos arctan arcsinh arctanh""".split()
+    for name in """add subtract multiply divide negative positive reciprocal square sqrt power float_power exp exp2
+    expm1 log log2 log10 log1p sin cos tan sinh cosh tanh arcsin arccos arctan arcsinh arctanh""".split()
 )
 _TAKE_COMPLEX = (
     LinearOp, Backprop, LikeOp, ElementCount, arithmetic.MatMul, arithmetic._Arithmetic, indexing._Updating,

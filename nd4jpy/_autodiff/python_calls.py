@@ -25,11 +25,13 @@ from .numpy_calls import implementation_of
 
 DECLINED = arrays.DECLINED
 _handlers: dict[int, Callable[..., Any]] = {}  # by the id of the callee
+_names: set[str] = set()
 
 
 def _handles(*callees: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     def register(handler: Callable[..., Any]) -> Callable[..., Any]:
         _handlers.update(dict.fromkeys(map(id, callees), handler))
+        _names.update(callee.__name__ for callee in callees)
         return handler
 
     return register
@@ -142,6 +144,8 @@ _REAL_FORMULAS: dict[str, Callable[..., Any]] = {
 }
 for _name, _formula in (_FORMULAS | _REAL_FORMULAS).items():
     _handles(getattr(math, _name))(_mathematical(getattr(math, _name), _formula, float))
+for _name in (*_SAME, "log"):
+    core.compute_as(getattr(math, _name), getattr(np, _name))
 for _name, _formula in (_FORMULAS | {"phase": np.angle}).items():
     _handles(getattr(cmath, _name))(_mathematical(getattr(cmath, _name), _formula, complex))
 for _function in (math.isnan, math.isinf, math.isfinite, math.isclose, cmath.isnan, cmath.isinf, cmath.isfinite):
@@ -185,6 +189,11 @@ _BY_NAME: dict[tuple[str, str], Callable[..., Any]] = {
     **{("json", name): _as_json(name) for name in ("dump", "dumps")},  # like printing
     ("_struct", "pack"): _refusal("struct.pack"),
 }
+
+
+def handled_names() -> set[str]:
+    """The `__name__` of everything that has a handler."""
+    return _names.union(name for _, name in _BY_NAME)
 
 
 def handler_of(callee: Any) -> Callable[..., Any] | None:
@@ -232,8 +241,7 @@ _handles(np.asfortranarray)(lambda a, dtype=None, **_: _converted(a, dtype, "F",
 def _scalar_maker(kind: type) -> Callable[[Any], Any]:
     def make(value: Any) -> Any:
         result = _converted(value, kind)
-        result._is_scalar = not result.shape
-        return result
+        return result if result.shape else expose(result, True)
 
     return make
 

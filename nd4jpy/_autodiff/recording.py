@@ -91,7 +91,7 @@ class _Recorder:
         return self.is_sound
 
     def record(self, op: Op) -> Sequence[Probe]:
-        inputs = op.args
+        inputs: Sequence[V] = op.args
         if (expansion := operations.expansion_of(op, inputs)) is not None:
             return [each if isinstance(each, Probe) else self._constant(each) for each in expansion(*inputs)]
         if isinstance(op, _INDEXING):  # a mask's length depends on its values

@@ -31,7 +31,7 @@ def blank(shape: tuple[int, ...], dtype: np.dtype) -> NDArray:
 
 def blanks_for(op: Any, wanted: Sequence[bool], values: Sequence[V]) -> list[NDArray | None]:
     """For each of an op's inputs and then of its outputs: a blank, or None if the value has to be kept."""
-    reads = _reads(type(op))
+    reads = _reads(op.__class__)
     places = [*range(len(wanted)), *[None] * (len(values) - len(wanted))]
     return [
         None if reads is None or is_literal(value) or value.dtype.kind not in "fc" or reads(wanted, place)

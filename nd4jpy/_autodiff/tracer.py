@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._ndarray import NDArray, adopt
+from .._ndarray import adopt
 from ..ops._core.op import Op
 from ..ops._core.operands import V
 from ..ops._custom.indexing import GetItem
@@ -56,7 +56,7 @@ def _spread(function: Any) -> Callable[..., Any]:
     return method
 
 
-class Tracer(core.Traced, ReadableSymbol):
+class Tracer(core.Traced, ReadableSymbol):  # type: ignore[misc]
     """An array whose gradient is being followed. To all code but ours it passes for what it stands for."""
 
     __slots__ = ()
@@ -166,7 +166,7 @@ class Tracer(core.Traced, ReadableSymbol):
 
     def put(self, indices: Any, values: Any) -> None:
         """As `np.put`."""
-        np.put(self, indices, values)
+        np.put(self, indices, values)  # type: ignore[arg-type]
 
     # The rest of an ndarray's attributes
 
@@ -205,6 +205,7 @@ class Tracer(core.Traced, ReadableSymbol):
     def _outline(self) -> np.ndarray:
         return np.empty_like(self._contents())
 
+    shape = property(core.Traced._get_shape, core.Traced._set_shape)  # type: ignore[assignment]
     values = property(to_numpy)
     flags = property(lambda self: self._outline().flags, doc="As those of a new array that is laid out alike.")
     strides = property(lambda self: self._outline().strides, doc="As those of a new array that is laid out alike.")
@@ -215,7 +216,7 @@ class Tracer(core.Traced, ReadableSymbol):
 class _Flat:
     """`ndarray.flat`."""
 
-    def __init__(self, base: Tracer) -> None:
+    def __init__(self, base: Any) -> None:
         self.base = base
 
     def __len__(self) -> int:

@@ -44,3 +44,8 @@ def unknown_sharing() -> LostGradientError:
 def keeps_long_axes(before: tuple[int, ...], after: tuple[int, ...]) -> bool:
     """Whether a reshape only adds or drops axes of size 1, which never takes a copy."""
     return [size for size in before if size != 1] == [size for size in after if size != 1]
+
+
+def shape_was_set() -> LostGradientError:
+    """The error for `a.shape = ...` where other arrays share a's memory."""
+    return lost_gradient("the shape of an array that holds traced values was set", "Write `a = a.reshape(...)`.")

@@ -274,6 +274,15 @@ def masks(x):
 
 
 @idiom
+def a_shape_that_is_set(x):
+    y = x * 2
+    part = y[2:]
+    part.shape = (2, -1)
+    part[1] *= x[0]
+    return y, part.sum(0)
+
+
+@idiom
 def exceptions(x):
     try:
         y = x**2

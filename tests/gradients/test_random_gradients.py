@@ -25,16 +25,19 @@ np.einsum("ij,kj->ik", a, b) / 4; np.pad(a[1:], ((0, 1), (0, 0))); np.tile(u, (4
 nd.checkpoint(lambda m: np.sin(m) * b)(a)
 """
 VECTORS = """
-a[i]; a[:, j]; a[i, ::-1]; u[::-1]; a.sum(0) / 2; np.zeros(4); TABLE.dot(u) / 2; u * v; np.sin(u) + s; a.T[j]; np.ones(4)
-np.array([s, 1.0, u[i], a[i, j]]); np.r_[u[1:], s]; a[range(4), [i, j, j, 0]]; np.linspace(0, s, 4); a.mean(axis=1); u.copy()
-np.array([math.cos(each) for each in u])
+a[i]; a[:, j]; a[i, ::-1]; u[::-1]; a.sum(0) / 2; np.zeros(4); TABLE.dot(u) / 2; u * v; np.sin(u) + s; a.T[j]
+np.ones(4); np.array([s, 1.0, u[i], a[i, j]]); np.r_[u[1:], s]; a[range(4), [i, j, j, 0]]; np.linspace(0, s, 4)
+a.mean(axis=1); u.copy(); np.array([math.cos(each) for each in u])
 """
-NUMBERS = "a[i, j]; float(u[i]); math.sin(s); u @ v / 4; a.mean(); s * u[j]; np.linalg.norm(u + 3) / 6; u.tolist()[i]; 0.5; sum(u) / 4"
+NUMBERS = """
+a[i, j]; float(u[i]); math.sin(s); u @ v / 4; a.mean(); s * u[j]; np.linalg.norm(u + 3) / 6; u.tolist()[i]; 0.5
+sum(u) / 4
+"""
 STATEMENTS = """
 a[i] = u; a[:, j] += v; a *= np.cos(b); u[i] = s; u += a[j] / 2; a[i, j] *= s; a[1:] -= b[:-1] / 2; a[...] = b; u[:] = 0
-a[TABLE > 0.3] = s; np.multiply(u, v, out=u); np.add.at(u, [i, j, i], v[:3]); np.fill_diagonal(a, u); u.fill(s); a[[i, j]] = b[:2]
-a.flat[i + j] = s; np.copyto(a, u); u[1:] = u[:-1]; str(a), int(s), np.argsort(u); np.tanh(a, a); a[TABLE < 0] *= b[TABLE < 0]
-for k in range(3): u[k + 1] += u[k] * v[k] / 2
+a[TABLE > 0.3] = s; np.multiply(u, v, out=u); np.add.at(u, [i, j, i], v[:3]); np.fill_diagonal(a, u); u.fill(s)
+a[[i, j]] = b[:2]; a.flat[i + j] = s; np.copyto(a, u); u[1:] = u[:-1]; str(a), int(s), np.argsort(u); np.tanh(a, a)
+a[TABLE < 0] *= b[TABLE < 0]; for k in range(3): u[k + 1] += u[k] * v[k] / 2
 """
 
 

@@ -5,12 +5,15 @@
 
 cdef enum:
     DEEPEST = 6             # a container that holds itself is searched only so far
+    MOST_VIEWS = 32
     MOST_CHILDREN = 400     # that are searched for hosted memory, before code runs that is not followed
 
 cdef object MethodType = types.MethodType, partial = functools.partial, ufunc_type = np.ufunc, flatiter = np.flatiter
 cdef object dispatcher_type = type(np.sum), numpy_array = np.array, matmul = np.matmul, fromiter = np.fromiter
 cdef object length = len
 cdef dict implementations = {}  # NumPy's functions and tracers' methods that may have programs
+cdef set names_with_rules = set()   # of libraries' Python functions; any other is followed without asking
+cdef dict scalar_ufuncs = {}        # by the id of the function of `math` that each stands for
 
 
 @cython.final
@@ -21,6 +24,7 @@ cdef class Following(Tracing):
     cdef readonly list tapes
     cdef public bint for_ndarrays   # as opposed to NDArrays, which tracers then pass for
     cdef dict hosted                # by the id of the array that owns the memory: its tracer
+    cdef dict lifted_views          # by their place in hosted memory
     cdef dict snapshots, latest_copies
     cdef dict stores                # by id: what has been given a tracer to keep
     cdef Py_ssize_t most_stores
@@ -46,7 +50,7 @@ cdef class Following(Tracing):
             for traced in self.hosted.values():
                 (<Traced>traced)._host = None
             self.follower.tracing, self.follower.borrowed = None, []
-            self.hosted = self.snapshots = self.latest_copies = self.stores = None
+            self.hosted = self.lifted_views = self.snapshots = self.latest_copies = self.stores = None
 
     def keep_constants(self):
         """For a tape that outlives the call."""
@@ -87,7 +91,17 @@ cdef class Following(Tracing):
         if whole is None:
             return value
         owner = whole._host()
-        return whole if owner is value else hosting.view_in(whole, owner, value)
+        if not has_shape(owner, whole.shape):
+            raise views.shape_was_set()
+        if owner is value:
+            return whole
+        cdef cnp.ndarray view = value
+        key = id(whole), view.data - (<cnp.ndarray>owner).data, value.shape, value.strides, view.descr, type(value)
+        if key not in self.lifted_views:
+            if len(self.lifted_views) >= MOST_VIEWS:
+                self.lifted_views.clear()
+            self.lifted_views[key] = whole, hosting.view_in(whole, owner, value)
+        return self.lifted_views[key][1]
 
     cpdef object lift_all(self, value, int depth=0):
         if (type(value) is tuple or type(value) is list) and self.hosted and holds_traced(self, value, depth):
@@ -130,6 +144,8 @@ cdef class Following(Tracing):
             elif PyFunction_Check(value):
                 waiting += value.__closure__ or ()
                 waiting += [value.__globals__.get(name) for name in value.__code__.co_names[:64]]
+            elif value is None or is_number(value):
+                pass
             elif type(value) is list or type(value) is tuple:
                 waiting += value[:MOST_CHILDREN]
             elif len(waiting) < MOST_CHILDREN and not isinstance(value, (type, types.ModuleType, Following)):
@@ -137,7 +153,8 @@ cdef class Following(Tracing):
         return False
 
     cdef int before_unfollowed(self, function, tuple args, dict kwargs) except -1:
-        if self.hosted and self.reaches((function, args, kwargs), False):
+        if self.hosted and not knows_hosts(function) and self.reaches((function, args, kwargs), False):
+            self.follower.complete("nd4jpy raises an error")
             raise followed.unfollowed_reader(function)
         return 0
 
@@ -150,7 +167,6 @@ cdef class Following(Tracing):
         if not holds_traced(self, operands, 0):
             return declined
         cdef Elementwise primitive = None if ufunc is matmul else primitive_for(ufunc, operands)
-        cdef double number
         cdef bint is_plain = True
         first = operands[0]
         for value in operands:
@@ -159,10 +175,10 @@ cdef class Following(Tracing):
         self.follower.in_engine += 1
         try:
             if in_place and (cnp.PyArray_Check(first) or is_traced(first) and not (<Traced>first)._is_scalar):
-                result = followed.operate_in_place(self, python, first, operands[1])
+                result = self.operate_in_place(primitive, python, first, operands[1])
             elif primitive is not None:
                 result = operate(primitive, operands, True)
-                if (<Traced>result)._is_weak and not (read_real(bottom_of(result), &number) and isfinite(number)):
+                if (<Traced>result)._is_weak and not is_finite(result):
                     followed.check_python_arithmetic(python, operands, result)
                 result = self.handed_back(result, False)
             else:
@@ -172,6 +188,17 @@ cdef class Following(Tracing):
             self.follower.in_engine -= 1
         after_engine(self.follower)
         return result
+
+    cdef object operate_in_place(self, Elementwise primitive, python, target, other):
+        tracer = self.host(target)
+        if primitive is None or not is_traced(tracer):
+            return followed.operate_in_place(self, python, target, other)
+        cdef Traced result = operate(primitive, (tracer, other), True)
+        if result.dtype is (<Traced>tracer).dtype and result.shape == (<Traced>tracer).shape:
+            assign(<Traced>tracer, plain_value(result))
+        else:
+            tracer._store(tracer, result, True)
+        return target
 
     cdef object get_item(self, container, key):
         if not (is_traced(container) or self.is_hosted(container)
@@ -236,19 +263,20 @@ cdef class Following(Tracing):
             record = record_of(<object>PyFunction_GET_CODE(callee))
             if record.is_users and PyFunction_GET_CLOSURE(callee) != NULL:
                 self.remember(callee)
-            if record.origin != ENGINE and (record.is_users or not followed.may_have_rule(callee)):
+            if record.origin != ENGINE and (record.is_users or callee.__name__ not in names_with_rules):
                 return declined
         elif type(callee) is MethodType or type(callee) is partial or keeps_arguments(self, callee, args):
             return declined
         receiver = callee.__self__ if PyCFunction_Check(callee) else None
         cdef bint is_traced_call = (holds_traced(self, args, 0) or holds_traced(self, kwargs, 0)
                                     or self.is_hosted(receiver) or callee is fromiter)
-        if not is_traced_call and (not self.hosts or type(callee) is ufunc_type or type(callee) is dispatcher_type):
+        if not is_traced_call and (not self.hosts or type(callee) is ufunc_type or type(callee) is dispatcher_type
+                                   or PyFunction_Check(callee) or not self.reaches((callee, args, kwargs), False)):
             return declined
         self.follower.in_engine += 1
         try:
             if not is_traced_call:
-                return followed.call_beside_hosts(self, callee, args, kwargs or {})
+                return followed.call_near_hosts(callee, args, kwargs or {})
             result = self.common_call(callee, args, kwargs) if not kwargs or "out" not in kwargs else declined
             if result is declined:
                 result = followed.call(self, callee, args, kwargs or {})
@@ -262,13 +290,15 @@ cdef class Following(Tracing):
         if type(callee) is ufunc_type and not kwargs and len(args) == (<cnp.ufunc>callee).nin and callee is not matmul:
             primitive = primitive_for(callee, args)
             return declined if primitive is None else self.handed_back(operate(primitive, args, False), False)
-        if callee is numpy_array and len(args) == 1 and not kwargs and (type(args[0]) is list or type(args[0]) is tuple):
+        if callee is numpy_array and len(args) == 1 and not kwargs and type(args[0]) in (list, tuple):
             return self.handed_back(as_tracer(stacked(args[0])))
-        if callee is float and len(args) == 1 and is_traced(args[0]) and (<Traced>args[0]).dtype is float64 \
-                and not (<Traced>args[0]).shape:
-            result = frozen(settled(<Traced>args[0]))
+        if len(args) == 1 and not kwargs and is_traced(args[0]) and (<Traced>args[0]).dtype is float64 \
+                and not (<Traced>args[0]).shape and (callee is float or id(callee) in scalar_ufuncs):
+            result = frozen(settled(<Traced>args[0])) if callee is float else operate(
+                elementwise_for(scalar_ufuncs[id(callee)]), args, False)
             (<Traced>result)._is_weak = True
-            return result
+            if callee is float or is_finite(result):
+                return result
         if callee is length and len(args) == 1 and is_traced(args[0]) and (<Traced>args[0]).shape:
             return (<Traced>args[0]).shape[0]
         if type(callee) is dispatcher_type or callee is matmul or PyFunction_Check(callee):
@@ -328,7 +358,7 @@ def differentiating():
         return follower.tracing
     made = Following.__new__(Following)
     made.follower, made.tapes, made.for_ndarrays = follower, [], True
-    made.hosted, made.snapshots, made.latest_copies, made.stores = {}, {}, {}, {}
+    made.hosted, made.lifted_views, made.snapshots, made.latest_copies, made.stores = {}, {}, {}, {}, {}
     return made
 
 
@@ -342,9 +372,29 @@ def is_engine_calling():
     return current_follower().in_engine or frame != NULL and record_of(<object>code_running_in(frame)).home == ENGINE
 
 
+def expect_rules_for(names):
+    names_with_rules.update(names)
+
+
+def compute_as(function, ufunc):
+    """Says that a function of one float is this ufunc, wherever the result is finite."""
+    scalar_ufuncs[id(function)] = ufunc
+
+
 def replay_as(callee, implementation):
     """Says that a call of this is one of the implementation, if that has a program for the arguments."""
     implementations[callee] = implementation
+
+
+cdef bint is_finite(value) except -1:
+    """False too if it is not known yet."""
+    cdef double number
+    return read_real(bottom_of(value), &number) and isfinite(number)
+
+
+cdef bint knows_hosts(function) except -1:
+    """`nd.jvp`, `nd.checkpoint` and their kin run plainly, but follow the functions that they are given."""
+    return PyFunction_Check(function) and str(function.__module__).startswith(("nd4jpy._autodiff.", "nd4jpy._fuse."))
 
 
 cdef object owner_of(value):

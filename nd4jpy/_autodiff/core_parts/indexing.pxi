@@ -84,6 +84,7 @@ cdef object whole_number(value):
 
 
 @cython.final
+@cython.no_gc
 cdef class Part(Primitive):
     """`x[index]`."""
     cdef Index index
@@ -113,6 +114,7 @@ cpdef Part new_part(Index index, bint copies):
 
 
 @cython.final
+@cython.no_gc
 cdef class Change(Primitive):
     """x after `x[index] = y`, or after `np.add.at(x, index, y)`."""
     cdef Index index

@@ -124,9 +124,10 @@ cdef class Elementwise(Primitive):
                 self.ufunc, [value if is_number(value) else dtype_of(value) for value in values], dtype_of(result),
                 wanted_of(step), self.arithmetic != NO_ARITHMETIC)
         step.rule = rule
-        if rule.reads >> 1 & ((1 << step.count) - 1):
-            step.saved = values if rule.reads >> 1 & 3 == 3 or step.count == 1 else (
-                (values[0], None) if rule.reads & 2 else (None, values[1]))
+        if rule.reads & 2:
+            step.first = values[0]
+        if rule.reads & 4 and step.count > 1:
+            step.second = values[1]
         if rule.reads >> step.count + 1 & 1:
             step.result = result
         return 0
@@ -135,9 +136,8 @@ cdef class Elementwise(Primitive):
         cdef Program rule = <Program>step.rule
         cdef list registers = rule.registers[:]
         cdef Py_ssize_t place
-        registers[0], registers[step.count + 1] = walk.take(step.target), step.result
-        for place in range(0 if step.saved is None else step.count):
-            registers[place + 1] = step.saved[place]
+        registers[0], registers[1], registers[2] = walk.take(step.target), step.first, step.second
+        registers[step.count + 1] = step.result
         rule.run(registers)
         for place in range(step.count):
             walk.add(step.sources[place], rule.result_in(registers, place))

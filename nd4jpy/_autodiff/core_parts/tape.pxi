@@ -17,7 +17,7 @@ cdef class Step:
     cdef Py_ssize_t* sources
     cdef Py_ssize_t few[3]
     cdef tuple saved        # the inputs, as far as the rule reads them
-    cdef object result      # likewise
+    cdef object first, second, result   # likewise for a ufunc, since many tuples would keep the collector busy
     cdef object rule
 
     def __dealloc__(self):

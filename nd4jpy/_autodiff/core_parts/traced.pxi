@@ -13,7 +13,7 @@ cdef class Memory:
 
 cdef class Traced:
     """The state of a `Tracer`. With no tape it is a constant that can still be written into."""
-    cdef readonly tuple shape
+    cdef tuple shape
     cdef readonly cnp.dtype dtype
     cdef object _value
     cdef readonly Tape _tape
@@ -27,6 +27,7 @@ cdef class Traced:
     cdef Index _index               # by this index,
     cdef object _take               # or by this function; by neither if NumPy might have copied
     cdef long long _writes_seen
+    cdef bint _has_views
     cdef object _host               # a weak reference to the plain array that it stands for
     cdef object __weakref__
 
@@ -58,6 +59,21 @@ cdef class Traced:
 
     def _link(self, Traced parent not None, take):
         link(self, parent, None, take)
+
+    def _get_shape(self):
+        return self.shape
+
+    def _set_shape(self, shape):
+        """It becomes a view of what it was."""
+        if self._has_views or self._host is not None:
+            raise views.shape_was_set()
+        cdef Traced before = frozen(settled(self)), after
+        before._memory, before._parent, before._index = self._memory, self._parent, self._index
+        before._take, before._writes_seen, before._is_scalar = self._take, self._writes_seen, False
+        after = np.reshape(before, shape)
+        hold(self, after)
+        link(self, before, after._index, after._take)
+        self.shape = after.shape
 
     def _assign(self, value):
         assign(self, plain_value(value))
@@ -171,7 +187,7 @@ cdef Memory memory_of(Traced traced):
 
 
 cdef int link(Traced view, Traced parent, Index index, take) except -1:
-    view._memory, view._is_scalar = memory_of(parent), False
+    view._memory, view._is_scalar, parent._has_views = memory_of(parent), False, True
     view._parent, view._index, view._take, view._writes_seen = parent, index, take, view._memory.writes
     return 0
 
@@ -217,7 +233,7 @@ cdef int set_item_of(Traced traced, key, value) except -1:
     value = operand_of(value)
     mask = index.items[0] if len(index.items) == 1 else None
     if type(mask) is engine_class and mask.dtype.kind == "b" and mask.shape == traced.shape and not shape_of(value) \
-            and traced.dtype.kind == c"f" and dtype_of(value).kind != c"c":  # this needs no look at the mask, so it fuses
+            and traced.dtype.kind == c"f" and dtype_of(value).kind != c"c":  # with no look at the mask, it fuses
         return assign(traced, plain_value(traced._fitted(np.where(expose(mask), as_tracer(value), traced))))
     return change(traced, index, value, False)
 

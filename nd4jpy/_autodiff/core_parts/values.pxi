@@ -105,7 +105,9 @@ cdef tuple all_small(tuple values, Py_ssize_t count):
 
 cpdef object filled(tuple shape, cnp.dtype dtype, int number):
     if count_in(shape) < direct_limit() and prefers_small():
-        return (<object>dtype).type(number) if not shape else np.full(shape, number, dtype) if number else np.zeros(shape, dtype)
+        if not shape:
+            return (<object>dtype).type(number)
+        return np.full(shape, number, dtype) if number else np.zeros(shape, dtype)
     if not shape:
         return adopt(np.array(number, dtype))
     made = empty(shape, dtype)
