@@ -10,7 +10,7 @@ TWIN_TESTS = tests/twins tests/fuse tests/engine/test_whole_programs.py tests/ec
 	tests/faults/test_interruptions.py tests/samediff/test_grad.py tests/compatibility
 ENGINE_TESTS = tests/kernels tests/engine/test_planning.py tests/fuse
 
-.PHONY: demo build test test-peers test-programs lint bench sanitize
+.PHONY: demo build test test-peers test-programs lint docs bench sanitize
 .PHONY: test-clang test-wide test-oldest-numpy test-aarch64 test-pythons dist clean
 
 demo: build $(VENV)/has-demo
@@ -34,6 +34,12 @@ lint: $(VENV)/has-dev
 	$(BIN)/ruff check .
 	PATH="$(BIN):$$PATH" cython-lint $$(find nd4jpy -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
 	$(BIN)/mypy
+
+# Any warning is an error, so a broken link or anchor fails the build. Only a fresh build sees them all.
+docs: build $(VENV)/has-docs
+	rm -rf build/docs
+	$(BIN)/python -m sphinx -M html docs build/docs --quiet --fail-on-warning
+	@echo "The manual is in build/docs/html/index.html"
 
 # Peers take part where installed: `make .venv/has-bench` adds them all.
 bench: build
@@ -75,6 +81,6 @@ $(VENV)/has-package: pyproject.toml
 	$(INSTALL) --no-build-isolation --editable .
 	@touch $@
 
-$(VENV)/has-demo $(VENV)/has-test $(VENV)/has-dev $(VENV)/has-bench: $(VENV)/has-%: $(VENV)/has-package
+$(VENV)/has-demo $(VENV)/has-test $(VENV)/has-dev $(VENV)/has-docs $(VENV)/has-bench: $(VENV)/has-%: $(VENV)/has-package
 	$(INSTALL) --no-build-isolation --editable '.[$*]'
 	@touch $@

@@ -114,7 +114,7 @@ def test_shuffle_keeps_rows_and_labels_together():
 
 def test_every_nd4j_name_exists_or_has_its_python_way(shared_dir):
     page = (Path(__file__).parents[2] / "docs" / "coming-from-nd4j.md").read_text(encoding="utf-8")
-    replaced = page.partition("## The Python way")[2]
+    replaced = page.partition("## The Python way")[2].partition("\n## ")[0]
     listing = (shared_dir / "nd4j" / "README.md").read_text(encoding="utf-8")
     groups = re.findall(r"^- (INDArray|Nd4j|Transforms), [\w ]+: (.*)$", listing, re.MULTILINE)
     assert len(groups) == 12
