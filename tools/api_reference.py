@@ -1,8 +1,10 @@
 """A Sphinx extension that fills the pages of docs/api from `__all__`, so that a new public name needs no edit there.
 
-A line `.. public-names:: _settings` stands for an autodoc entry for each name that nd4jpy._settings exports.
+A line `.. public-names:: _settings` stands for an autodoc entry for each name that nd4jpy._settings exports. Names
+that follow the module's on that line come first, and the rest are in alphabetical order.
 """
 
+import enum
 import importlib
 import inspect
 import re
@@ -10,7 +12,8 @@ from typing import Any
 
 import nd4jpy as nd
 
-REQUEST = re.compile(r"^\.\. public-names:: ([\w.]+)$", re.MULTILINE)
+REQUEST = re.compile(r"^\.\. public-names:: (.+)$", re.MULTILINE)
+BASES_WITH_ENTRIES = {*nd.ops.__all__, "Updater"}
 
 
 def entry(namespace: str, name: str, value: Any) -> str:
@@ -20,19 +23,23 @@ def entry(namespace: str, name: str, value: Any) -> str:
     heading = f".. autoclass:: {namespace}.{name}\n"
     if value in nd.ops.all_ops() or issubclass(value, Exception):
         return heading  # an op's members are those of its family
-    # What a class inherits is listed with it, unless the base has an entry of its own or is not ours.
-    elsewhere = [
+    if issubclass(value, enum.Enum):
+        return f"{heading}   :members:\n   :undoc-members:\n"
+    # autodoc lists what a class inherits, except from the bases that the option names.
+    left_out = [
         base.__name__ for base in value.__mro__[1:]
-        if base.__name__ in nd.ops.__all__ or not base.__module__.startswith("nd4jpy")
+        if base.__name__ in BASES_WITH_ENTRIES or not base.__module__.startswith("nd4jpy")
     ]  # fmt: skip
-    return f"{heading}   :members:\n   :inherited-members: {', '.join(elsewhere)}\n"
+    return f"{heading}   :members:\n   :inherited-members: {', '.join(left_out)}\n"
 
 
 def entries(request: re.Match[str]) -> str:
     """The directives for a module's exports. Users reach those of a private module through nd4jpy itself."""
-    module = importlib.import_module(f"nd4jpy.{request[1]}")
+    path, *first = request[1].split()
+    module = importlib.import_module(f"nd4jpy.{path}")
     namespace = "nd4jpy" if "._" in module.__name__ else module.__name__
-    return "\n".join(entry(namespace, name, getattr(module, name)) for name in sorted(module.__all__, key=str.lower))
+    names = dict.fromkeys([*first, *sorted(module.__all__, key=str.lower)])
+    return "\n".join(entry(namespace, name, getattr(module, name)) for name in names)
 
 
 def expand(page: str) -> str:
@@ -40,7 +47,7 @@ def expand(page: str) -> str:
     return REQUEST.sub(entries, page)
 
 
-def setup(app: Any) -> dict[str, Any]:
+def setup(app: Any) -> None:
     """Sphinx's entry point."""
 
     def expand_page(app: Any, name: str, source: list[str]) -> None:
@@ -52,4 +59,3 @@ def setup(app: Any) -> dict[str, Any]:
 
     app.connect("source-read", expand_page)
     app.connect("autodoc-process-docstring", escape_markup)
-    return {"parallel_read_safe": True}
