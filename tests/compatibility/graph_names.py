@@ -5,8 +5,8 @@ from pathlib import Path
 
 from nd4jpy import ops
 from nd4jpy._autodiff.composite import composites
-from nd4jpy._autodiff.numpy_calls.elementwise import _DERIVATIVES
-from nd4jpy._autodiff.numpy_calls.linear_algebra import _RULES
+from nd4jpy._autodiff.numpy_calls.elementwise import slopes
+from nd4jpy._autodiff.numpy_calls.routines import _routines
 from nd4jpy._autodiff.numpy_calls.table import implementations
 from nd4jpy._formats import onnx, tensorflow  # noqa: F401  (they fill the tables)
 from nd4jpy._formats.onnx.operators.table import rules
@@ -60,7 +60,7 @@ def current_names():
         names["onnx.deferred", name] = parameters_of(rule.function)
     for name, converter in _converters.items():
         names["tensorflow.deferred", name] = [f"({converter.signature})"], parameters_of(converter.function)[1]
-    tables = {"linear_algebra": _RULES, "scipy_function": _DERIVATIVES, "tensorflow.special_function": _FUNCTIONS}
+    tables = {"linear_algebra": _routines, "scipy_function": slopes, "tensorflow.special_function": _FUNCTIONS}
     return names | {(kind, name): ([], []) for kind, table in tables.items() for name in table}
 
 

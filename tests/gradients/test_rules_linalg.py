@@ -59,7 +59,8 @@ CASES = {
         sla.solveh_banded(band(a, 3, 2), b), sla.solveh_banded(band(a, 2, 0), b[0], lower=True),
     ],
     "scipy eigh": lambda a, b: [
-        *sla.eigh(a), *sla.eigh(a, lower=False, subset_by_index=[0, 1]), sla.eigvalsh(b, a, lower=False),
+        *map(np.square, sla.eigh(a)),  # the default driver's signs jump about
+        *sla.eigh(a, lower=False, subset_by_index=[0, 1]), sla.eigvalsh(b, a, lower=False),
     ],
     "functions": lambda a, b: [sla.expm(b), sla.expm(np.stack([b, a / 9])), sla.sqrtm(a)],
     "equations": lambda a, b: [

@@ -3,8 +3,8 @@
 Importing the modules here fills the table `implementations`.
 """
 
-from . import complexes, elementwise, fourier, products, reducing, scipy_solvers, sparse, special, windows
+from . import complexes, fourier, ordering, products, scipy_others, scipy_solvers, sparse, special, windows
 from .table import NotKnownYet, NumPyCall, Unsupported, implementation_of, name_of
 
 __all__ = ["NotKnownYet", "NumPyCall", "Unsupported", "complexes", "implementation_of", "name_of", "sparse"]
-del elementwise, fourier, products, reducing, scipy_solvers, special, windows
+del fourier, ordering, products, scipy_others, scipy_solvers, special, windows

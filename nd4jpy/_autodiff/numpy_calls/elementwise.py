@@ -15,7 +15,7 @@ from ...ops._core.symbol import functions as f
 from .. import core
 from ..composite import CompositeOp
 from ..lost_gradient import no_rule
-from .routines import from_scipy
+from .routines import LinearRoutine, from_scipy, routine
 from .table import Unsupported, dtype_of, holds_symbols, implements, operand, rank, sizes, values
 
 
@@ -88,14 +88,23 @@ def vander(x: V, N: int | None = None, increasing: bool = False) -> V:
 
 
 @implements("interp")
-def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> V:
+def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None) -> V:
     x, xp, fp = operand(x), operand(xp), operand(fp)
     if rank(xp) != 1 or sizes(xp) != sizes(fp):
         raise ValueError(f"xp and fp must be vectors of one length, not of shapes {xp.shape} and {fp.shape}")
+    if period is not None:
+        if period == 0:
+            raise ValueError("period must be a non-zero value")
+        period = abs(period)
+        order = np.argsort(values(xp := xp % period))
+        xp, fp = f().concat([xp[order[-1:]] - period, xp[order], xp[order[:1]] + period], 0), fp[order]
+        return interp(x % period, xp, f().concat([fp[-1:], fp, fp[:1]], 0))
     if len(xp) < 2:
         raise Unsupported("fewer than two points")
     low = np.clip(np.searchsorted(values(xp), values(x), side="right") - 1, 0, len(xp) - 2)
-    inside = fp[low] + (fp[low + 1] - fp[low]) / (xp[low + 1] - xp[low]) * (x - xp[low])
+    widths = xp[1:] - xp[:-1]
+    inside = fp[low] + ((fp[1:] - fp[:-1]) / f().where(widths == 0, 1, widths))[low] * (x - xp[low])
+    inside = f().where((widths[-1] == 0) & (x == xp[-1]), fp[-1], inside)
     inside = f().where(x < xp[0], fp[0] if left is None else left, inside)
     return f().where(x > xp[-1], fp[-1] if right is None else right, inside)
 
@@ -143,6 +152,16 @@ class SciPyFunction(CompositeOp, name="scipy_function"):
         order = {"order": self._settings.get("order", 0)} if function == "polygamma" else {}
         found = slope(*self.args, *self._outputs, **order)
         return functools.reduce(operator.add, map(operator.mul, grads, found if len(grads) > 1 else [found]))
+
+
+_ldexp: Any = routine(LinearRoutine, "ldexp", np.ldexp)(lambda x, exponents, z, g: [_ldexp(g, exponents)])
+implements("ldexp")(lambda x1, x2: _ldexp(x1, x2))
+
+
+@implements("frexp")
+def frexp(x: V) -> tuple[V, np.ndarray]:
+    exponents = np.frexp(values(x))[1]
+    return _ldexp(x, -exponents), exponents
 
 
 implements("fix")(np.trunc)

@@ -11,11 +11,11 @@ from ...ops._core.operands import V
 from ...ops._core.symbol import functions as f
 from .arranging import swapaxes
 from .complexes import conjugate, is_complex
-from .routines import Rule, SolverRoutine, routine
+from .routines import LinearRoutine, Rule, SolverRoutine, routine
 from .selecting import tril, triu
 from .table import operand, rank
 
-_BLOCK = 32  # rows; a larger triangle is halved, which leaves most of the work to matrix products
+_BLOCK = 32  # rows that are solved for at once, which leaves most of the work to matrix products
 
 
 def turned(x: V) -> V:
@@ -43,9 +43,20 @@ def identity_like(x: V) -> np.ndarray:
     return np.eye(x.shape[-1], dtype=bool)
 
 
+def _halved(x: np.ndarray, *, lower: bool) -> np.ndarray:
+    if x.ndim < 2 or x.shape[-1] != x.shape[-2]:
+        raise np.linalg.LinAlgError(f"square matrices are needed, not an array of shape {x.shape}")
+    kept, steps = (np.tril if lower else np.triu)(x).astype(np.result_type(x, 0.5), copy=False), np.arange(x.shape[-1])
+    kept[..., steps, steps] *= 0.5
+    return kept
+
+
+_half_triangle: Any = routine(LinearRoutine, "half_triangle", _halved)(lambda x, z, g, lower: [half_triangle(g, lower)])
+
+
 def half_triangle(x: V, lower: bool = True) -> V:
     """One triangle, with the diagonal halved."""
-    return f().where(identity_like(x), 0.5 * x, triangle(x, lower))
+    return _half_triangle(x, lower=lower)
 
 
 def folded(gradient: V, lower: bool) -> V:
@@ -88,14 +99,14 @@ def by_columns(solver: Callable[..., V], a: Any, b: Any, *others: Any, **setting
 
 def _substituted(a: np.ndarray, b: np.ndarray, *, lower: bool) -> np.ndarray:
     """NumPy has no triangular solver. SciPy's would wake a second pool of threads, which then fights NumPy's."""
-    if lower:  # an upper triangle is its own LU factorisation, so LAPACK does not pivot
-        return _substituted(a[..., ::-1, ::-1].copy(), b[..., ::-1, :].copy(), lower=False)[..., ::-1, :].copy()
-    if a.shape[-1] <= _BLOCK:
-        return np.linalg.solve(np.triu(a), b)
-    half = a.shape[-1] // 2
-    last = _substituted(a[..., half:, half:], b[..., half:, :], lower=False)
-    first = _substituted(a[..., :half, :half], b[..., :half, :] - a[..., :half, half:] @ last, lower=False)
-    return np.concatenate([first, last], -2)
+    x, size = np.empty(np.broadcast_shapes(a.shape[:-2], b.shape[:-2]) + b.shape[-2:], np.result_type(a, b)), b.shape[-2]
+    for start in range(0, size, _BLOCK)[:: 1 if lower else -1]:
+        rows = slice(start, start + _BLOCK)
+        known, block = slice(start) if lower else slice(start + _BLOCK, None), a[..., rows, rows]
+        # An upper triangle is its own LU factorisation, so LAPACK does not pivot.
+        inverse = np.linalg.inv(np.triu(block.mT if lower else block))
+        x[..., rows, :] = (inverse.mT if lower else inverse) @ (b[..., rows, :] - a[..., rows, known] @ x[..., known, :])
+    return x
 
 
 @routine(SolverRoutine, "substitute", _substituted)

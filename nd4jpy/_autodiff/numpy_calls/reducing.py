@@ -159,6 +159,18 @@ for _name, _reduce in {
     implements(f"{_name}.reduce")(lambda a, axis=0, _reduce=_reduce, **options: _reduce(a, axis, **options))
 
 
+@implements("add.reduceat")
+def add_reduceat(array: V, indices: Any, axis: int = 0) -> V:
+    length, starts = sizes(array)[axis], values(indices).astype(np.intp)
+    np.add.reduceat(np.empty((length, 0)), starts)  # for its checks
+    counts = np.maximum(np.diff(starts, append=length), 1)
+    runs = np.repeat(np.arange(len(starts)), counts)
+    positions = np.arange(len(runs)) + (starts - (np.cumsum(counts) - counts))[runs]
+    terms = _cast(array[along(axis, positions)], np.zeros(0, dtype_of(array)).sum().dtype)
+    shape = [len(starts) if each == axis % array.ndim else size for each, size in enumerate(array.shape)]
+    return f().scatter_add(np.zeros(shape, terms.dtype), along(axis, runs), terms)
+
+
 @implements("linalg.norm")
 def norm(x: V, ord: Any = None, axis: Any = None, keepdims: bool = False) -> V:
     if ord is None or ord in ("fro", "f"):
@@ -203,13 +215,13 @@ def cond(x: V, p: Any = None) -> V:
 # Running results
 
 
-def _flattened_unless(a: V, axis: int | None) -> tuple[V, int]:
+def flattened_unless(a: V, axis: int | None) -> tuple[V, int]:
     return (f().reshape(a, (-1,)), 0) if axis is None else (a, axis)
 
 
 @implements("cumsum")
 def cumsum(a: V, axis: int | None = None, dtype: Any = None) -> V:
-    return _cast(f().cumsum(*_flattened_unless(_cast(a, dtype), axis)), dtype)
+    return _cast(f().cumsum(*flattened_unless(_cast(a, dtype), axis)), dtype)
 
 
 def _scan(combine: Callable[[V, V], V], a: V, axis: int = 0) -> V:
@@ -243,7 +255,7 @@ def _is_safe_divisor(x: V, least: float) -> bool:
 def cumprod(a: V, axis: int | None = None, dtype: Any = None) -> V:
     if dtype is None and dtype_of(a).kind in "biu":
         dtype = np.uint64 if a.dtype.kind == "u" else np.int64
-    a, axis = _flattened_unless(_cast(a, dtype), axis)
+    a, axis = flattened_unless(_cast(a, dtype), axis)
     if not in_graph(a) and a.dtype.kind in "fc" and a.size > _SHORT_SCAN:
         limits, products = np.finfo(a.dtype), _running_product(a, axis=axis)
         if _is_safe_divisor(a, math.sqrt(limits.eps)) and _is_safe_divisor(products, float(limits.tiny / limits.eps)):
@@ -303,47 +315,7 @@ def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> V:
     return total(dx * (y[along(axis, slice(1, None))] + y[along(axis, slice(-1))]) / 2, axis)
 
 
-# Order statistics
-
-
-@implements("sort")
-def sort(a: V, axis: int | None = -1, kind: Any = None, *, stable: Any = None) -> V:
-    a, axis = _flattened_unless(a, axis)
-    return np.take_along_axis(a, np.argsort(values(a), axis, kind="stable"), axis)
-
-
-@implements("partition")
-def partition(a: V, kth: Any, axis: int | None = -1) -> V:
-    a, axis = _flattened_unless(a, axis)
-    return np.take_along_axis(a, np.argpartition(values(a), kth, axis), axis)
-
-
-@implements("quantile")
-def quantile(a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> V:
-    a, q = operand(a), q if isinstance(q, (int, float)) else operand(q)
-    levels = values(q)
-    if not np.all((levels >= 0) & (levels <= 1)):
-        raise ValueError("quantiles must be in the range [0, 1]")
-    axes = resolve_axes(as_axes(axis), rank(a))
-    kept, count = reduced_shape(sizes(a), axes, keepdims), math.prod(a.shape[each] for each in axes)
-    ordered = sort(np.moveaxis(a, axes, range(len(axes))).reshape(count, -1), 0)
-    below = np.floor(levels * (count - 1)).astype(np.intp)
-    fraction = (operand(q) * (count - 1) - below)[..., None]
-    if isinstance(q, (int, float)):
-        fraction = f().cast(fraction, np.result_type(a.dtype, 1.0))
-    low, high = ordered[below], ordered[np.minimum(below + 1, count - 1)]
-    result = f().where(fraction == 0, low, low + (high - low) * fraction)
-    return f().where(np.isnan(ordered[-1]), np.nan, result).reshape(*levels.shape, *kept or (), -1)[..., 0]
-
-
-@implements("percentile")
-def percentile(a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> V:
-    return quantile(a, (q if isinstance(q, (int, float)) else operand(q)) / 100, axis, keepdims=keepdims)
-
-
-@implements("median")
-def median(a: V, axis: Any = None, *, keepdims: bool = False) -> V:
-    return quantile(a, 0.5, axis, keepdims=keepdims)
+# Covariances
 
 
 @implements("cov")

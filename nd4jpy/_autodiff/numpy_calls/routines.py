@@ -33,8 +33,7 @@ class Routine(CompositeOp):
         if function not in _routines:
             raise ValueError(f"there is no routine named {function!r}")
         given = [np.asarray(x._value() if isinstance(x, arrays.Array) else x) for x in inputs]
-        found = core.run_unseen(_routines[function][0], *given, **settings)
-        return [_adopted(each, given) for each in (found if isinstance(found, tuple) else (found,))]
+        return [*map(adopt, core.run_unseen(_fresh_results, _routines[function][0], given, settings))]
 
     def do_diff(self, grads: list[V]) -> list[V]:
         """The routine's rule. It needs shapes, so a graph leaves it until it runs."""
@@ -43,11 +42,14 @@ class Routine(CompositeOp):
         settings, outputs = dict(self._settings), self._outputs or type(self)(*self.args, **self.properties).results()
         found = _routines[settings.pop("function")][1](*self.args, *outputs, *grads, **settings)
         found += [None] * (len(self.args) - len(found))
-        return [(each() if callable(each) else each) if self._wants(place) else None for place, each in enumerate(found)]
+        wanted = [each if self._wants(place) else None for place, each in enumerate(found)]
+        return [each() if callable(each) else each for each in wanted]
 
 
-def _adopted(result: Any, given: list[np.ndarray]) -> V:
-    return adopt(np.array(result) if any(np.may_share_memory(result, x) for x in given) else result)
+def _fresh_results(compute: Callable[..., Any], given: list[np.ndarray], settings: dict[str, Any]) -> list[Any]:
+    found = compute(*given, **settings)
+    results = found if isinstance(found, tuple) else (found,)
+    return [np.array(each) if any(np.may_share_memory(each, x) for x in given) else each for each in results]
 
 
 class LinearRoutine(Routine, name="linear_routine"):

@@ -243,6 +243,9 @@ _SLOPES: dict[str, Any] = {
         lambda k, n, p, z: z * (_psi(n + k) - _psi(n) + np.log(p)),
         lambda k, n, p, z: z * (n / p - k / (1 - p)),
     ),
+    "fdtri": (None, None, lambda m, n, p, z: 1 / _snedecor_density(m, n, z)),
+    "_beta_ppf": (lambda p, a, b, z: 1 / _beta_density(a, b, z), None, None),
+    "_cosine_cdf": lambda x, z: (1 + np.cos(x)) / (2 * math.pi),
     "_beta_pdf": (
         lambda x, a, b, z: z * ((a - 1) / x - (b - 1) / (1 - x)),
         lambda x, a, b, z: _xlogy(z, x) + z * (_psi(a + b) - _psi(a)),
