@@ -42,8 +42,8 @@ def test_complex_arguments(name):
 
 
 def test_an_argument_with_no_rule_is_named():
-    with pytest.raises(nd.LostGradientError, match="gammainc, in its argument number 1"):
-        nd.grad(lambda a: special.gammainc(a, 2.0))(1.5)
+    with pytest.raises(nd.LostGradientError, match="jv, in its argument number 1"):
+        nd.grad(lambda a: special.jv(a, 2.0))(1.5)
 
 
 def test_logsumexp_with_weights_and_signs():

@@ -118,7 +118,7 @@ def broadcast_arrays(*args: Any) -> tuple[V, ...]:
 
 
 @implements("meshgrid")
-def meshgrid(*xi: Any, sparse: bool = False, indexing: str = "xy") -> tuple[V, ...]:
+def meshgrid(*xi: Any, sparse: bool = False, indexing: str = "xy", copy: bool = True) -> tuple[V, ...]:
     if indexing not in ("xy", "ij"):
         raise ValueError("indexing must be 'xy' or 'ij'")
     axes = [1, 0, *range(2, len(xi))] if indexing == "xy" and len(xi) > 1 else range(len(xi))
@@ -160,12 +160,12 @@ def stack(arrays: Any, axis: int = 0, *, dtype: Any = None) -> V:
 
 
 @implements("hstack")
-def hstack(tup: Any) -> V:
+def hstack(tup: Any, *, dtype: Any = None) -> V:
     parts = [atleast_1d(part) for part in tup]
-    return concatenate(parts, 0 if rank(parts[0]) == 1 else 1)
+    return concatenate(parts, 0 if rank(parts[0]) == 1 else 1, dtype=dtype)
 
 
-implements("vstack")(lambda tup: concatenate([atleast_2d(part) for part in tup], 0))
+implements("vstack")(lambda tup, *, dtype=None: concatenate([atleast_2d(part) for part in tup], 0, dtype=dtype))
 implements("dstack")(lambda tup: concatenate([atleast_3d(part) for part in tup], 2))
 implements("column_stack")(lambda tup: concatenate([_at_least((0, 1), (1,))(part) for part in tup], 1))
 implements("append")(lambda arr, values, axis=None: concatenate([arr, values], axis))

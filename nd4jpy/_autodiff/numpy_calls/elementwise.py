@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..._ndarray import adopt
-from ...ops._core.operands import V, as_operand, is_literal
+from ...ops._core.operands import V, is_literal
 from ...ops._core.symbol import functions as f
 from .. import core
 from ..composite import CompositeOp
@@ -99,8 +99,10 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period
         order = np.argsort(values(xp := xp % period))
         xp, fp = f().concat([xp[order[-1:]] - period, xp[order], xp[order[:1]] + period], 0), fp[order]
         return interp(x % period, xp, f().concat([fp[-1:], fp, fp[:1]], 0))
-    if len(xp) < 2:
-        raise Unsupported("fewer than two points")
+    if not len(xp):
+        raise ValueError("array of sample points is empty")
+    if len(xp) == 1:
+        xp, fp = xp[[0, 0]], fp[[0, 0]]
     low = np.clip(np.searchsorted(values(xp), values(x), side="right") - 1, 0, len(xp) - 2)
     widths = xp[1:] - xp[:-1]
     inside = fp[low] + ((fp[1:] - fp[:-1]) / f().where(widths == 0, 1, widths))[low] * (x - xp[low])
@@ -110,10 +112,48 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period
 
 
 @implements("linspace")
-def linspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True) -> V:
-    span = operand(as_operand(stop) - as_operand(start))
-    fractions = np.linspace(0, 1, num, endpoint, dtype=np.result_type(dtype_of(span), 1.0))
-    return start + span * fractions.reshape(-1, *[1] * rank(span))
+def linspace(
+    start: Any, stop: Any, num: int = 50, endpoint: bool = True, retstep: bool = False, dtype: Any = None, axis: int = 0
+) -> Any:
+    start, stop = (x if is_literal(x) else operand(x) for x in (start, stop))
+    span = operand(stop - start)
+    fractions, step = np.linspace(0, 1, num, endpoint, True, np.result_type(dtype_of(span), 1.0))
+    points = start + span * fractions.reshape(-1, *[1] * rank(span))
+    if endpoint and num > 1:  # the sum may miss it by a rounding
+        points = f().where((np.arange(num) == num - 1).reshape(-1, *[1] * rank(span)), stop, points)
+    points = _finished(points, dtype, axis)
+    return (points, span * float(step)) if retstep else points
+
+
+def _finished(points: V, dtype: Any, axis: int) -> V:
+    if dtype is not None:
+        points = f().cast(np.floor(points) if np.dtype(dtype).kind in "iu" else points, dtype)
+    return np.moveaxis(points, 0, axis) if axis else points
+
+
+@implements("logspace")
+def logspace(
+    start: Any, stop: Any, num: int = 50, endpoint: bool = True, base: Any = 10.0, dtype: Any = None, axis: int = 0
+) -> V:
+    if not is_literal(base):
+        start, stop, base = np.broadcast_arrays(*map(operand, (start, stop, base)))
+    points = base ** linspace(start, stop, num, endpoint)
+    return _finished(points if dtype is None else f().cast(points, dtype), None, axis)
+
+
+@implements("geomspace")
+def geomspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype: Any = None, axis: int = 0) -> V:
+    start, stop = operand(start), operand(stop)
+    if not (values(start).all() and values(stop).all()):
+        raise ValueError("Geometric sequence cannot include zero")
+    points = start * np.exp(linspace(0.0, np.log(stop / start), num, endpoint))
+    return _finished(points if dtype is None else f().cast(points, dtype), None, axis)
+
+
+@implements("polymul")
+def polymul(a1: Any, a2: Any) -> V:
+    factors = [np.atleast_1d(operand(each)) for each in (a1, a2)]
+    return np.convolve(*[x[np.append(values(x)[:-1] != 0, True).argmax() :] for x in factors])  # without leading zeros
 
 
 # By a special function's name, its partial derivatives, which `special` fills in. Each takes the arguments and results.

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...ops._core.operands import V
 from ...ops._core.symbol import functions as f
+from ..lost_gradient import lost_gradient
 from .complexes import conjugate, is_complex
 from .linear_algebra import LinearAlgebra, named, solve
 from .matrices import (
@@ -20,10 +21,11 @@ from .matrices import (
     over_gaps,
     real_part,
     substitute,
+    turned,
 )
 from .routines import FactorRoutine, routine
 from .selecting import diagonal
-from .table import Unsupported, dtype_of, implements, operand, rank, sizes, values
+from .table import Unsupported, dtype_of, implements, operand, sizes, values
 
 
 @by_ascent(1)
@@ -40,9 +42,13 @@ implements("linalg.cholesky")(lambda a, *, upper=False: _cholesky(a, **({"upper"
 # Eigenvalues
 
 
-def _with_phase_held(vectors: V, g: V, pivots: V) -> V:
+def _twist(vectors: V, g: V) -> V:
+    return f().sum(np.imag(conjugate(vectors) * g), -2, keepdims=True)
+
+
+def _with_phase_held(vectors: V, g: V, pivots: V, twist: V = 0) -> V:
     """LAPACK turns each complex vector to make one element real. `pivots` has that element, and zeros elsewhere."""
-    twist = f().sum(np.imag(conjugate(vectors) * g), -2, keepdims=True)
+    twist = twist + _twist(vectors, g)
     weight = f().sum(pivots * pivots, -2, keepdims=True)
     is_held = weight > np.finfo(pivots.dtype).eps  # an element that is all rounding error fixes no phase
     return g - 1j * (f().where(is_held, twist, 0) * pivots / f().where(is_held, weight, 1))
@@ -77,15 +83,17 @@ def _complex_eig(a: np.ndarray) -> tuple[np.ndarray, ...]:
     return tuple(part.astype(np.result_type(part, 1j)) for part in np.linalg.eig(a))
 
 
-@routine(FactorRoutine, "eig", _complex_eig, 2)
 @by_ascent(2)
-def _eig(a: V, values: V, vectors: V, of_values: V, of_vectors: V) -> list[V]:
+def eig_rule(a: V, values: V, vectors: V, of_values: V, of_vectors: V, **_: Any) -> list[V]:
     real = f().where(np.imag(vectors) == 0, np.real(vectors), 0)
     pivots = f().where(abs(real) == f().max(abs(real), -2, keepdims=True), real, 0)
     of_vectors = _with_phase_held(vectors, of_vectors, pivots)
     stretch = f().sum(np.real(conjugate(vectors) * of_vectors), -2, keepdims=True)  # the vectors keep unit length
     mixed = over_gaps(adjoint(vectors) @ (of_vectors - vectors * stretch), conjugate(values))
     return [solve(adjoint(vectors), f().where(identity_like(a), of_values[..., None], mixed) @ adjoint(vectors))]
+
+
+_eig = routine(FactorRoutine, "eig", _complex_eig, 2)(eig_rule)
 
 
 @implements("linalg.eig")
@@ -107,40 +115,54 @@ def _quotient(x: V, y: V) -> V:
 
 @by_ascent(3)
 def svd_rule(a: V, u: V, s: V, vh: V, of_u: V, of_s: V, of_vh: V, **_: Any) -> list[V]:
-    """For complex matrices it holds if the function does not depend on the phase that a pair of vectors shares."""
+    """A pair of complex vectors shares a phase. LAPACK fixes it by a real first element, unless `a` is far too wide."""
+    if a.shape[-2] < a.shape[-1]:
+        return [adjoint(_tall_svd_rule(adjoint(vh), s, adjoint(u), adjoint(of_vh), of_s, adjoint(of_u)))]
+    return [_tall_svd_rule(u, s, vh, of_u, of_s, of_vh)]
+
+
+def _without_complement(basis: V, g: V, count: int) -> tuple[V, V]:
+    """The first columns of a unitary matrix, with their direction of ascent, to which the other columns add."""
+    if basis.shape[-1] <= count:
+        return basis, g
+    others, of_others = basis[..., count:], g[..., count:]
+    if (others.shape[-1] > 1 or is_complex(basis)) and (given := values(of_others)).any():
+        turning = values(others).conj().mT @ given
+        if abs(turning - turning.conj().mT).max() > precision_of(basis) ** 0.5 * abs(given).max():
+            raise lost_gradient("the extra vectors of a full QR or SVD are arbitrary, so only their span has a gradient")
+    return basis[..., :count], g[..., :count] - others @ (adjoint(of_others) @ basis[..., :count])
+
+
+def _tall_svd_rule(u: V, s: V, vh: V, of_u: V, of_s: V, of_vh: V) -> V:
+    u, of_u = _without_complement(u, of_u, s.shape[-1])
+    if is_complex(u) and s.shape[-1]:
+        pivots = f().where(identity_like(vh)[:, :1] & (np.imag(turned(vh)) == 0), np.real(turned(vh)), 0)
+        of_vh = adjoint(_with_phase_held(adjoint(vh), adjoint(of_vh), pivots, _twist(u, of_u)))
     left, right = adjoint(u) @ of_u, vh @ adjoint(of_vh)
     row, column = s[..., None, :], s[..., None]
     turning = over_gaps((left - adjoint(left)) * row + column * (right - adjoint(right)), s * s)
     if is_complex(u):
         of_s = of_s + 0.5j * _quotient(np.imag(diagonal(left - right, 0, -2, -1)), s)
     gradient = (u * of_s[..., None, :] + u @ turning) @ vh
-    if a.shape[-2] > a.shape[-1]:
-        return [gradient + _quotient(of_u - u @ left, row) @ vh]
-    return [gradient + u @ _quotient(of_vh - adjoint(right) @ vh, column) if a.shape[-2] < a.shape[-1] else gradient]
+    return gradient + _quotient(of_u - u @ left, row) @ vh if u.shape[-2] > u.shape[-1] else gradient
 
 
-_svd = routine(LinearAlgebra, "svd", lambda a: np.linalg.svd(a, full_matrices=False), 3)(svd_rule)
+_svd = routine(LinearAlgebra, "svd", lambda a, full_matrices=False: np.linalg.svd(a, full_matrices), 3)(svd_rule)
 singular_values = implements("linalg.svdvals")(lambda x: _svd(x)[1])
-
-
-def require_square(a: V, cause: str) -> None:
-    """The columns that complete a basis are arbitrary, and so have no derivative."""
-    if rank(a) < 2 or a.shape[-1] is None or a.shape[-1] != a.shape[-2]:
-        raise Unsupported(f"{cause}, for a matrix that may not be square,")
 
 
 @implements("linalg.svd")
 def svd(a: V, full_matrices: bool = True, compute_uv: bool = True) -> Any:
     if not compute_uv:
         return singular_values(a)
-    if full_matrices:
-        require_square(a, "full_matrices=True")
-    return named("svd", _svd(a))
+    return named("svd", _svd(a, full_matrices=bool(full_matrices)))
 
 
 @by_ascent(2)
 def qr_rule(a: V, q: V, r: V, of_q: V, of_r: V, **_: Any) -> list[V]:
-    count, rest = q.shape[-1], []
+    count, rest = min(a.shape[-2:]), []
+    if count < q.shape[-1]:
+        (q, of_q), r, of_r = _without_complement(q, of_q, count), r[..., :count, :], of_r[..., :count, :]
     if count < r.shape[-1]:  # the columns past the square ones are only turned by q
         of_q, rest = of_q + q @ (r[..., count:] @ adjoint(of_r[..., count:])), [q @ of_r[..., count:]]
         r, of_r = r[..., :count], of_r[..., :count]
@@ -154,9 +176,9 @@ _qr = routine(LinearAlgebra, "qr", np.linalg.qr, 2)(qr_rule)
 
 @implements("linalg.qr")
 def qr(a: V, mode: str = "reduced") -> Any:
-    if mode not in ("reduced", "r") and (mode != "complete" or sizes(a)[-2] > sizes(a)[-1]):
+    if mode not in ("reduced", "r", "complete"):
         raise Unsupported(f"mode={mode!r}")
-    return _qr(a)[1] if mode == "r" else named("qr", _qr(a))
+    return _qr(a)[1] if mode == "r" else named("qr", _qr(a, mode=mode))
 
 
 # Least squares. The rules hold while the rank stays the same.

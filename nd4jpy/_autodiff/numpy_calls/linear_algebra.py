@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +15,7 @@ from .complexes import is_complex
 from .matrices import by_columns, outer, turned
 from .routines import Routine, routine
 from .selecting import trace
-from .table import implements, sizes
+from .table import implements, operand, sizes
 
 
 class LinearAlgebra(Routine, name="linear_algebra"):
@@ -32,7 +33,7 @@ def _solve(a: V, b: V, z: V, g: V) -> list[Any]:
     return [lambda: outer(-back, z), back]
 
 
-@implements("linalg.solve")
+@implements("linalg.solve", "scipy._lib.array_api_compat.numpy.linalg.solve")  # that one calls NumPy's private loop
 def solve(a: Any, b: Any) -> V:
     return by_columns(_solve, a, b)
 
@@ -43,6 +44,16 @@ def inverse_rule(a: V, z: V, g: V, **_: Any) -> list[V]:
 
 _inverse = routine(LinearAlgebra, "inv", np.linalg.inv)(inverse_rule)
 inv = implements("linalg.inv")(lambda a: _inverse(a))
+
+
+@implements("linalg.tensorsolve")
+def tensorsolve(a: Any, b: Any, axes: Any = None) -> V:
+    a, b = operand(a), operand(b)
+    a = a if axes is None else np.moveaxis(a, axes, range(-len(axes), 0))
+    shape = sizes(a)[len(sizes(b)) :]
+    if a.size != math.prod(shape) ** 2:
+        raise np.linalg.LinAlgError(f"a tensor of shape {a.shape} is not square for a right side of shape {b.shape}")
+    return solve(a.reshape(math.prod(shape), -1), b.reshape(-1)).reshape(shape)
 
 
 @implements("linalg.matrix_power")

@@ -12,7 +12,7 @@ from ...ops._core.operands import V, as_axes, reduced_shape, resolve_axes
 from ...ops._core.symbol import functions as f
 from .reducing import flattened_unless
 from .selecting import take
-from .table import implements, operand, rank, sizes, values
+from .table import Unsupported, implements, operand, rank, sizes, values
 
 
 @implements("sort")
@@ -37,7 +37,7 @@ def unique(
     return results if len(results) > 1 else results[0]
 
 
-def _quantile(skips_nan: bool, a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> V:
+def _quantile(skips_nan: bool, a: Any, q: Any, axis: Any = None, *, keepdims: bool = False, method: str = "linear") -> V:
     a, q = operand(a), q if isinstance(q, (int, float)) else operand(q)
     levels = values(q)
     if not np.all((levels >= 0) & (levels <= 1)):
@@ -47,8 +47,14 @@ def _quantile(skips_nan: bool, a: Any, q: Any, axis: Any = None, *, keepdims: bo
     ordered = sort(np.moveaxis(a, axes, range(len(axes))).reshape(count, -1), 0)
     columns = np.arange(ordered.shape[1])
     last: Any = np.maximum(count - 1 - np.isnan(values(ordered)).sum(0), 0) if skips_nan else count - 1
-    below = np.floor(levels[..., None] * last).astype(np.intp)
-    fraction = operand(q)[..., None] * last - below
+    if method == "linear":
+        places = operand(q)[..., None] * last
+    elif skips_nan or getattr(q, "_is_followed", False):
+        raise Unsupported(f"method={method!r}")
+    else:  # every method's answer lies between two neighbours, and those of the places themselves say where
+        places = operand(np.quantile(np.arange(count, dtype=float), levels, method=method)[..., None])  # type: ignore[call-overload]
+    below = np.floor(values(places)).astype(np.intp)
+    fraction = places - below
     if isinstance(q, (int, float)):
         fraction = f().cast(fraction, np.result_type(a.dtype, 1.0))
     low, high = ordered[below, columns], ordered[np.minimum(below + 1, last), columns]
@@ -56,8 +62,11 @@ def _quantile(skips_nan: bool, a: Any, q: Any, axis: Any = None, *, keepdims: bo
     return f().where(np.isnan(ordered[last, columns]), np.nan, result).reshape(*levels.shape, *kept or (), -1)[..., 0]
 
 
-def _percentile(skips_nan: bool, a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> V:
-    return _quantile(skips_nan, a, (q if isinstance(q, (int, float)) else operand(q)) / 100, axis, keepdims=keepdims)
+def _percentile(
+    skips_nan: bool, a: Any, q: Any, axis: Any = None, *, keepdims: bool = False, method: str = "linear"
+) -> V:
+    levels = (q if isinstance(q, (int, float)) else operand(q)) / 100
+    return _quantile(skips_nan, a, levels, axis, keepdims=keepdims, method=method)
 
 
 def _median(skips_nan: bool, a: V, axis: Any = None, *, keepdims: bool = False) -> V:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import operator
+import string
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,7 +17,7 @@ from ...ops._core.symbol import functions as f
 from .arranging import ravel, transpose
 from .complexes import conjugate
 from .selecting import diagonal
-from .table import Unsupported, implements, operand, rank, sizes
+from .table import implements, operand, rank, sizes
 
 implements("matmul", "linalg.matmul")(lambda a, b: f().matmul(operand(a), operand(b)))
 implements("outer", "linalg.outer")(lambda a, b: ravel(a)[:, None] * ravel(b))
@@ -78,11 +79,15 @@ def kron(a: Any, b: Any) -> V:
 
 
 @implements("cross", "linalg.cross")
-def cross(a: Any, b: Any, *, axis: int = -1) -> V:
-    a, b = (np.moveaxis(operand(x), axis, -1) for x in (a, b))
-    if sizes(a)[-1] != 3 or sizes(b)[-1] != 3:
-        raise Unsupported("vectors whose length is not 3")
-    return f().stack([a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in ((1, 2), (2, 0), (0, 1))], axis)
+def cross(a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, *, axis: int = -1) -> V:
+    axes = (axis,) * 3 if axis not in (-1, None) else (axisa, axisb, axisc)
+    a, b = (np.moveaxis(operand(x), at, -1) for x, at in zip((a, b), axes, strict=False))
+    if {sizes(a)[-1], sizes(b)[-1]} != {3}:
+        np.cross(np.empty((0, a.shape[-1])), np.empty((0, b.shape[-1])))  # for NumPy's error, or its warning
+        if a.shape[-1] == b.shape[-1]:
+            return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
+        a, b = (f().pad(x, [*[(0, 0)] * (x.ndim - 1), (0, 3 - x.shape[-1])]) for x in (a, b))
+    return f().stack([a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in ((1, 2), (2, 0), (0, 1))], axes[2])
 
 
 # einsum. A label is a letter, or a negative number for an axis under the ellipsis, counted from its end.
@@ -152,10 +157,19 @@ def _contracted(a: V, left: _Labels, b: V, right: _Labels, needed: set[Any]) -> 
     return f().matmul(a, b).reshape([lengths[label] for label in batch + rows + columns]), batch + rows + columns
 
 
+def _spelled(sublist: Any) -> str:
+    letters = string.ascii_uppercase + string.ascii_lowercase
+    if not all(label is ... or 0 <= label < len(letters) for label in sublist):
+        raise ValueError(f"an einsum subscript must be in the range [0, {len(letters)})")
+    return "".join("..." if label is ... else letters[label] for label in sublist)
+
+
 @implements("einsum")
 def einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> V:
     if not isinstance(subscripts, str):
-        raise Unsupported("subscripts that are not a string")
+        given = (subscripts, *operands)
+        output = f"->{_spelled(given[-1])}" if len(given) % 2 else ""
+        subscripts, operands = ",".join(map(_spelled, given[1::2])) + output, given[:-1:2]
     arrays = [operand(x) for x in operands]
     terms, output = _parse(subscripts, arrays)
     lengths: dict[Any, int] = {}

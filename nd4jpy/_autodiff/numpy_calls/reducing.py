@@ -77,7 +77,16 @@ def mean(a: V, axis: Any = None, dtype: Any = None, *, keepdims: bool = False, w
 
 
 def _spread(name: str) -> Callable[..., V]:
-    def spread(a: V, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> V:
+    def spread(
+        a: V, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False, where: Any = True,
+        correction: Any = None,
+    ) -> V:  # fmt: skip
+        if correction is not None and ddof:
+            raise ValueError("ddof and correction can't be provided simultaneously.")
+        ddof = ddof if correction is None else correction
+        if where is not True:
+            variance = _variance_where(where, _cast(a, dtype), axis, ddof, keepdims)
+            return variance if name == "var" else np.sqrt(variance)
         if is_complex(a):
             real, imag = (f().var(_cast(part, dtype), axis, ddof=ddof, keepdims=keepdims) for part in (a.real, a.imag))
             return real + imag if name == "var" else np.sqrt(real + imag)
@@ -121,17 +130,20 @@ implements("nanprod")(_skipping_nan(product))
 nanmean = implements("nanmean")(_skipping_nan(mean))
 
 
-@implements("nanvar")
-def nanvar(a: V, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> V:
-    present = ~np.isnan(a)
-    deviations = _magnitudes(f().where(present, a - nanmean(a, axis, keepdims=True), 0))
+def _variance_where(present: V, a: V, axis: Any, ddof: float, keepdims: bool) -> V:
+    deviations = _magnitudes(f().where(present, a - mean(a, axis, keepdims=True, where=present), 0))
     freedom = total(f().ones_like(deviations), axis, keepdims=keepdims, where=present) - ddof
     return total(deviations * deviations, axis, keepdims=keepdims) / f().where(freedom > 0, freedom, np.nan)
 
 
+@implements("nanvar")
+def nanvar(a: V, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> V:
+    return _variance_where(~np.isnan(a), _cast(a, dtype), axis, ddof, keepdims)
+
+
 @implements("nanstd")
-def nanstd(a: V, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> V:
-    return np.sqrt(nanvar(a, axis, ddof=ddof, keepdims=keepdims))
+def nanstd(a: V, axis: Any = None, dtype: Any = None, *, ddof: float = 0, keepdims: bool = False) -> V:
+    return np.sqrt(nanvar(a, axis, dtype, ddof=ddof, keepdims=keepdims))
 
 
 def _nan_extreme(reduce: Callable[..., V], neutral: float) -> Callable[..., V]:
@@ -144,14 +156,16 @@ def _nan_extreme(reduce: Callable[..., V], neutral: float) -> Callable[..., V]:
     return extreme
 
 
-implements("nanmax")(_nan_extreme(largest, -np.inf))
-implements("nanmin")(_nan_extreme(smallest, np.inf))
+nanmax = implements("nanmax")(_nan_extreme(largest, -np.inf))
+nanmin = implements("nanmin")(_nan_extreme(smallest, np.inf))
 
 for _name, _reduce in {
     "add": total,
     "multiply": product,
     "maximum": largest,
     "minimum": smallest,
+    "fmax": nanmax,
+    "fmin": nanmin,
     "logaddexp": _plain("logsumexp"),
     "logical_and": _plain("all"),
     "logical_or": _plain("any"),
@@ -286,7 +300,13 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
     return a
 
 
-implements("ediff1d")(lambda ary: diff(f().reshape(ary, (-1,))))
+@implements("ediff1d")
+def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> V:
+    steps = diff(f().reshape(operand(ary), (-1,)))
+    if to_end is None and to_begin is None:
+        return steps
+    parts = [f().reshape(operand(part), (-1,)) for part in (to_begin, steps, to_end) if part is not None]
+    return f().cast(f().concat(parts, 0), dtype_of(steps))
 
 
 @implements("gradient")

@@ -15,7 +15,7 @@ from . import factorisations as shared
 from .arranging import atleast_2d, block
 from .complexes import conjugate, is_complex
 from .linear_algebra import LinearAlgebra, determinant_rule, inverse_rule
-from .matrices import adjoint, folded, identity_like, over_gaps, substitute, triangle, turned
+from .matrices import adjoint, folded, over_gaps, substitute, triangle, turned
 from .reducing import norm
 from .routines import FactorRoutine, LinearRoutine, from_scipy, routine
 from .table import Unsupported, dtype_of, implements, operand, rank, sizes, values
@@ -27,6 +27,26 @@ def require_matrices(*arrays: V) -> None:
     """For the functions whose rules are not written for stacks."""
     if any(rank(x) != 2 for x in arrays):
         raise Unsupported("arrays that are not single matrices")
+
+
+def is_stack(*arrays: V) -> bool:
+    """Whether one of them has axes before those of a matrix."""
+    return any(rank(x) > 2 for x in arrays)
+
+
+def over_stack(function: Callable[..., Any], *pairs: tuple[V, int]) -> Any:
+    """Call it for each member of a stack, as SciPy does. Each array comes with the rank of one of its members."""
+    stacks = [sizes(x)[: max(x.ndim - member, 0)] for x, member in pairs]
+    stack = np.broadcast_shapes(*stacks)
+    if 0 in stack:
+        raise Unsupported("an empty stack")
+    arrays = [f().broadcast_to(x, stack + x.shape[len(own) :]) for (x, _), own in zip(pairs, stacks, strict=True)]
+    found = [function(*[x[place] for x in arrays]) for place in np.ndindex(stack)]
+
+    def joined(parts: Any) -> V:
+        return f().stack([operand(part) for part in parts], 0).reshape(stack + np.shape(parts[0]))
+
+    return tuple(map(joined, zip(*found, strict=True))) if isinstance(found[0], tuple) else joined(found)
 
 
 _inverse = routine(FactorRoutine, "scipy.inv", _linalg("inv"))(inverse_rule)
@@ -60,7 +80,9 @@ def _factor_in_place(a: V, lower: bool, check_finite: bool) -> V:
 
 @implements("scipy.linalg.cho_factor")
 def cho_factor(a: Any, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True) -> Any:
-    require_matrices(a := operand(a))
+    if is_stack(a := operand(a)):
+        return _factor_in_place(a, lower, check_finite), np.full(a.shape[:-2], lower)
+    require_matrices(a)
     return core.call_by_program(_factor_in_place, (a, lower, check_finite), {}), lower  # a program gives only arrays
 
 
@@ -79,22 +101,46 @@ def swap_rows(x: V, pivots: V, z: V, g: V, *, undo: bool) -> list[V]:
 
 def lu_parts(lu: V) -> tuple[V, V]:
     """The two triangles that `lu_factor` packs into one matrix."""
-    return f().where(identity_like(lu), 1, triangle(lu, True)), triangle(lu, False)
+    count = min(sizes(lu))
+    lower = f().where(np.eye(lu.shape[0], count, dtype=bool), 1, triangle(lu[:, :count], True))
+    return lower, triangle(lu[:count], False)
 
 
 @routine(FactorRoutine, "scipy.lu_factor", _linalg("lu_factor"), 2)
 def _lu_factor(a: V, lu: V, pivots: V, g: V, of_pivots: V, **_: Any) -> list[V]:
-    lower, upper = lu_parts(lu)
-    mixed = triangle(turned(lower) @ g, True, strict=True) + triangle(g @ turned(upper), False)
-    halfway = substitute(turned(lower), mixed, lower=False)
-    return [swap_rows(turned(substitute(upper, turned(halfway), lower=False)), pivots, undo=True)]
+    count, rest = min(lu.shape), []
+    lower, upper = lu_parts(lu[:count, :count])
+    of_lower = of_upper = g[:count, :count]
+    if lu.shape[1] > count:  # what lies past the square is solved for with one of its triangles
+        rest = [substitute(turned(lower), g[:, count:], lower=False)]
+        of_lower = of_lower - rest[0] @ turned(lu[:, count:])
+    elif lu.shape[0] > count:
+        rest = [turned(substitute(upper, turned(g[count:]), lower=False))]
+        of_upper = of_upper - turned(lu[count:]) @ rest[0]
+    mixed = triangle(turned(lower) @ of_lower, True, strict=True) + triangle(of_upper @ turned(upper), False)
+    square = turned(substitute(upper, turned(substitute(turned(lower), mixed, lower=False)), lower=False))
+    return [swap_rows(f().concat([square, *rest], int(lu.shape[1] > count)) if rest else square, pivots, undo=True)]
 
 
 @implements("scipy.linalg.lu_factor")
 def lu_factor(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> Any:
-    require_matrices(a := operand(a))
-    shared.require_square(a, "pivoting")
+    if is_stack(a := operand(a)):
+        return over_stack(lambda a: lu_factor(a, False, check_finite), (a, 2))
+    require_matrices(a)
     return _lu_factor(a, check_finite=check_finite)
+
+
+@implements("scipy.linalg.lu")
+def lu(
+    a: Any, permute_l: bool = False, overwrite_a: bool = False, check_finite: bool = True, p_indices: bool = False
+) -> Any:
+    if is_stack(a := operand(a)):
+        return over_stack(lambda a: lu(a, permute_l, False, check_finite, p_indices), (a, 2))
+    packed, pivots = lu_factor(a, check_finite=check_finite)
+    (lower, upper), rows = lu_parts(packed), _swapped(np.arange(len(packed), dtype=np.int32), values(pivots), undo=True)
+    if permute_l:
+        return lower[rows], upper
+    return rows if p_indices else np.eye(len(rows), dtype=np.finfo(packed.dtype).dtype)[rows], lower, upper
 
 
 _qr = routine(FactorRoutine, "scipy.qr", _linalg("qr"), 2)(shared.qr_rule)
@@ -105,12 +151,17 @@ def qr(
     a: Any, overwrite_a: bool = False, lwork: Any = None, mode: str = "full", pivoting: bool = False,
     check_finite: bool = True,
 ) -> Any:  # fmt: skip
-    require_matrices(a := operand(a))
-    spare = max(sizes(a)[0] - sizes(a)[1], 0)
-    if pivoting or mode not in ("economic", "r") and (mode != "full" or spare):
-        raise Unsupported(f"pivoting, or mode={mode!r} for a tall matrix,")
-    q, r = _qr(a, mode="economic", check_finite=check_finite)
-    return (f().pad(r, [(0, spare), (0, 0)]),) if mode == "r" else (q, r)
+    if is_stack(a := operand(a)):
+        return over_stack(lambda a: qr(a, False, None, mode, pivoting, check_finite), (a, 2))
+    require_matrices(a)
+    if mode == "raw":
+        raise Unsupported("mode='raw'")
+    order = []
+    if pivoting:
+        order = [core.run_unseen(_linalg("qr"), values(a), mode="r", pivoting=True, check_finite=check_finite)[1]]
+        a = a[:, order[0]]
+    q, r = _qr(a, mode="economic" if mode == "r" else mode, check_finite=check_finite)
+    return (f().pad(r, [(0, sizes(a)[0] - len(r)), (0, 0)]), *order) if mode == "r" else (q, r, *order)
 
 
 _svd = routine(FactorRoutine, "scipy.svd", _linalg("svd"), 3)(shared.svd_rule)
@@ -121,9 +172,7 @@ def svd(
     a: Any, full_matrices: bool = True, compute_uv: bool = True, overwrite_a: bool = False, check_finite: bool = True,
     lapack_driver: str = "gesdd",
 ) -> Any:  # fmt: skip
-    if compute_uv and full_matrices:
-        shared.require_square(operand(a), "full_matrices=True")
-    parts = _svd(a, full_matrices=False, check_finite=check_finite, lapack_driver=lapack_driver)
+    parts = _svd(a, full_matrices=compute_uv and full_matrices, check_finite=check_finite, lapack_driver=lapack_driver)
     return parts if compute_uv else parts[1]
 
 
@@ -214,6 +263,26 @@ implements("scipy.linalg.eigvalsh")(
 )
 
 
+_eig = routine(FactorRoutine, "scipy.eig", _linalg("eig"), 2)(shared.eig_rule)
+
+
+@implements("scipy.linalg.eig")
+def eig(
+    a: Any, b: Any = None, left: bool = False, right: bool = True, overwrite_a: bool = False,
+    overwrite_b: bool = False, check_finite: bool = True,
+) -> Any:  # fmt: skip
+    if b is not None or left:
+        raise Unsupported("a second matrix, or left eigenvectors,")
+    w, v = _eig(a, check_finite=check_finite)
+    values(v)  # whether they are complex depends on the values, so no program may stand for this call
+    return (w, v) if right else w
+
+
+implements("scipy.linalg.eigvals")(
+    lambda a, b=None, overwrite_a=False, check_finite=True: eig(a, b, right=False, check_finite=check_finite)
+)
+
+
 @routine(FactorRoutine, "scipy.eigh_tridiagonal", _linalg("eigh_tridiagonal"), 2)
 def _eigh_tridiagonal(d: V, e: V, w: V, v: V, of_w: V, of_v: V, **_: Any) -> list[V]:
     mixed = v * of_w + v @ over_gaps(turned(v) @ of_v, w)
@@ -290,6 +359,19 @@ _sqrtm = routine(FactorRoutine, "scipy.sqrtm", _linalg("sqrtm"))(lambda a, z, g:
 def sqrtm(A: Any) -> V:
     values(root := _sqrtm(A))  # whether it is complex depends on the values, so no program may stand for this call
     return root
+
+
+@routine(LinearAlgebra, "scipy.logm", _linalg("logm"))
+def _logm(a: V, z: V, g: V) -> list[V]:
+    """A corner of the logarithm of a block triangle."""
+    size, scale = a.shape[-1], np.maximum(f().stop_gradient(f().max(abs(g))), 1)
+    return [_logm(block([[turned(a), g / scale], [f().zeros_like(a), turned(a)]]))[..., :size, size:] * scale]
+
+
+@implements("scipy.linalg.logm")
+def logm(A: Any) -> V:
+    values(logarithm := _logm(A))  # as for sqrtm
+    return logarithm
 
 
 # Matrices made of vectors

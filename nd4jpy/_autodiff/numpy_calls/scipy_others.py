@@ -1,4 +1,4 @@
-"""Distances, recursive filters, and the covariance matrices of `scipy.stats`."""
+"""Distances, and the covariance matrices of `scipy.stats`."""
 
 from __future__ import annotations
 
@@ -10,13 +10,10 @@ import numpy as np
 from ...ops._core.operands import V
 from ...ops._core.symbol import functions as f
 from .. import core
-from .arranging import atleast_1d
 from .complexes import is_complex
 from .factorisations import eigh
-from .linear_algebra import LinearAlgebra
 from .matrices import substitute
-from .reducing import vector_norm
-from .routines import from_scipy, routine
+from .routines import from_scipy
 from .scipy_linalg import require_matrices
 from .selecting import diagonal
 from .table import Unsupported, implements, operand, rank, sizes, values
@@ -58,26 +55,6 @@ def squareform(X: V, force: str = "no", checks: bool = True) -> V:
         return f().pad(X, [(1, 0)])[core.run_unseen(arrange, np.arange(1, sizes(X)[0] + 1), force)]
     core.run_unseen(arrange, values(X), force, checks)  # for its checks
     return X[np.triu_indices(sizes(X)[0], 1)]
-
-
-@routine(LinearAlgebra, "scipy.lfilter", from_scipy("signal", "lfilter"))
-def _filter(b: V, a: V, x: V, y: V, g: V) -> list[Any]:
-    """Along the last axis. The transpose of a filter is the same filter, run from the end."""
-    back, length = _filter(np.ones(1, a.dtype), a, g[..., ::-1])[..., ::-1], x.shape[-1]
-
-    def at_lags(signal: V, count: int) -> V:
-        return f().stack([f().sum(back[..., lag:] * signal[..., : max(length - lag, 0)]) for lag in range(count)], 0)
-
-    return [
-        lambda: at_lags(x, b.shape[0]),
-        lambda: -at_lags(y, a.shape[0]),
-        lambda: _filter(b, a, g[..., ::-1])[..., ::-1],
-    ]
-
-
-@implements("scipy.signal.lfilter")
-def lfilter(b: Any, a: Any, x: Any, axis: int = -1) -> V:
-    return np.moveaxis(_filter(atleast_1d(b), atleast_1d(a), np.moveaxis(operand(x), axis, -1)), -1, axis)
 
 
 class _Covariance(NamedTuple):

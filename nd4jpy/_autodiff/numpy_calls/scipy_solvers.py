@@ -12,8 +12,8 @@ from ...ops._core.symbol import functions as f
 from .complexes import conjugate
 from .matrices import adjoint, by_ascent, by_columns, folded, half_triangle, outer, triangle, turned
 from .routines import SolverRoutine, from_scipy, routine
-from .scipy_linalg import lu_parts, require_matrices, swap_rows
-from .table import Unsupported, implements, operand, rank
+from .scipy_linalg import is_stack, lu_parts, over_stack, require_matrices, swap_rows
+from .table import Unsupported, implements, operand, rank, values
 
 _linalg = functools.partial(from_scipy, "linalg")
 _TRANSPOSES = {0: 0, "N": 0, 1: 1, "T": 1, 2: 2, "C": 2}
@@ -94,7 +94,10 @@ def _cho_solve(c: V, b: V, z: V, g: V, *, lower: bool, **_: Any) -> list[Any]:
 @implements("scipy.linalg.cho_solve")
 def cho_solve(c_and_lower: Any, b: Any, overwrite_b: bool = False, check_finite: bool = True) -> V:
     c, lower = c_and_lower
-    require_matrices(c := operand(c))
+    if is_stack(c := operand(c), b := operand(b)):
+        flags = operand(values(lower))
+        return over_stack(lambda c, b, lower: cho_solve((c, lower), b, False, check_finite), (c, 2), (b, 2), (flags, 0))
+    require_matrices(c)
     return _cho_solve(c, _side(b), lower=bool(lower), check_finite=check_finite)
 
 
@@ -117,6 +120,9 @@ def _lu_solve(lu: V, b: V, pivots: V, z: V, g: V, *, trans: int, **_: Any) -> li
 @implements("scipy.linalg.lu_solve")
 def lu_solve(lu_and_piv: Any, b: Any, trans: int = 0, overwrite_b: bool = False, check_finite: bool = True) -> V:
     lu, trans = _without_conjugation(lu_and_piv[0], trans)
+    if is_stack(lu, b := operand(b)):
+        pairs = (lu, 2), (operand(lu_and_piv[1]), 1), (b, 2)
+        return over_stack(lambda lu, pivots, b: lu_solve((lu, pivots), b, trans, False, check_finite), *pairs)
     require_matrices(lu)
     return _lu_solve(lu, _side(b), lu_and_piv[1], trans=trans, check_finite=check_finite)
 
@@ -147,7 +153,9 @@ def _banded(ab: V, b: V, z: V, g: V, *, below: int, above: int, transposed: bool
 def solve_banded(
     l_and_u: Any, ab: Any, b: Any, overwrite_ab: bool = False, overwrite_b: bool = False, check_finite: bool = True
 ) -> V:
-    require_matrices(ab := operand(ab))
+    if is_stack(ab := operand(ab), b := operand(b)):
+        return over_stack(functools.partial(solve_banded, l_and_u, check_finite=check_finite), (ab, 2), (b, 2))
+    require_matrices(ab)
     below, above = map(int, l_and_u)
     return _banded(ab, _side(b), below=below, above=above, transposed=False, check_finite=check_finite)
 
@@ -170,5 +178,7 @@ def solveh_banded(
     ab: Any, b: Any, overwrite_ab: bool = False, overwrite_b: bool = False, lower: bool = False,
     check_finite: bool = True,
 ) -> V:  # fmt: skip
-    require_matrices(ab := operand(ab))
+    if is_stack(ab := operand(ab), b := operand(b)):
+        return over_stack(functools.partial(solveh_banded, lower=lower, check_finite=check_finite), (ab, 2), (b, 2))
+    require_matrices(ab)
     return _hermitian_banded(ab, _side(b), lower=lower, check_finite=check_finite)

@@ -81,8 +81,8 @@ def diagonal(a: V, offset: int = 0, axis1: int = 0, axis2: int = 1) -> V:
 
 
 @implements("trace")
-def trace(a: V, offset: int = 0, axis1: int = 0, axis2: int = 1) -> V:
-    return f().sum(diagonal(a, offset, axis1, axis2), -1)
+def trace(a: V, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None) -> V:
+    return np.sum(diagonal(a, offset, axis1, axis2), -1, dtype)
 
 
 implements("linalg.diagonal")(lambda x, *, offset=0: diagonal(x, offset, -2, -1))

@@ -16,6 +16,7 @@ from .elementwise import SciPyFunction, slopes
 from .table import Unsupported, dtype_of, implements, operand, rank, values
 
 _ROOT_PI, _ROOT_TWO, _ROOT_TWO_PI = math.sqrt(math.pi), math.sqrt(2), math.sqrt(2 * math.pi)
+_STEP = 0.005  # of a difference in a parameter, as a share of the distance over which the function bends
 _OUTPUTS = {"sici": 2, "shichi": 2, "fresnel": 2, "airy": 4}
 
 
@@ -35,8 +36,8 @@ def _ratio(top: V, bottom: V, limit: Any) -> V:
 
 
 def _times_unless_zero(x: V, function: Callable[[V], V], y: V, harmless: float) -> V:
-    """x * function(y), which is 0 where x is 0 even if the function is infinite there."""
-    return x * function(f().where((x == 0) & np.isinf(function(y)), harmless, y))
+    """x * function(y), which is 0 where x is 0 even if the function is infinite or undefined there."""
+    return x * function(f().where((x == 0) & (y == y) & ~np.isfinite(function(y)), harmless, y))
 
 
 def _xlogy(x: V, y: V) -> V:
@@ -86,6 +87,56 @@ def _student_density(df: V, t: V) -> V:
 
 def _snedecor_density(m: V, n: V, x: V) -> V:
     return _beta_density(m / 2, n / 2, m * x / (m * x + n)) * m * n / (m * x + n) ** 2
+
+
+def _logarithmic_slope(function: Callable[[V], V], at: V, step: V) -> V:
+    """The slope of the logarithm of a positive function, in a parameter for which there is no closed form.
+
+    It is close to linear, even far into a tail, so a central difference of the sixth order gives about ten digits.
+    """
+    at, tiny = f().cast(operand(at), np.float64), np.finfo(float).tiny
+
+    def rise(reach: int) -> V:
+        above, below = function(at + reach * step), function(at - reach * step)
+        is_lost = (above < tiny) | (below < tiny)
+        return np.log(f().where(is_lost, 1, above) / f().where(is_lost, 1, below))
+
+    return (45 * rise(1) - 9 * rise(2) + rise(3)) / (60 * step)
+
+
+def _shape_slope(function: str, place: int, *args: V) -> V:
+    """Of an incomplete gamma or beta function, from whichever tail is the smaller, and so has all its digits."""
+    args = tuple(f().cast(operand(each), np.float64) for each in args)
+    is_lower = _call(function, *args) < 0.5
+
+    def tail(shape: V) -> V:
+        given = (*args[:place], shape, *args[place + 1 :])
+        return f().where(is_lower, _call(function, *given), _call(f"{function}c", *given))
+
+    shape = args[place]
+    step = f().stop_gradient(_STEP * shape / np.sqrt(1 + shape))
+    return f().where(is_lower, 1, -1) * tail(shape) * _logarithmic_slope(tail, shape, step)
+
+
+_gamma_shape_slope = functools.partial(_shape_slope, "gammainc", 0)
+_beta_shape_slope = functools.partial(_shape_slope, "betainc")
+
+
+def _freedom_slope(df: V, t: V) -> V:
+    """Of Student's distribution function."""
+    left = -abs(f().cast(operand(t), np.float64))
+    slope = _logarithmic_slope(lambda df: _call("stdtr", df, left), df, _STEP * f().stop_gradient(operand(df)))
+    return -np.sign(t) * _call("stdtr", df, left) * slope
+
+
+def _order_slope(v: V, x: V, z: V) -> V:
+    """Of the Bessel function K, scaled or not."""
+    return z * _logarithmic_slope(lambda v: _call("kve", v, x), v, _STEP / 2)
+
+
+def _snedecor_slope(place: int, m: V, n: V, x: V) -> V:
+    through_x = _snedecor_density(m, n, x) * x * (-1 / n if place else 1 / m)
+    return _beta_shape_slope(place, m / 2, n / 2, m * x / (m * x + n)) / 2 + through_x
 
 
 def _binomial_step(k: V, n: V, p: V) -> V:
@@ -153,9 +204,16 @@ _SLOPES: dict[str, Any] = {
     "betaln": (lambda a, b, z: _psi(a) - _psi(a + b), lambda a, b, z: _psi(b) - _psi(a + b)),
     "binom": (lambda n, k, z: z * (_psi(n + 1) - _psi(n - k + 1)), lambda n, k, z: z * (_psi(n - k + 1) - _psi(k + 1))),
     "poch": (lambda x, m, z: z * (_psi(x + m) - _psi(x)), lambda x, m, z: z * _psi(x + m)),
-    "gammainc": (None, lambda a, x, z: _gamma_density(a, x)),
-    "gammaincinv": (None, lambda a, y, z: 1 / _gamma_density(a, z)),
-    "betainc": (None, None, lambda a, b, x, z: _beta_density(a, b, x)),
+    "gammainc": (lambda a, x, z: _gamma_shape_slope(a, x), lambda a, x, z: _gamma_density(a, x)),
+    "gammaincinv": (
+        lambda a, y, z: -_gamma_shape_slope(a, z) / _gamma_density(a, z),
+        lambda a, y, z: 1 / _gamma_density(a, z),
+    ),
+    "betainc": (
+        lambda a, b, x, z: _beta_shape_slope(0, a, b, x),
+        lambda a, b, x, z: _beta_shape_slope(1, a, b, x),
+        lambda a, b, x, z: _beta_density(a, b, x),
+    ),
     "betaincinv": (None, None, lambda a, b, y, z: 1 / _beta_density(a, b, z)),
     # Error functions
     "erf": lambda x, z: 2 / _ROOT_PI * np.exp(-x * x),
@@ -187,10 +245,11 @@ _SLOPES: dict[str, Any] = {
     "k0e": lambda x, z: z - _call("k1e", x),
     "k1e": lambda x, z: z - _call("k0e", x) - z / x,
     **{name: _by_neighbours(name, 0.5, -0.5) for name in ("jv", "yv", "yn", "hankel1", "hankel2")},
-    **{name: _by_neighbours(name, -0.5, -0.5) for name in ("kv", "kn")},
+    "kn": _by_neighbours("kn", -0.5, -0.5),
+    "kv": (_order_slope, _by_neighbours("kv", -0.5, -0.5)[1]),
     "iv": _by_neighbours("iv", 0.5, 0.5),
     "ive": _by_neighbours("ive", 0.5, 0.5, lambda x: -np.sign(x)),
-    "kve": _by_neighbours("kve", -0.5, -0.5, lambda x: 1),
+    "kve": (_order_slope, _by_neighbours("kve", -0.5, -0.5, lambda x: 1)[1]),
     "airy": lambda x, ai, of_ai, bi, of_bi: (of_ai, x * ai, of_bi, x * bi),
     # Integrals
     "exp1": lambda x, z: -np.exp(-x) / x,
@@ -230,14 +289,25 @@ _SLOPES: dict[str, Any] = {
     ),
     "kl_div": (lambda x, y, z: np.log(x / y), lambda x, y, z: 1 - x / f().where(x == 0, y + (y == 0), y)),
     # Distributions. `scipy.stats` calls those whose names are private.
-    "stdtr": (None, lambda df, t, z: _student_density(df, t)),
+    "stdtr": (lambda df, t, z: _freedom_slope(df, t), lambda df, t, z: _student_density(df, t)),
     "stdtrit": (None, lambda df, p, z: 1 / _student_density(df, z)),
-    "chdtr": (None, lambda df, x, z: _gamma_density(df / 2, x / 2) / 2),
-    "fdtr": (None, None, lambda m, n, x, z: _snedecor_density(m, n, x)),
+    "chdtr": (
+        lambda df, x, z: _gamma_shape_slope(df / 2, x / 2) / 2,
+        lambda df, x, z: _gamma_density(df / 2, x / 2) / 2,
+    ),
+    "fdtr": (
+        lambda m, n, x, z: _snedecor_slope(0, m, n, x),
+        lambda m, n, x, z: _snedecor_slope(1, m, n, x),
+        lambda m, n, x, z: _snedecor_density(m, n, x),
+    ),
     "pdtr": (lambda k, m, z: 0.0, lambda k, m, z: -_gamma_density(np.floor(k) + 1, m)),
     "_binom_sf": (lambda *_: 0.0, None, lambda k, n, p, z: _binomial_step(k, n, p)),
     "_binom_pmf": (None, None, lambda k, n, p, z: _binomial_step(k - 1, n, p) - _binomial_step(k, n, p)),
-    "_nbinom_cdf": (lambda *_: 0.0, None, lambda k, n, p, z: _beta_density(n, np.floor(k) + 1, p)),
+    "_nbinom_cdf": (
+        lambda *_: 0.0,
+        lambda k, n, p, z: _beta_shape_slope(0, n, np.floor(k) + 1, p),
+        lambda k, n, p, z: _beta_density(n, np.floor(k) + 1, p),
+    ),
     "_nbinom_pmf": (
         None,
         lambda k, n, p, z: z * (_psi(n + k) - _psi(n) + np.log(p)),
@@ -258,6 +328,7 @@ _COMPLEMENTS = {
     "chdtrc": "chdtr", "fdtrc": "fdtr", "pdtrc": "pdtr", "_binom_cdf": "_binom_sf", "_nbinom_sf": "_nbinom_cdf",
 }  # fmt: skip
 slopes.update({name: _negated(slopes[other]) for name, other in _COMPLEMENTS.items()})
+slopes["gammainccinv"] = slopes["gammaincinv"][0], slopes["gammainccinv"][1]  # either tail fixes the same point
 
 _FORMULAS: dict[str, Callable[..., V]] = {
     **{name: functools.partial(_call, name) for name in slopes},
@@ -281,6 +352,16 @@ _FORMULAS: dict[str, Callable[..., V]] = {
 }
 for _name, _formula in _FORMULAS.items():
     implements(f"scipy.special.{_name}")(_formula)
+
+
+def declare(table: dict[str, Any]) -> None:
+    """Add functions that SciPy computes, with their slopes as in `_SLOPES`."""
+    for name, given in table.items():
+        slopes[name] = given if isinstance(given, tuple) else (given,)
+        implements(f"scipy.special.{name}")(functools.partial(_call, name))
+
+
+special = _call
 
 
 @implements("scipy.special.polygamma")
