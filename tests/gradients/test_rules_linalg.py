@@ -34,7 +34,7 @@ CASES = {
     "det": lambda a, b: [la.det(b), *la.slogdet(a), la.det(np.stack([a, b])), sla.det(b)],
     "cholesky": lambda a, b: [la.cholesky(a), la.cholesky(a, upper=True), sla.cholesky(a), sla.cholesky(a, True)],
     "eigh": lambda a, b: [*la.eigh(a), *la.eigh(a, "U"), la.eigvalsh(np.stack([a, b]), "U")],
-    "eig": lambda a, b: [*la.eig(a), *la.eig(b), la.eigvals(b)],
+    "eig": lambda a, b: [*la.eig(a), *la.eig(b), la.eigvals(b), *sla.eig(b), sla.eigvals(a)],
     "svd": lambda a, b: [*rebuilt(*la.svd(a)), *rebuilt(*la.svd(a[:3], False)), *rebuilt(*sla.svd(a[:, :2], False))],
     "qr": lambda a, b: [*la.qr(a[:, :3]), *la.qr(a[:2]), la.qr(a, "r"), *sla.qr(a), *sla.qr(a[:, :2], mode="r")],
     "pinv": lambda a, b: [la.pinv(a[:3]), la.pinv(low_rank(a), 1e-9), la.pinv(a, hermitian=True), sla.pinv(a[:, :2])],

@@ -12,7 +12,7 @@ KNOTS = np.array([-0.8, -0.2, -0.2, 0.7])
 METRICS = ["euclidean", "sqeuclidean", "cityblock", "chebyshev", "cosine"]
 CASES = {
     "unique": lambda x: [np.unique(x[[0, 1, 0]]), *np.unique(x[[2, 0, 2]], True, False, True, 0)],
-    "quantiles": lambda x: [np.nanmedian(x + GAPS, 1), np.nanquantile(x + GAPS, [0.2, 1]), np.percentile(x, [5, 60], 0)],
+    "quantiles": lambda x: [np.nanmedian(x + GAPS, 1), np.nanquantile(x + GAPS, [0.2, 1]), np.percentile(x, [5, 9], 0)],
     "exponents": lambda x: [np.ldexp(x, [1, -2, 0, 3]), *np.frexp(x)],
     "reduceat": lambda x: [np.add.reduceat(x, [0, 2, 2, 1], 1), np.add.reduceat(x, [1])],
     "interp": lambda x: [np.interp(x[0], KNOTS, x[1]), np.interp(3 * x[0], x[1], x[2], period=2.5)],

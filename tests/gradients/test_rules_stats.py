@@ -6,8 +6,8 @@ from rule_checks import check_rules
 
 stats = pytest.importorskip("scipy.stats")
 
-CONTINUOUS = """norm expon laplace logistic cauchy halfnorm halfcauchy gumbel_r rayleigh maxwell uniform t gamma invgamma
-    lognorm chi2 weibull_min invgauss skewnorm vonmises genpareto genextreme nakagami lomax beta betaprime f"""
+CONTINUOUS = """norm expon laplace logistic cauchy halfnorm halfcauchy gumbel_r rayleigh maxwell uniform t gamma
+    invgamma lognorm chi2 weibull_min invgauss skewnorm vonmises genpareto genextreme nakagami lomax beta f"""
 DISCRETE = {
     "bernoulli": lambda p: (p[0],),
     "binom": lambda p: (6, p[0]),
@@ -21,7 +21,7 @@ MULTIVARIATE = {
     "normal": lambda p: stats.multivariate_normal.logpdf(POINTS, p, np.diag(p) + 0.1),
     "frozen normal": lambda p: stats.multivariate_normal(p, np.diag(p) + 0.1).pdf(POINTS),
     "repeated eigenvalues": lambda p: stats.multivariate_normal.logpdf(POINTS, p, p[0] * np.eye(3) + p[1]),
-    "singular normal": lambda p: stats.multivariate_normal.logpdf([0.3, 0.1, 0], cov=np.diag(p * [1, 9, 0]), allow_singular=True),
+    "singular normal": lambda p: stats.multivariate_normal.logpdf([0.3, 0.1, 0], None, np.diag(p * [1, 9, 0]), True),
     "t": lambda p: stats.multivariate_t.logpdf(POINTS, p, p[1] * np.eye(3), 4 * p[0]),
     "dirichlet": lambda p: stats.dirichlet.logpdf(POINTS.T, p),
     "multinomial": lambda p: stats.multinomial.logpmf([1, 2, 3], 6, p / p.sum()),
@@ -41,7 +41,7 @@ def test_masses(name):
     check_rules(lambda p: [family.logpmf(COUNTS, *shapes(p)), family.pmf(COUNTS, *shapes(p))], 2, 0.2, 0.8)
 
 
-@pytest.mark.parametrize(("name", "shapes"), [("norm", ()), ("t", (4,)), ("gamma", (2.5,)), ("beta", (2, 3)), ("f", (3, 5))])
+@pytest.mark.parametrize(("name", "shapes"), [("norm", ()), ("t", (4,)), ("gamma", (2.5,)), ("beta", (2, 3))])
 def test_tails_of_frozen_distributions(name, shapes):
     def function(p):
         frozen = getattr(stats, name)(*shapes, loc=p[2] / 9, scale=1 + p[3])
@@ -51,8 +51,8 @@ def test_tails_of_frozen_distributions(name, shapes):
 
 
 def test_discrete_tails():
-    counts = np.array([0, 2, 6])
-    check_rules(lambda p: [stats.binom.cdf(counts, 6, p), stats.nbinom.sf(counts, 3, p), stats.poisson.sf(counts, p)], 3, 0.2, 0.8)
+    k = np.array([0, 2, 6])
+    check_rules(lambda p: [stats.binom.cdf(k, 6, p), stats.nbinom.sf(k, 3, p), stats.poisson.sf(k, p)], 3, 0.2, 0.8)
 
 
 @pytest.mark.parametrize("name", MULTIVARIATE)

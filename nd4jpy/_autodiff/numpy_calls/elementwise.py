@@ -16,7 +16,7 @@ from .. import core
 from ..composite import CompositeOp
 from ..lost_gradient import no_rule
 from .routines import LinearRoutine, from_scipy, routine
-from .table import Unsupported, dtype_of, holds_symbols, implements, operand, rank, sizes, values
+from .table import Unsupported, dtype_of, holds_symbols, implements, operand, rank, refuse_graphs, sizes, values
 
 
 def _stacked(value: Any) -> Any:
@@ -160,6 +160,7 @@ implements("ldexp")(lambda x1, x2: _ldexp(x1, x2))
 
 @implements("frexp")
 def frexp(x: V) -> tuple[V, np.ndarray]:
+    refuse_graphs(x)
     exponents = np.frexp(values(x))[1]
     return _ldexp(x, -exponents), exponents
 

@@ -23,7 +23,7 @@ from .matrices import (
 )
 from .routines import FactorRoutine, routine
 from .selecting import diagonal
-from .table import Unsupported, dtype_of, implements, operand, rank, sizes, values
+from .table import Unsupported, dtype_of, implements, operand, rank, refuse_graphs, sizes, values
 
 
 @by_ascent(1)
@@ -90,6 +90,7 @@ def _eig(a: V, values: V, vectors: V, of_values: V, of_vectors: V) -> list[V]:
 
 @implements("linalg.eig")
 def eig(a: V) -> Any:
+    refuse_graphs(a)
     parts = _eig(a)
     stays_complex = is_complex(a) or np.linalg.eigvals(np.eye(1)).dtype.kind == "c" or values(parts[0]).imag.any()
     return named("eig", parts if stays_complex else map(np.real, parts))
@@ -248,7 +249,7 @@ def least_squares(solver: Any, a: V, b: V, rcond: float, **settings: Any) -> tup
 
 @implements("linalg.lstsq")
 def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
-    a, b = operand(a), operand(b)
+    refuse_graphs(a := operand(a), b := operand(b))
     precision = float(np.finfo(float).eps)  # NumPy solves in double precision
     rcond = precision * max(sizes(a), default=1) if rcond is None else float(rcond) if rcond >= 0 else precision / 2
     x, residuals, count, s = least_squares(_lstsq, a, b, rcond)

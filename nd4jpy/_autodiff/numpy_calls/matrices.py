@@ -99,13 +99,14 @@ def by_columns(solver: Callable[..., V], a: Any, b: Any, *others: Any, **setting
 
 def _substituted(a: np.ndarray, b: np.ndarray, *, lower: bool) -> np.ndarray:
     """NumPy has no triangular solver. SciPy's would wake a second pool of threads, which then fights NumPy's."""
-    x, size = np.empty(np.broadcast_shapes(a.shape[:-2], b.shape[:-2]) + b.shape[-2:], np.result_type(a, b)), b.shape[-2]
-    for start in range(0, size, _BLOCK)[:: 1 if lower else -1]:
+    x = np.empty(np.broadcast_shapes(a.shape[:-2], b.shape[:-2]) + b.shape[-2:], np.result_type(a, b))
+    for start in range(0, b.shape[-2], _BLOCK)[:: 1 if lower else -1]:
         rows = slice(start, start + _BLOCK)
         known, block = slice(start) if lower else slice(start + _BLOCK, None), a[..., rows, rows]
         # An upper triangle is its own LU factorisation, so LAPACK does not pivot.
         inverse = np.linalg.inv(np.triu(block.mT if lower else block))
-        x[..., rows, :] = (inverse.mT if lower else inverse) @ (b[..., rows, :] - a[..., rows, known] @ x[..., known, :])
+        rest = b[..., rows, :] - a[..., rows, known] @ x[..., known, :]
+        x[..., rows, :] = (inverse.mT if lower else inverse) @ rest
     return x
 
 

@@ -12,7 +12,7 @@ from ...ops._core.operands import V, as_axes, reduced_shape, resolve_axes
 from ...ops._core.symbol import functions as f
 from .reducing import flattened_unless
 from .selecting import take
-from .table import implements, operand, rank, sizes, values
+from .table import implements, operand, rank, refuse_graphs, sizes, values
 
 
 @implements("sort")
@@ -32,7 +32,8 @@ def unique(
     ar: V, return_index: bool = False, return_inverse: bool = False, return_counts: bool = False, axis: Any = None
 ) -> Any:
     """A value that repeats is taken from where it first stands."""
-    _, first, *others = np.unique(values(ar), True, return_inverse, return_counts, axis)
+    refuse_graphs(ar)
+    _, first, *others = np.unique(values(ar), True, return_inverse, return_counts, axis)  # type: ignore[call-overload]
     results = take(ar, first, axis), *[first][:return_index], *others
     return results if len(results) > 1 else results[0]
 
@@ -64,6 +65,7 @@ def _median(skips_nan: bool, a: V, axis: Any = None, *, keepdims: bool = False) 
     return _quantile(skips_nan, a, 0.5, axis, keepdims=keepdims)
 
 
-for _name, _statistic in {"quantile": _quantile, "percentile": _percentile, "median": _median}.items():
+_STATISTICS: dict[str, Any] = {"quantile": _quantile, "percentile": _percentile, "median": _median}
+for _name, _statistic in _STATISTICS.items():
     implements(_name)(functools.partial(_statistic, False))
     implements(f"nan{_name}")(functools.partial(_statistic, True))

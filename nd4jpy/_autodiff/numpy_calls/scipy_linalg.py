@@ -44,14 +44,14 @@ implements("scipy.linalg.norm")(
 
 # Factorisations
 
-_cholesky = routine(
-    FactorRoutine, "scipy.cholesky", lambda a, upper, check_finite: _linalg("cholesky")(a, not upper, False, check_finite)
-)(shared.cholesky_rule)
+_cholesky = routine(FactorRoutine, "scipy.cholesky", _linalg("cholesky"))(
+    lambda a, z, g, lower, **_: shared.cholesky_rule(a, z, g, upper=not lower)
+)
 
 
 @implements("scipy.linalg.cholesky")
 def cholesky(a: Any, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True) -> V:
-    return _cholesky(atleast_2d(a), upper=not lower, check_finite=check_finite)
+    return _cholesky(atleast_2d(a), lower=lower, check_finite=check_finite)
 
 
 def _factor_in_place(a: V, lower: bool, check_finite: bool) -> V:
@@ -127,7 +127,9 @@ def svd(
     return parts if compute_uv else parts[1]
 
 
-implements("scipy.linalg.svdvals")(lambda a, overwrite_a=False, check_finite=True: svd(a, False, False, False, check_finite))
+implements("scipy.linalg.svdvals")(
+    lambda a, overwrite_a=False, check_finite=True: svd(a, compute_uv=False, check_finite=check_finite)
+)
 _pinv = routine(LinearAlgebra, "scipy.pinv", _linalg("pinv"))(shared.pinv_rule)
 
 
@@ -207,11 +209,16 @@ def eigh(
     return _subset(functools.partial(solver, driver=driver), inputs, bounds, eigvals_only, {"subset_by_index": bounds})
 
 
-implements("scipy.linalg.eigvalsh")(
-    lambda a, b=None, *, lower=True, overwrite_a=False, overwrite_b=False, check_finite=True, subset_by_index=None: eigh(
-        a, b, lower=lower, eigvals_only=True, check_finite=check_finite, subset_by_index=subset_by_index
-    )
-)
+implements("scipy.linalg.eigvalsh")(functools.partial(eigh, eigvals_only=True))
+
+
+@implements("scipy.linalg.eig")
+def eig(a: Any, *, overwrite_a: bool = False, check_finite: bool = True) -> Any:
+    w, v = shared.eig(_checked(a) if check_finite else operand(a))
+    return f().cast(w, np.result_type(w.dtype, 1j)), v
+
+
+implements("scipy.linalg.eigvals")(lambda a, *, check_finite=True: eig(a, check_finite=check_finite)[0])
 
 
 @routine(FactorRoutine, "scipy.eigh_tridiagonal", _linalg("eigh_tridiagonal"), 2)

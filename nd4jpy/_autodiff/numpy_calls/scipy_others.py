@@ -15,7 +15,6 @@ from .complexes import is_complex
 from .factorisations import eigh
 from .linear_algebra import LinearAlgebra
 from .matrices import substitute
-from .reducing import vector_norm
 from .routines import from_scipy, routine
 from .scipy_linalg import require_matrices
 from .selecting import diagonal
@@ -91,10 +90,9 @@ class _Covariance(NamedTuple):
     def __getattr__(self, name: str) -> Any:
         if name in ("rank", "eps", "V", "_support_mask"):
             return getattr(self.plain, name)
+        if name in ("_M", "pinv"):
+            return self.matrix if name == "_M" else self.U @ self.U.T
         raise AttributeError(name)
-
-    _M = property(lambda self: self.matrix)
-    pinv = property(lambda self: self.U @ self.U.T)
 
 
 @implements("scipy.stats._multivariate._PSD")
@@ -105,7 +103,8 @@ def _covariance(M: Any, *args: Any, lower: bool = True, **kwargs: Any) -> _Covar
     read, size = M if lower else M.T, sizes(M)[0]
     if plain.rank < size:
         lengths, axes = (part[..., size - plain.rank :] for part in eigh(read))
-        return _Covariance(plain, M, f().pad(axes / np.sqrt(lengths), [(0, 0), (size - plain.rank, 0)]), np.log(lengths).sum())
+        whitening = f().pad(axes / np.sqrt(lengths), [(0, 0), (size - plain.rank, 0)])
+        return _Covariance(plain, M, whitening, f().sum(np.log(lengths)))
     factor = np.linalg.cholesky(read)
     whitening = substitute(factor.T, np.eye(size, dtype=factor.dtype), lower=False)
     return _Covariance(plain, M, whitening, 2 * f().sum(np.log(diagonal(factor))))

@@ -87,8 +87,7 @@ def operate(name: str, left: Any, right: Any) -> V:
     """An operator with one sparse operand. To SciPy's matrices, unlike its arrays, `*` is the matrix product."""
     matrix, dense = (left, right) if is_sparse(left) else (right, left)
     dense = operand(dense)
-    is_product = name == "matmul" or name == "mul" and dense.ndim and isinstance(matrix, sys.modules["scipy.sparse"].spmatrix)
-    if is_product:
+    if name == "matmul" or name == "mul" and dense.ndim and isinstance(matrix, sys.modules["scipy.sparse"].spmatrix):
         return _product(matrix, dense, False) if matrix is left else _product(matrix, dense.T, True).T
     raise no_rule(f"a sparse matrix's operator {name!r}, as opposed to its matrix product,")
 

@@ -16,6 +16,9 @@ from .elementwise import SciPyFunction, slopes
 from .table import Unsupported, dtype_of, implements, operand, rank, values
 
 _ROOT_PI, _ROOT_TWO, _ROOT_TWO_PI = math.sqrt(math.pi), math.sqrt(2), math.sqrt(2 * math.pi)
+# Taylor series at zero.
+_ELLIPK_SLOPE = [math.pi / 2 * n * (math.comb(2 * n, n) / 4**n) ** 2 for n in range(1, 17)]
+_ELLIPE_SLOPE = [term / (1 - 2 * n) for n, term in enumerate(_ELLIPK_SLOPE, 1)]
 _OUTPUTS = {"sici": 2, "shichi": 2, "fresnel": 2, "airy": 4}
 
 
@@ -134,9 +137,28 @@ def _elliptic_root(phi: V, m: V) -> V:
     return np.sqrt(1 - m * np.sin(phi) ** 2)
 
 
+def _ellipk_slope(m: V, complement: V, z: V) -> V:
+    return _near_zero(m, _ELLIPK_SLOPE, lambda t: (_call("ellipe", m) - complement * z) / (2 * t * complement))
+
+
+def _in_small_parameter(phi: V, m: V, top: V, first: float, second: float) -> V:
+    """top / m. Near zero it is a series in m, with the integrals of the sine's second and fourth powers."""
+    is_near, double = abs(m) < 1e-5, np.sin(2 * phi)
+    series = first * (2 * phi - double) / 4 + second * m * (12 * phi - 8 * double + np.sin(4 * phi)) / 32
+    return f().where(is_near, series, top / f().where(is_near, 1.0, m))
+
+
 def _ellipkinc_slope(phi: V, m: V, z: V) -> V:
     top = _call("ellipeinc", phi, m) - (1 - m) * z - m * np.sin(2 * phi) / (2 * _elliptic_root(phi, m))
-    return _ratio(top, 2 * m * (1 - m), (2 * phi - np.sin(2 * phi)) / 8)
+    return _in_small_parameter(phi, m, top / (2 * (1 - m)), 0.5, 0.75)
+
+
+def _ellipeinc_slope(phi: V, m: V, z: V) -> V:
+    return _in_small_parameter(phi, m, (z - _call("ellipkinc", phi, m)) / 2, -0.5, -0.25)
+
+
+def _spence_slope(x: V) -> V:
+    return _near_zero(1 - x, [-1 / n for n in range(1, 17)], lambda t: np.log(x) / t)
 
 
 # For each argument, a function of the arguments and the results; None where there is no formula.
@@ -198,15 +220,12 @@ _SLOPES: dict[str, Any] = {
     "expn": (None, lambda n, x, z: -f().where(n < 1, z * (1 + 1 / x), _call("expn", n - (n >= 1) * 1, x))),
     "sici": lambda x, si, ci: (np.sinc(x / math.pi), np.cos(x) / x),
     "shichi": lambda x, shi, chi: (_ratio(np.sinh(x), x, 1.0), np.cosh(x) / x),
-    "spence": lambda x, z: _ratio(np.log(x), 1 - x, -1.0),
-    "ellipk": lambda m, z: _ratio(_call("ellipe", m) - (1 - m) * z, 2 * m * (1 - m), math.pi / 8),
-    "ellipkm1": lambda p, z: _ratio(p * z - _call("ellipe", 1 - p), 2 * p * (1 - p), -math.pi / 8),
-    "ellipe": lambda m, z: _ratio(z - _call("ellipk", m), 2 * m, -math.pi / 8),
+    "spence": lambda x, z: _spence_slope(x),
+    "ellipk": lambda m, z: _ellipk_slope(m, 1 - m, z),
+    "ellipkm1": lambda p, z: -_ellipk_slope(1 - p, p, z),
+    "ellipe": lambda m, z: _near_zero(m, _ELLIPE_SLOPE, lambda t: (z - _call("ellipk", m)) / (2 * t)),
     "ellipkinc": (lambda phi, m, z: 1 / _elliptic_root(phi, m), _ellipkinc_slope),
-    "ellipeinc": (
-        lambda phi, m, z: _elliptic_root(phi, m),
-        lambda phi, m, z: _ratio(z - _call("ellipkinc", phi, m), 2 * m, (np.sin(2 * phi) - 2 * phi) / 8),
-    ),
+    "ellipeinc": (lambda phi, m, z: _elliptic_root(phi, m), _ellipeinc_slope),
     "hyp0f1": (None, lambda b, x, z: _call("hyp0f1", b + 1, x) / b),
     "hyp1f1": (None, None, lambda a, b, x, z: a / b * _call("hyp1f1", a + 1, b + 1, x)),
     "hyp2f1": (None, None, None, lambda a, b, c, x, z: a * b / c * _call("hyp2f1", a + 1, b + 1, c + 1, x)),
@@ -224,10 +243,7 @@ _SLOPES: dict[str, Any] = {
     "inv_boxcox": (lambda y, p, z: z / (1 + p * y), lambda y, p, z: z * _inverse_boxcox_slope(y, p)),
     "inv_boxcox1p": (lambda y, p, z: (z + 1) / (1 + p * y), lambda y, p, z: (z + 1) * _inverse_boxcox_slope(y, p)),
     "huber": (lambda d, r, z: np.maximum(abs(r) - d, 0), lambda d, r, z: f().where(abs(r) <= d, r, d * np.sign(r))),
-    "pseudo_huber": (
-        lambda d, r, z: z * z / (d * (z + d * d)),
-        lambda d, r, z: r * d / np.hypot(d, r),
-    ),
+    "pseudo_huber": (lambda d, r, z: z * z / (d * (z + d * d)), lambda d, r, z: r * d / np.hypot(d, r)),
     "kl_div": (lambda x, y, z: np.log(x / y), lambda x, y, z: 1 - x / f().where(x == 0, y + (y == 0), y)),
     # Distributions. `scipy.stats` calls those whose names are private.
     "stdtr": (None, lambda df, t, z: _student_density(df, t)),
@@ -259,8 +275,23 @@ _COMPLEMENTS = {
 }  # fmt: skip
 slopes.update({name: _negated(slopes[other]) for name, other in _COMPLEMENTS.items()})
 
+
+def _caller(name: str) -> Callable[..., V]:
+    if len(slopes[name]) == 1:
+        return lambda x, function=name: _call(function, x)
+    return (lambda a, b: _call(name, a, b)) if len(slopes[name]) == 2 else lambda *args: _call(name, *args)
+
+
+def _whole_by_default(normalise: str) -> Callable[..., V]:
+    def along_axes(x: Any, axis: Any = None) -> V:
+        x = operand(x)
+        return getattr(f(), normalise)(x, tuple(range(rank(x))) if axis is None else axis)
+
+    return along_axes
+
+
 _FORMULAS: dict[str, Callable[..., V]] = {
-    **{name: functools.partial(_call, name) for name in slopes},
+    **{name: _caller(name) for name in slopes},
     "erf": lambda x: _call("erf", x) if is_complex(x) else f().erf(x),
     "erfc": lambda x: _call("erfc", x) if is_complex(x) else f().erfc(x),
     "expit": lambda x: f().sigmoid(x),
@@ -276,8 +307,8 @@ _FORMULAS: dict[str, Callable[..., V]] = {
     "xlog1py": _xlog1py,
     "entr": lambda x: f().where(x < 0, -np.inf, -_xlogy(x, x)),
     "rel_entr": _rel_entr,
-    "softmax": lambda x, axis=None: f().softmax(x := operand(x), tuple(range(rank(x))) if axis is None else axis),
-    "log_softmax": lambda x, axis=None: f().log_softmax(x := operand(x), tuple(range(rank(x))) if axis is None else axis),
+    "softmax": _whole_by_default("softmax"),
+    "log_softmax": _whole_by_default("log_softmax"),
 }
 for _name, _formula in _FORMULAS.items():
     implements(f"scipy.special.{_name}")(_formula)
@@ -292,13 +323,13 @@ def polygamma(n: Any, x: Any) -> V:
 
 @implements("scipy.special.logsumexp")
 def logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: bool = False, return_sign: bool = False) -> Any:
-    a, weights = operand(a), [] if b is None else [operand(b)]
+    a, weights = operand(a), [] if b is None or is_literal(b) and not isinstance(b, complex) else [operand(b)]
     if any(map(is_complex, (a, *weights))) or a.size == 0 or not rank(a):
         raise Unsupported("an array that is complex, empty or without axes")
     if b is None and not return_sign:
         return f().logsumexp(a, axis, keepdims=keepdims)
     a = f().cast(a, np.result_type(*map(dtype_of, (a, *weights)), 1.0))
-    b = weights[0] if weights else 1
+    b = weights[0] if weights else 1 if b is None else b
     top = f().stop_gradient(f().max(f().where(b == 0, -np.inf, a) if weights else a, axis, keepdims=True))
     shift = f().where(np.isfinite(top), top, 0)
     # A term with no weight may be too large to take the exponential of.

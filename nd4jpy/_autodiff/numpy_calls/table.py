@@ -70,6 +70,12 @@ def in_graph(x: Any) -> bool:
     return getattr(x, "same_diff", None) is not None
 
 
+def refuse_graphs(*operands: Any) -> None:
+    """For a function with several results that reads values, since the node that would put it off has one output."""
+    if any(map(in_graph, operands)):
+        raise Unsupported("results whose form depends on the values")
+
+
 def rank(x: V) -> int:
     """The rank of `x`."""
     if x.shape is None:
