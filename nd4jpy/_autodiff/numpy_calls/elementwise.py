@@ -16,7 +16,7 @@ from .. import core
 from ..composite import CompositeOp
 from ..lost_gradient import no_rule
 from .routines import LinearRoutine, from_scipy, routine
-from .table import Unsupported, dtype_of, holds_symbols, implements, operand, rank, sizes, values
+from .table import Unsupported, dtype_of, holds_symbols, implements, operand, rank, refuse_graphs, sizes, values
 
 
 def _stacked(value: Any) -> Any:
@@ -194,12 +194,23 @@ class SciPyFunction(CompositeOp, name="scipy_function"):
         return functools.reduce(operator.add, map(operator.mul, grads, found if len(grads) > 1 else [found]))
 
 
+_OUTPUTS = {"sici": 2, "shichi": 2, "fresnel": 2, "airy": 4}
+
+
+def call_special(function: str, *args: Any, **order: int) -> Any:
+    """The function of `scipy.special` of that name. A number stays one, so that it does not widen the result."""
+    inputs = [x if is_literal(x) and len(args) > 1 else operand(x) for x in args]
+    results = SciPyFunction(*inputs, function=function, num_outputs=_OUTPUTS.get(function, 1), **order).results()
+    return tuple(results) if function in _OUTPUTS else results[0]
+
+
 _ldexp: Any = routine(LinearRoutine, "ldexp", np.ldexp)(lambda x, exponents, z, g: [_ldexp(g, exponents)])
 implements("ldexp")(lambda x1, x2: _ldexp(x1, x2))
 
 
 @implements("frexp")
 def frexp(x: V) -> tuple[V, np.ndarray]:
+    refuse_graphs(x)
     exponents = np.frexp(values(x))[1]
     return _ldexp(x, -exponents), exponents
 

@@ -68,10 +68,9 @@ class _Covariance(NamedTuple):
     def __getattr__(self, name: str) -> Any:
         if name in ("rank", "eps", "V", "_support_mask"):
             return getattr(self.plain, name)
+        if name in ("_M", "pinv"):
+            return self.matrix if name == "_M" else self.U @ self.U.T
         raise AttributeError(name)
-
-    _M = property(lambda self: self.matrix)
-    pinv = property(lambda self: self.U @ self.U.T)
 
 
 @implements("scipy.stats._multivariate._PSD")
@@ -82,7 +81,8 @@ def _covariance(M: Any, *args: Any, lower: bool = True, **kwargs: Any) -> _Covar
     read, size = M if lower else M.T, sizes(M)[0]
     if plain.rank < size:
         lengths, axes = (part[..., size - plain.rank :] for part in eigh(read))
-        return _Covariance(plain, M, f().pad(axes / np.sqrt(lengths), [(0, 0), (size - plain.rank, 0)]), np.log(lengths).sum())
+        whitening = f().pad(axes / np.sqrt(lengths), [(0, 0), (size - plain.rank, 0)])
+        return _Covariance(plain, M, whitening, f().sum(np.log(lengths)))
     factor = np.linalg.cholesky(read)
     whitening = substitute(factor.T, np.eye(size, dtype=factor.dtype), lower=False)
     return _Covariance(plain, M, whitening, 2 * f().sum(np.log(diagonal(factor))))

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ...ops._core.operands import V, is_literal
+from .elementwise import call_special as call
 from .special import declare
-from .special import special as call
 from .table import implements, operand
 
 
