@@ -90,3 +90,9 @@ def test_a_shape_slope_keeps_its_digits_in_the_tails(x):
 def test_xlogy_is_zero_outside_the_domain_of_the_logarithm():
     with np.errstate(invalid="ignore"):
         assert nd.value_and_grad(lambda y: special.xlogy(0, y))(-2.0) == (0, 0)
+
+
+@pytest.mark.parametrize("name", ["dgamma", "skewnorm"])
+def test_distribution_functions_on_both_sides_of_zero(name):
+    distribution = getattr(pytest.importorskip("scipy.stats"), name)
+    check_rules(lambda x: distribution.cdf(x[1:] * [-1, 1], x[0] + 1), 3, 0.2, 0.9)

@@ -130,7 +130,7 @@ def _without_complement(basis: V, g: V, count: int) -> tuple[V, V]:
     if (others.shape[-1] > 1 or is_complex(basis)) and (given := values(of_others)).any():
         turning = values(others).conj().mT @ given
         if abs(turning - turning.conj().mT).max() > precision_of(basis) ** 0.5 * abs(given).max():
-            raise lost_gradient("the extra vectors of a full QR or SVD are arbitrary, so only their span has a gradient")
+            raise lost_gradient("the extra vectors of a full QR or SVD are arbitrary; only their span has a gradient")
     return basis[..., :count], g[..., :count] - others @ (adjoint(of_others) @ basis[..., :count])
 
 

@@ -38,7 +38,9 @@ def unique(
     return results if len(results) > 1 else results[0]
 
 
-def _quantile(skips_nan: bool, a: Any, q: Any, axis: Any = None, *, keepdims: bool = False, method: str = "linear") -> V:
+def _quantile(
+    skips_nan: bool, a: Any, q: Any, axis: Any = None, *, keepdims: bool = False, method: str = "linear"
+) -> V:
     a, q = operand(a), q if isinstance(q, (int, float)) else operand(q)
     levels = values(q)
     if not np.all((levels >= 0) & (levels <= 1)):

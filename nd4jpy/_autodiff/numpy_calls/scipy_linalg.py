@@ -261,15 +261,6 @@ def eigh(
 implements("scipy.linalg.eigvalsh")(functools.partial(eigh, eigvals_only=True))
 
 
-@implements("scipy.linalg.eig")
-def eig(a: Any, *, overwrite_a: bool = False, check_finite: bool = True) -> Any:
-    w, v = shared.eig(_checked(a) if check_finite else operand(a))
-    return f().cast(w, np.result_type(w.dtype, 1j)), v
-
-
-implements("scipy.linalg.eigvals")(lambda a, *, check_finite=True: eig(a, check_finite=check_finite)[0])
-
-
 _eig = routine(FactorRoutine, "scipy.eig", _linalg("eig"), 2)(shared.eig_rule)
 
 

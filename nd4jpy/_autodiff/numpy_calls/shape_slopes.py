@@ -33,6 +33,7 @@ def _logarithmic_slope(function: Callable[[V], V], at: V, step: V) -> V:
 def _shape_slope(function: str, place: int, *args: V) -> V:
     """Of an incomplete gamma or beta function, from whichever tail is the smaller, and so has all its digits."""
     args = tuple(f().cast(operand(each), np.float64) for each in args)
+    args = (*args[:-1], f().where(args[-1] < 0, 0, args[-1]))  # a NaN would spoil even a branch that is left out
     is_lower = call_special(function, *args) < 0.5
 
     def tail(shape: V) -> V:

@@ -68,7 +68,9 @@ def _inverse_boxcox_slope(y: V, power: V) -> V:
 
 
 def _gamma_density(a: V, x: V) -> V:
-    return np.exp(_xlogy(a - 1, x) - x - _call("gammaln", a))
+    """Zero for a negative x, which `scipy.stats` passes in branches that it then leaves out."""
+    inside = f().where(x < 0, 1, x)
+    return f().where(x < 0, 0, np.exp(_xlogy(a - 1, inside) - inside - _call("gammaln", a)))
 
 
 def _beta_density(a: V, b: V, x: V) -> V:

@@ -1,4 +1,4 @@
-"""The functions of `scipy.special` that come in families of an order or a degree, and their slopes in x."""
+"""The functions of `scipy.special` that come in families of an order or a degree, and a few rarer ones."""
 
 from __future__ import annotations
 
@@ -18,6 +18,16 @@ def _lowered(factor: V, function: str, n: V, *others: V) -> V:
     return factor * (n != 0) * call(function, n - 1 + (n == 0), *others)
 
 
+def _skewed_density(x: V, centre: V, scale: V, skew: V, z: V) -> V:
+    t = (x - centre) / scale
+    return np.exp(-t * t / 2) * call("erfc", -skew * t / math.sqrt(2)) / (math.sqrt(2 * math.pi) * scale)
+
+
+def _skewness_slope(x: V, centre: V, scale: V, skew: V, z: V) -> V:
+    stretch = 1 + skew * skew
+    return -np.exp(-(((x - centre) / scale) ** 2) * stretch / 2) / (math.pi * stretch)
+
+
 declare({
     "eval_legendre": (None, lambda n, x, z: _lowered(1, "eval_gegenbauer", n, 1.5, x)),
     "eval_chebyt": (None, lambda n, x, z: _lowered(n, "eval_chebyu", n, x)),
@@ -34,6 +44,8 @@ declare({
     "hyperu": (None, None, lambda a, b, x, z: -a * call("hyperu", a + 1, b + 1, x)),
     "struve": (None, lambda v, x, z: call("struve", v - 1, x) - v * z / x),
     "modstruve": (None, lambda v, x, z: call("modstruve", v - 1, x) - v * z / x),
+    "_skewnorm_cdf": (_skewed_density, None, None, _skewness_slope),
+    "_log1mexp": lambda x, z: -1 / np.expm1(-x),
     "sindg": lambda x, z: math.pi / 180 * call("cosdg", x),
     "cosdg": lambda x, z: -math.pi / 180 * call("sindg", x),
     "tandg": lambda x, z: math.pi / 180 * (1 + z * z),
