@@ -60,6 +60,38 @@ def test_each_line_has_its_own_time():
     assert line_of(report, work, 1).fused == {"exp": 1, "multiply": 1}
 
 
+def test_a_call_that_raises_keeps_its_time():
+    def fail():
+        spin(0.1)
+        raise KeyError
+
+    def work():
+        try:
+            nd.unfused(fail)()
+        except KeyError:
+            return np.ones(3)
+
+    assert line_of(nd.explain(work), work, 2).seconds >= 0.099
+
+
+def test_the_parts_of_a_numpy_function_are_one_reason():
+    found = [
+        reason for reason in reasons_in(nd.explain(lambda x: np.median(x), X)) if reason.kind in ("NumPy", "no kernel")
+    ]
+    assert [(reason.text, reason.count) for reason in found] == [
+        ("median ran in NumPy, because there is no kernel for it", 1)
+    ]
+
+
+def test_a_loop_fuses_large_work_that_it_does_only_now_and_then():
+    def work(x):
+        for step in range(1000):
+            if step % 200 == 199:
+                float((np.exp(x) * 2).sum())
+
+    assert nd.explain(work, X).pass_count == 5
+
+
 def test_a_pass_is_charged_to_the_lines_whose_ops_it_ran():
     def work(x):
         y = np.sin(np.exp(x))
@@ -95,6 +127,10 @@ def cached(size):
         (lambda x: x.reshape(400, 500) @ x.reshape(500, 400), "NumPy", "BLAS", ""),
         (lambda x: np.vectorize(abs)(x), "no kernel", "vectorize", "np.where"),
         (lambda x: statistics.fmean([1, 2]), "not followed", "fmean was not followed", ""),
+        (lambda x: max(x), "Python", "max went through an array item by item", "np.max"),
+        (lambda x: sum(x), "Python", "sum went through an array", "np.sum"),
+        (lambda x: np.array([1.0] * 5000), "Python", "array went through a list", ""),
+        (lambda x: 3.0 in x, "no kernel", "`in`", ""),
         (lambda x: cached(3), "not followed", "cached", "beneath"),
         (lambda x: [i * i for i in range(100_000)], "not followed", "the loop", "whole arrays"),
         (nd.unfused(lambda x: x * 2), "not followed", "nd.unfused", "Remove"),

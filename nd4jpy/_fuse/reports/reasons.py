@@ -14,6 +14,7 @@ _OFTEN = 20  # times that a line must cut a pass before moving it is worth the t
 _MANY_SMALL_OPS = 1000
 
 _WHOLE_ARRAYS = "Work on whole arrays instead of looping over their parts."
+_USE_NUMPY = "Use NumPy's function instead, such as np.max, np.sum or np.sort."
 _READ_LESS = "Read the value less often, for example every tenth step or after the loop."
 # The first whose words are in a reason applies.
 _ADVICE = (
@@ -41,7 +42,7 @@ class Reason:
     """One cause for which a line's work ran outside a pass, or for which a pass ended there."""
 
     kind: str
-    """One of "no kernel", "NumPy", "too small", "compiled code", "not followed" and "cut"."""
+    """One of "no kernel", "NumPy", "too small", "compiled code", "Python", "not followed" and "cut"."""
     text: str
     count: int
     seconds: float
@@ -59,7 +60,13 @@ def note_of(event: recorder.Reason) -> tuple[str, str]:
 
 def reasons_of(tally: recorder.Tally) -> tuple[Reason, ...]:
     """All that a line did outside passes, the costliest first."""
-    reasons = [Reason(*_worded(each), each.count, each.time / 1e9, _advice(each)) for each in tally.reasons.values()]
+    alike: dict[tuple[str, str], list[recorder.Reason]] = {}  # as for the parts of one of NumPy's functions
+    for each in tally.reasons.values():
+        alike.setdefault(_worded(each), []).append(each)
+    reasons = [
+        Reason(*words, min(each.count for each in parts), sum(each.time for each in parts) / 1e9, _advice(parts[0]))
+        for words, parts in alike.items()
+    ]
     if tally.small_ops:
         seconds = max(tally.plain_time / 1e9 - sum(each.seconds for each in reasons), 0.0)
         advice = _WHOLE_ARRAYS if tally.small_ops >= _MANY_SMALL_OPS else ""
@@ -77,11 +84,13 @@ def _worded(reason: recorder.Reason) -> tuple[str, str]:
     if reason.kind == Kind.AT_ONCE:
         how = "in BLAS, which suits a large matrix product" if name in _PRODUCTS else "at once, which costs less here"
         return "NumPy", f"{name} ran {how}"
+    if reason.kind == Kind.ITEMS:
+        return "Python", f"{name} went through {why} item by item, as Python objects"
     if reason.kind == Kind.UNFOLLOWED:
         return "not followed", f"{name} was not followed, because {why}"
     if reason.kind == Kind.COMPILED and not reason.within_numpy:
         return "compiled code", f"{name} is compiled code, which cannot be followed"
-    if reason.kind == Kind.COMPILED or why in _NO_KERNEL:
+    if reason.kind == Kind.COMPILED or why in _NO_KERNEL or reason.within_numpy and not _advice(reason):
         return "no kernel", f"{name} ran in NumPy, because there is no kernel for it"
     return "NumPy", f"{name} ran in NumPy, because {why}"
 
@@ -90,6 +99,8 @@ def _advice(reason: recorder.Reason) -> str:
     table: tuple[tuple[str, str], ...]
     if reason.kind == Kind.CUT:
         table = _ADVICE_FOR_CUTS if reason.count >= _OFTEN else ()
+    elif reason.kind == Kind.ITEMS:
+        return _USE_NUMPY if reason.why == "an array" else ""
     elif reason.name == "the loop":
         return _WHOLE_ARRAYS
     elif any(name in reason.name for name in _CALL_PYTHON):

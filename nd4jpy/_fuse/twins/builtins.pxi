@@ -155,6 +155,7 @@ cdef object special_sum(Follower follower, tuple args, dict kwargs):
     """Python adds numbers in its own way, with compensation. So it is left to it up to the first other item."""
     if not takes(args, kwargs, 1, 2) or len(args) == 2 and isinstance(args[1], (str, bytes, bytearray)):
         return declined
+    report_items(follower, builtin_sum, args[0])
     if not (is_sequence(args[0]) or PyGen_CheckExact(args[0]) or isinstance(args[0], dict_views)
             or follower.tracing is not None):
         return declined

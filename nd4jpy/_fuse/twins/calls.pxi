@@ -324,6 +324,8 @@ cdef tuple prepare(Follower follower, Rule rule, tuple args, dict kwargs):
         settle_shapes(follower)
     for place in range(len(args)):
         value, reading = args[place], rule.reads >> min(place, 63) & 1
+        if rule.way == CONSUMES:
+            report_items(follower, rule.callee, value)
         if rule.way == CONSUMES and place == rule.stores and len(args) == place + 1:
             given[place] = items_of(value, reading, rule.stores)
         elif rule.way == CONSUMES and place >= rule.stores or reading:

@@ -13,6 +13,7 @@ cdef enum:
     IDLE_TURNS = 64             # of a loop, before it changes to its plain copy
     LOOKING_TURNS = 4           # each time that it looks again
     PLAIN_TURNS = 256           # between looks, for a loop that asks again; slowly more if they are in vain
+    FIRST_CREDIT = 300_000      # nanoseconds of hooks, in which a loop of the user's may yet meet its first large op
     CHILDREN = 48               # objects that a digest looks at
     MANY_CHILDREN = 400         # and that are searched before a function is left without a twin
     FREE_TRANSLATION = 3_000_000    # nanoseconds, for each call of a library
@@ -159,6 +160,7 @@ cdef Verdict* verdict_for(Record record, Digest digest) noexcept:
 cdef object follow_if_worthwhile(Follower follower, function, Record record, tuple args, dict kwargs):
     cdef Digest digest = digest_of(function, args, kwargs, report_serial(follower))
     cdef bint carries_on = is_worth_waiting(follower, record.wasted)
+    digest.calls_back |= record.runs_tests
     if record.origin == STANDARD and not (carries_on or digest.large or digest.calls_back):
         return run_plainly(follower, function, args, kwargs, "it is part of Python's own library")
     if record.is_users or record.is_generated or follower.depth == 0:
@@ -205,7 +207,7 @@ cdef bint stays_cold(Follower follower, Record record, tuple args, dict kwargs) 
                 return False
         digest.budget = MANY_CHILDREN
         digest_child(<PyObject*>value, &digest)
-    return not digest.large
+    return not (digest.large or digest.calls_back)
 
 
 cdef object run_cold(Follower follower, function, Record record, tuple args, dict kwargs):
@@ -247,15 +249,19 @@ cdef class LoopEffort:
     cdef int idle_turns, plain_turns, last_rest
     cdef long long hooks
     cdef double gain
+    cdef double credit, rested_at   # the first lets it go on idly, for large ops that come only once in many turns
     cdef size_t serial
 
     cdef bint turns_plain(self) except -1:
         """The turns since the last that gained are weighed together."""
         cdef Follower follower = current_follower()
-        if follower.queue.trace is not None and self.serial != report_serial(follower):
+        if not self.hooks or follower.queue.trace is not None and self.serial != report_serial(follower):
             self.serial, self.hooks, self.gain = report_serial(follower), hooks_run, time_saved
             self.idle_turns = self.plain_turns = 0
-        if time_saved - self.gain > (hooks_run - self.hooks) * HOOK_NANOSECONDS:
+            self.credit = FIRST_CREDIT * (running_record().is_users or running_record().is_generated)
+        cdef double surplus = time_saved - self.gain - (hooks_run - self.hooks) * HOOK_NANOSECONDS
+        if surplus > 0:
+            self.credit = max(self.credit - (hooks_run - self.hooks) * HOOK_NANOSECONDS, surplus / 8)
             if self.idle_turns >= IDLE_TURNS - LOOKING_TURNS:
                 running_record().idles = False
             self.hooks, self.gain, self.idle_turns, self.plain_turns = hooks_run, time_saved, 0, 0
@@ -267,13 +273,17 @@ cdef class LoopEffort:
             return False
         if self.plain_turns:
             self.plain_turns -= 1
+            if not self.plain_turns:  # if those turns were slow, hooks are lost in their time
+                self.credit = (nanoseconds(True) - self.rested_at) / PLAIN_SHARE
+        elif -surplus < self.credit:
+            return False
         else:
             self.idle_turns += 1
             if self.idle_turns < IDLE_TURNS:
                 return False
             self.last_rest = min(max(self.last_rest + self.last_rest // 4, PLAIN_TURNS), 8 * PLAIN_TURNS)
             self.idle_turns, self.plain_turns = IDLE_TURNS - LOOKING_TURNS, self.last_rest * self.asks_again
-            running_record().idles = True
+            running_record().idles, self.credit, self.rested_at = True, 0, nanoseconds(True)
         self.hooks, self.gain = hooks_run, time_saved
         follower.complete("a loop has met no large array for a while, and goes on unfollowed")
         report_foreign(follower, UNFOLLOWED, "the loop", NO_GAIN)

@@ -51,7 +51,7 @@ from nd4jpy._fuse.twins.interpreter cimport (
 )
 from nd4jpy._fuse.twins.pending cimport Follower, Tracing, current_follower, is_debugged, promise_of
 from nd4jpy._fuse.twins.recorder cimport COMPILED as COMPILED_CALL
-from nd4jpy._fuse.twins.recorder cimport AT_ONCE, UNFOLLOWED, Kind, Recorder, name_of
+from nd4jpy._fuse.twins.recorder cimport AT_ONCE, ITEMS, UNFOLLOWED, Kind, Recorder, name_of
 from nd4jpy._fuse.twins.records cimport ENGINE, STANDARD, TWIN, VERDICTS, Record, Verdict, record_of
 from nd4jpy._fuse.twins.rewriter cimport rewrite
 from nd4jpy._fuse.twins.stack cimport TO_FOLLOW, stack_is_below

@@ -34,9 +34,13 @@ cdef object run_hook(Hook hook, PyObject** rotated, size_t flagged_count, PyObje
     hooks_run += 1
     if pending.signals_postponed:
         enter_method(run_postponed, None)
-    if pending.threads_hosting and hook.slow_action != hook.action and any_hosted(operands, MOST_HOOK_OPERANDS):
-        return sampled(enter_action(hook.slow_action, hook.detail, operands))
-    return sampled(enter_action(hook.action, hook.detail, operands))
+    try:
+        if pending.threads_hosting and hook.slow_action != hook.action and any_hosted(operands, MOST_HOOK_OPERANDS):
+            return enter_action(hook.slow_action, hook.detail, operands)
+        return enter_action(hook.action, hook.detail, operands)
+    finally:
+        if ticker.due:
+            take_sample()
 
 
 cdef object run_postponed(object unused):
@@ -63,7 +67,11 @@ cdef FollowedCallee followed_callee(callee):
 
 
 cdef object run_followed(FollowedCallee followed, PyObject** args, size_t count, PyObject* names):
-    return sampled(enter_vector(call_vector, followed.callee, args, count, names))
+    try:
+        return enter_vector(call_vector, followed.callee, args, count, names)
+    finally:
+        if ticker.due:
+            take_sample()
 
 
 cdef inline tuple tuple_of(PyObject** items, Py_ssize_t count):

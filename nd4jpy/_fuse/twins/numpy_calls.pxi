@@ -330,6 +330,8 @@ cdef object convert(Follower follower, converter, bind, tuple args, dict kwargs)
     cdef Survey survey = survey_of(follower, args, kwargs)
     if survey.met & ENGINES:
         return run_foreign(follower, converter, args, kwargs)
+    if args and type(args[0]) is list:
+        report_items(follower, converter, args[0])
     why = obstacle_in(&survey)
     if survey.met & (AWAITED | WRAPPER | SUBCLASS) or survey.largest >= tune.small_size:
         try:

@@ -263,6 +263,8 @@ cdef bint contains(item, container) except -1:
     if method is not None:
         return bool(truth(call(method, (container, item), None)))
     cdef Follower follower = waiting_follower()
+    if ticker.users and cnp.PyArray_Check(container) and cnp.PyArray_SIZE(container) >= tune.small_size:
+        report(current_follower(), "`in`", NO_FORM)
     if follower is not None:
         await_value(follower, item)
         if cnp.PyArray_Check(container) and not is_numeric(item):

@@ -5,6 +5,7 @@ from nd4jpy._executioner.queueing.queue cimport Listener
 cpdef enum Kind:
     FALLBACK    # a call of NumPy's that the engine left to it
     AT_ONCE     # one that is not small, but would gain nothing from the queue
+    ITEMS       # one that goes through an array or a list in Python's objects
     COMPILED
     UNFOLLOWED
     CUT

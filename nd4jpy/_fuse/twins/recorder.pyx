@@ -240,9 +240,10 @@ cdef class Recorder(Listener):
         cdef size_t identity = (<size_t>PyFunction_GET_CODE(callee) if PyFunction_Check(callee)
                                 else identity_of(callee))
         if spot.reason is None or spot.callee != identity or spot.why != why:
-            name = spot.numpy_function or (
+            outer = None if kind == UNFOLLOWED and type(callee) is str else spot.numpy_function
+            name = outer or (
                 callee if type(callee) is str else name_of(callee) if kind == COMPILED else short_name_of(callee))
-            spot.reason = spot.tally.reason(kind, name, why, spot.numpy_function is not None)
+            spot.reason = spot.tally.reason(kind, name, why, outer is not None)
             spot.callee, spot.why = identity, why
         spot.reason.count += 1
         return spot.reason

@@ -26,6 +26,7 @@ cdef class Record:
     cdef Origin home        # by its file, for a twin too
     cdef bint is_generated  # compiled from a string with no name
     cdef bint is_users      # neither that nor installed
+    cdef bint runs_tests    # it is part of `unittest`, which finds the user's functions by name
     cdef bint blind         # it and all that it calls neither read nor write the contents of any array
     cdef bint has_rule      # one of its functions is in the table of rules
     cdef bint on_arrays     # it is one of nd4jpy's functions or methods of arrays, which take stand-ins

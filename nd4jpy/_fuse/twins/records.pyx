@@ -16,6 +16,8 @@ cdef tuple GENERATED = ("__init__", "__eq__", "__hash__")
 cdef str engine_folder = os.path.join(sys.modules["nd4jpy"].__path__[0], "")
 cdef tuple array_folders = tuple([os.path.join(engine_folder, layer, "") for layer in ("_ndarray", "ops")])
 cdef str numpy_folder = os.path.join(np.__path__[0], ""), standard_folder = os.path.dirname(os.__file__)
+cdef frozenset test_runners = frozenset([
+    os.path.join(standard_folder, "unittest", f"{name}.py") for name in ("__main__", "main", "runner", "suite", "case")])
 cdef str interpreter_refusal = (
     "Python's bytecode is known only up to 3.14" if sys.version_info >= (3, 15)
     else "this Python is free-threaded" if "t" in sys.abiflags else None)
@@ -45,6 +47,7 @@ cdef Record record_of(code):
     record.origin, record.generator = origin_of(code), code.co_flags & CO_GENERATOR
     record.home, record.is_generated = record.origin, code.co_filename == "<string>"
     record.is_users = record.home == OTHER and not record.is_generated and "-packages" not in code.co_filename
+    record.runs_tests = code.co_filename in test_runners
     record.on_arrays = code.co_filename.startswith(array_folders)
     asynchronous = code.co_flags & (CO_COROUTINE | CO_ITERABLE_COROUTINE | CO_ASYNC_GENERATOR)
     record.refusal = "it is asynchronous" if asynchronous else interpreter_refusal

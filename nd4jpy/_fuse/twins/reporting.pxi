@@ -6,6 +6,7 @@
 cdef double REPORT_SHARE = 0.1
 cdef enum:
     COUNT_CREDIT = 250  # nanoseconds
+    MANY_ITEMS = 1000
 
 
 cdef inline Recorder recorder_of(Follower follower):
@@ -21,12 +22,6 @@ cdef void take_sample() noexcept:
     cdef Follower follower = current_follower()
     if follower.queue.trace is not None:
         note_saving(REPORT_SHARE * recorder_of(follower).sample(hooks_run))
-
-
-cdef inline object sampled(result):
-    if ticker.due:
-        take_sample()
-    return result
 
 
 cdef inline int report(Follower follower, callee, why) except -1:
@@ -45,6 +40,14 @@ cdef inline int report_refusal(Follower follower, callee, why) except -1:
 cdef inline int report_foreign(Follower follower, Kind kind, callee, str why) except -1:
     if follower.queue.trace is not None:
         recorder_of(follower).note(kind, callee, why)
+    return 0
+
+
+cdef inline int report_items(Follower follower, callee, value) except -1:
+    """Of a call that goes through a long array or list in Python's objects."""
+    if follower.queue.trace is not None and MANY_ITEMS <= (
+            cnp.PyArray_SIZE(value) if cnp.PyArray_Check(value) else len(value) if type(value) is list else 0):
+        recorder_of(follower).note(ITEMS, callee, "an array" if cnp.PyArray_Check(value) else "a list")
     return 0
 
 
