@@ -16,8 +16,8 @@ cdef tuple GENERATED = ("__init__", "__eq__", "__hash__")
 cdef str engine_folder = os.path.join(sys.modules["nd4jpy"].__path__[0], "")
 cdef tuple array_folders = tuple([os.path.join(engine_folder, layer, "") for layer in ("_ndarray", "ops")])
 cdef str numpy_folder = os.path.join(np.__path__[0], ""), standard_folder = os.path.dirname(os.__file__)
-cdef frozenset test_runners = frozenset([
-    os.path.join(standard_folder, "unittest", f"{name}.py") for name in ("__main__", "main", "runner", "suite", "case")])
+cdef frozenset test_runners = frozenset([os.path.join(standard_folder, "unittest", f"{name}.py")
+                                         for name in ("__main__", "main", "runner", "suite", "case")])
 cdef str interpreter_refusal = (
     "Python's bytecode is known only up to 3.14" if sys.version_info >= (3, 15)
     else "this Python is free-threaded" if "t" in sys.abiflags else None)
