@@ -117,7 +117,7 @@ def linspace(
 ) -> Any:
     start, stop = (x if is_literal(x) else operand(x) for x in (start, stop))
     span = operand(stop - start)
-    fractions, step = np.linspace(0, 1, num, endpoint, True, np.result_type(dtype_of(span), 1.0))
+    fractions, step = np.linspace(0, 1, num, endpoint, retstep=True, dtype=np.result_type(dtype_of(span), 1.0))
     points = start + span * fractions.reshape(-1, *[1] * rank(span))
     if endpoint and num > 1:  # the sum may miss it by a rounding
         points = f().where((np.arange(num) == num - 1).reshape(-1, *[1] * rank(span)), stop, points)
@@ -152,8 +152,10 @@ def geomspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype
 
 @implements("polymul")
 def polymul(a1: Any, a2: Any) -> V:
-    factors = [np.atleast_1d(operand(each)) for each in (a1, a2)]
-    return np.convolve(*[x[np.append(values(x)[:-1] != 0, True).argmax() :] for x in factors])  # without leading zeros
+    def without_leading_zeros(x: V) -> V:
+        return x[np.append(values(x)[:-1] != 0, True).argmax() :]
+
+    return np.convolve(without_leading_zeros(np.atleast_1d(a1)), without_leading_zeros(np.atleast_1d(a2)))
 
 
 # By a special function's name, its partial derivatives, which `special` fills in. Each takes the arguments and results.

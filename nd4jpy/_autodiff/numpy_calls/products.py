@@ -168,8 +168,8 @@ def _spelled(sublist: Any) -> str:
 def einsum(subscripts: Any, *operands: Any, optimize: Any = False) -> V:
     if not isinstance(subscripts, str):
         given = (subscripts, *operands)
-        output = f"->{_spelled(given[-1])}" if len(given) % 2 else ""
-        subscripts, operands = ",".join(map(_spelled, given[1::2])) + output, given[:-1:2]
+        ending = f"->{_spelled(given[-1])}" if len(given) % 2 else ""
+        subscripts, operands = ",".join(map(_spelled, given[1::2])) + ending, given[:-1:2]
     arrays = [operand(x) for x in operands]
     terms, output = _parse(subscripts, arrays)
     lengths: dict[Any, int] = {}
