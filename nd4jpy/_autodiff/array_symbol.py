@@ -114,6 +114,7 @@ class ArraySymbol(Symbol):
     def clip(self: Any, min: Any = None, max: Any = None) -> Any:
         """As `ndarray.clip`."""
         return np.clip(self, min, max)  # NumPy 2.0's function lacks these keywords
+
     real = property(_method(np.real))
     imag = property(_method(np.imag))
 
@@ -141,8 +142,12 @@ class ArraySymbol(Symbol):
         """The axes in the order given."""
         return functions().permute(self, *axes)
 
-    def astype(self, dtype: Any, order: str = "K", *, copy: bool = True) -> Any:
-        """The values cast to `dtype`. `order` has no effect."""
+    def astype(
+        self, dtype: Any, order: str = "K", casting: Any = "unsafe", subok: bool = True, copy: bool = True
+    ) -> Any:
+        """The values cast to `dtype`. `order` and `subok` have no effect."""
+        if casting != "unsafe" and self.dtype is not None and not np.can_cast(self.dtype, dtype, casting):
+            raise TypeError(f"Cannot cast array data from {self.dtype} to {np.dtype(dtype)} by the rule {casting!r}")
         return astype(self, dtype, copy=copy)
 
     def flatten(self, order: str = "C") -> Any:

@@ -24,7 +24,7 @@ from .python_calls import DECLINED, handled_names, handler_of
 from .tracer import Tracer
 
 _DISPATCHER, _CACHED = type(np.sum), type(functools.cache(id))
-_WRITING_METHODS = frozenset({"fill", "put", "__setitem__", "sort"})
+_WRITING_METHODS = frozenset({"fill", "put", "__setitem__", "sort", "partition"})
 # For these a plain array that holds traced values is what it seems.
 _BLIND_TO_HOSTS = frozenset(map(id, (type, isinstance, hasattr, getattr, setattr, len, dict, np.isscalar)))
 _ARRAYS = (Traced, np.ndarray, np.generic)

@@ -164,6 +164,17 @@ class Tracer(core.Traced, ReadableSymbol):  # type: ignore[misc]
         """Sort in place."""
         self._assign(np.sort(self, axis))
 
+    def partition(self, kth: Any, axis: int = -1, kind: Any = None) -> None:
+        """Partition in place."""
+        self._assign(np.partition(self, kth, axis))
+
+    def compress(self, condition: Any, axis: int | None = None) -> Any:
+        """As `np.compress`."""
+        return np.compress(condition, self, axis)
+
+    def setflags(self, write: bool | None = None, align: bool | None = None) -> None:
+        """It has no effect, since a flag changes no value."""
+
     def put(self, indices: Any, values: Any) -> None:
         """As `np.put`."""
         np.put(self, indices, values)  # type: ignore[arg-type]

@@ -283,6 +283,14 @@ def a_shape_that_is_set(x):
 
 
 @idiom
+def rarer_methods(x):
+    y = x.astype(float, casting="safe")
+    y.partition(2)
+    y.setflags(write=False)
+    return y[2], x.compress([1, 0, 1]), np.histogram2d(TABLE[0], TABLE[1], 2, weights=x)[0]
+
+
+@idiom
 def exceptions(x):
     try:
         y = x**2
@@ -368,7 +376,7 @@ def through_a_buffer(call):
 @pytest.mark.parametrize(
     ("call", "name"),
     [
-        (lambda a: scipy.spatial.distance.pdist(a).sum(), "pdist"),
+        (lambda a: scipy.spatial.ConvexHull(a.T).volume, "ConvexHull"),
         (lambda a: scipy.ndimage.median_filter(a, 2).sum(), "median_filter"),
         (lambda a: scipy.spatial.cKDTree(a).data.sum(), "cKDTree"),
         (lambda a: np.random.default_rng(0).normal(a).sum(), "normal"),

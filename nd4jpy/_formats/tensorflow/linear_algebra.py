@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..._autodiff.composite import CompositeOp
+from ..._autodiff.numpy_calls import factorisations
 from ..._autodiff.numpy_calls import linear_algebra as linalg
 from ..._autodiff.numpy_calls.products import cross, einsum
 from ..._autodiff.numpy_calls.selecting import take_along_axis, tril, triu
@@ -187,7 +188,7 @@ def _qr_shapes(x: V, *, full_matrices: bool) -> list[Shape]:
 def qr(x: V, *, full_matrices: bool = False) -> list[V]:
     _, rows, columns = _split_shape(x)
     if rows == columns or (rows > columns and not full_matrices):
-        return list(linalg.qr(widened(x)))
+        return list(factorisations.qr(widened(x)))
     return CompleteFactors(widened(x), function="qr", is_full=full_matrices).results()
 
 
@@ -216,7 +217,7 @@ def _eigen_shapes(x: V, *, compute_v: bool) -> list[Shape]:
 
 @_on_matrices("SelfAdjointEigV2", "T", outputs=("e", "v"), shape=_eigen_shapes)
 def eigen(x: V, *, compute_v: bool = True) -> list[V]:
-    numbers, vectors = linalg.eigh(_square(x))
+    numbers, vectors = factorisations.eigh(_square(x))
     return [numbers, vectors if compute_v else filled(x, (0,))]
 
 
