@@ -33,6 +33,19 @@ def _arrays(data_set: Any) -> dict[str, list[Any]]:
     return {part: [] if value is None else list(value) if is_multi else [value] for part, value in found.items()}
 
 
+def names_by_part(mapping: Any) -> dict[str, list[Any]]:
+    """A checked `data_set_mapping` as lists of names, in which None stands for an array that is not used."""
+    if not isinstance(mapping, Mapping) or not mapping.keys() <= _PARTS.keys():
+        raise ValueError(f"a data_set_mapping is a dict with keys among {list(_PARTS)}, not {mapping!r}")
+    found = {}
+    for part, given in mapping.items():
+        listed = [] if given is None else given if isinstance(given, (list, tuple)) else [given]
+        found[part] = [each.name if isinstance(each, SDVariable) else each for each in listed]
+        if not all(name is None or isinstance(name, str) for name in found[part]):
+            raise ValueError(f"the {part} of a data_set_mapping must be placeholders or their names, not {given!r}")
+    return found
+
+
 class DataSetFeeder:
     """Gives a data set's arrays to placeholders: those of a mapping, or else in order those that the losses need."""
 
@@ -47,12 +60,9 @@ class DataSetFeeder:
         return self._in_order(_arrays(data)) if self._mapping is None else self._mapped(_arrays(data), self._mapping)
 
     def _mapped(self, arrays: dict[str, list[Any]], mapping: Any) -> dict[SDVariable, Any]:
-        if not isinstance(mapping, Mapping) or not mapping.keys() <= _PARTS.keys():
-            raise ValueError(f"a data_set_mapping is a dict with keys among {list(_PARTS)}, not {mapping!r}")
-        feeds = {}
+        feeds, mapping = {}, names_by_part(mapping)
         for part, values in arrays.items():
-            names = mapping.get(part)
-            names = [] if names is None else [names] if isinstance(names, (str, SDVariable)) else list(names)
+            names = mapping.get(part, [])
             if names and values and len(names) != len(values):
                 raise ValueError(f"the data set has {len(values)} array(s) of {part}, but the mapping has {names}")
             for name, value in zip(names, values, strict=False):

@@ -39,10 +39,12 @@ class SameDiff(LayerMethods, ArrayMethods, LossMethods, ControlFlow, Graph):
     """A differentiable graph. Make placeholders, variables and constants, then combine them as if they were arrays.
 
     The function of each op is also a method that can name its result: ``sd.tanh(x, name="h")``.
+
+    `data_set_mapping` says which placeholders take a data set's arrays, and is saved with the graph. It is None, or a
+    dict from "features", "labels", "features_masks" and "labels_masks" to lists of their names.
     """
 
     def __init__(self) -> None:
-        # The placeholders' names that take a data set's "features", "labels", "features_masks" and "labels_masks".
         self.data_set_mapping: dict[str, list[str]] | None = None
         self._training_pass: training.TrainingPass | None = None  # that of the latest `fit`, for its recordings
         self._variables: list[SDVariable] = []
@@ -381,7 +383,7 @@ class SameDiff(LayerMethods, ArrayMethods, LossMethods, ControlFlow, Graph):
 
         `data` is feeds or a data set, whose rows are cut into batches (`batch_size=None` makes one), or an iterable of
         ready batches. The loss on `validation` is computed after each epoch. Progress shows if stderr is a terminal.
-        `data_set_mapping` stands for the graph's own. `seed` fixes the order of the rows and what `dropout` drops.
+        A `data_set_mapping` replaces the graph's own for this call. `seed` fixes the rows' order and the dropout.
         """
         losses, generator = self._losses_of(loss), np.random.default_rng(seed)
         feeder = DataSetFeeder(self, losses, data_set_mapping)
@@ -417,8 +419,7 @@ class SameDiff(LayerMethods, ArrayMethods, LossMethods, ControlFlow, Graph):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the file format, because following the links of a deep graph would overflow the stack.
-        state = None if self.data_set_mapping is None else {"data_set_mapping": self.data_set_mapping}
-        return saving.from_bytes, (type(self), saving.to_bytes(self)), state
+        return saving.from_bytes, (type(self), saving.to_bytes(self))
 
     @staticmethod
     def from_onnx(

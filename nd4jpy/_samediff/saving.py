@@ -17,13 +17,14 @@ from ..ops._core.operands import is_literal
 from ..ops._core.registry import by_name
 from .archive import Reader, Writer, dtype_named, expect
 from .bodies import Body
+from .data_sets import names_by_part
 from .variable import SDVariable, as_symbolic_shape
 
 if TYPE_CHECKING:
     from .graph import File, SameDiff
 
 # The importers define ops under these prefixes, and are imported only when a file has one.
-_IMPORTERS = {"onnx": "nd4jpy._formats.onnx", "tensorflow": "nd4jpy._formats.tensorflow"}
+_IMPORTERS = {"flat": "nd4jpy._formats.flat", "onnx": "nd4jpy._formats.onnx", "tensorflow": "nd4jpy._formats.tensorflow"}
 # Constructor keywords that are operands, and so never properties.
 _OPERAND_KEYWORDS = {"x", "y", "z"}
 
@@ -75,6 +76,8 @@ def save(sd: SameDiff, file: File) -> None:
         "outputs": sd.outputs if sd._outputs else [],
         "losses": [loss.name for loss in sd.loss_variables],
     }
+    if sd.data_set_mapping is not None:
+        manifest["data_set_mapping"] = names_by_part(sd.data_set_mapping)
     if isinstance(file, (str, os.PathLike)):
         with atomic_write(file) as opened:
             writer.write(manifest, opened)
@@ -144,6 +147,8 @@ def _load(sd: SameDiff, file: IO[bytes], label: str) -> SameDiff:
             sd.alias(alias, _known(sd, name))
         sd.outputs = [_known(sd, name) for name in expect(reader.manifest.get("outputs"), list, "'outputs'")]
         sd.loss_variables = [_known(sd, name) for name in expect(reader.manifest.get("losses"), list, "'losses'")]
+        if (mapping := reader.manifest.get("data_set_mapping")) is not None:
+            sd.data_set_mapping = names_by_part(mapping)
     except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, NotImplementedError) as error:
         # Ops check their own properties, and complain in any of these ways about ones that they never wrote.
         cause = error.args[0] if isinstance(error, KeyError) and error.args else error

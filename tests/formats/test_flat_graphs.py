@@ -180,3 +180,15 @@ def test_a_huge_axis_of_an_unknown_rank_is_refused():
 def test_without_the_extra_the_error_says_how_to_get_it():
     code = "import io, sys, nd4jpy; sys.modules['flatbuffers'] = None; nd4jpy.SameDiff.from_flat_file(io.BytesIO())"
     assert '".[flatbuffers]"' in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+
+
+def test_an_imported_graph_is_saved_and_loads_without_the_extra(tmp_path):
+    graph, _ = one_node("trace", [Y])
+    graph.config = {"dataSetFeatureMapping": ["x0"]}
+    graph.load().save(tmp_path / "graph.sd")
+    code = (
+        "import sys, nd4jpy; sys.modules['flatbuffers'] = None; sd = nd4jpy.SameDiff.load(sys.argv[1]);"
+        "print(sd.ops[0].op_name, sd.output({'x0': [[1, 2], [3, 4]]})['z0'], *sd.data_set_mapping['features'])"
+    )
+    finished = subprocess.run([sys.executable, "-c", code, tmp_path / "graph.sd"], capture_output=True, text=True)
+    assert finished.stdout.split() == ["flat.deferred", "5.0", "x0"], finished.stderr

@@ -17,7 +17,6 @@ NEWEST_IN_ONNXRUNTIME = 23
 X, IMAGES, VOLUMES = normal(2, 3, 4), normal(2, 4, 7, 6), normal(1, 2, 4, 5, 3)
 INTS, CHANNELS = (X * 4).astype(np.int32), normal(4)
 CASES = []
-IMPORT_ONLY = {"LSTM", "GRU", "RNN", "ReverseSequence"}
 
 
 def case(operators, *inputs, outputs=1, opsets=range(7, 99), **arguments):
@@ -292,8 +291,6 @@ def test_an_operator_agrees_with_onnxruntime(operator, inputs, outputs, opsets, 
                 assert sd[name].dtype == value.dtype
                 known = value.shape if sd[name].shape is None else sd[name].shape
                 assert all(size in (None, real) for size, real in zip(known, value.shape, strict=True))
-            if operator in IMPORT_ONLY:
-                continue
             if knowledge == "all" or (knowledge == "ranks" and opset > 10 and sd["y0"].shape is not None):
                 assert_exports(sd, feeds)
 

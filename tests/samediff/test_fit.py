@@ -54,6 +54,14 @@ def test_a_mapping_comes_from_the_keyword_or_else_from_the_graph():
     np.testing.assert_equal(trained(overridden, data, data_set_mapping=mapping), expected)
 
 
+def test_a_mapping_is_saved_as_lists_of_names(tmp_path):
+    sd = regression("y", "x")
+    sd.data_set_mapping = {"features": sd["x"], "labels": ("y", None), "labels_masks": None}
+    sd.save(tmp_path / "graph.sd")
+    expected = {"features": ["x"], "labels": ["y", None], "labels_masks": []}
+    assert nd.SameDiff.load(tmp_path / "graph.sd").data_set_mapping == expected
+
+
 @pytest.mark.parametrize(
     ("names", "data", "mapping", "message"),
     [
@@ -61,6 +69,7 @@ def test_a_mapping_comes_from_the_keyword_or_else_from_the_graph():
         (["x", "y", "mask"], nd.DataSet(X, Y, None, MASK), None, "has masks"),
         (["labels", "x"], nd.DataSet(X, Y), None, "'labels' would take the features"),
         (["x", "y"], nd.DataSet(X, Y), {"feature": ["x"]}, "keys among"),
+        (["x", "y"], nd.DataSet(X, Y), {"features": [0]}, "placeholders or their names"),
         (["x", "y"], nd.DataSet(X, Y), {"features": ["x", "y"]}, r"1 array\(s\) of features"),
         (["x", "y"], nd.DataSet(X, Y), {"features": ["x"], "labels": ["x"]}, "'x' twice"),
         (["x", "y"], nd.DataSet(X), {"features": ["x"], "labels": ["y"]}, "no value was fed.*'y'"),

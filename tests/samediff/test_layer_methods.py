@@ -184,6 +184,9 @@ def test_cells_take_nd4js_arguments():
     joined = np.vstack([w, r])
     _, new = layer(gru_step, x[None], [h], w[:, :15], r[:, :15], b[:15])
     np.testing.assert_allclose(built("gruCell", [x, h, joined[:, :10], joined[:, 10:15], b[:10], b[10:15]])[3], new)
+    drives, echoes = np.split(x @ w[:, :15] + b[:15], 3, 1), np.split(h @ r[:, :15], 3, 1)
+    reset, update = (1 / (1 + np.exp(-drives[gate] - echoes[gate])) for gate in (0, 1))
+    new = update * h + (1 - update) * np.tanh(drives[2] + reset * echoes[2])
     np.testing.assert_allclose(built("gru", [x[None], h, w[:, :15], r[:, :15], b[:15]])[0], new)
 
 

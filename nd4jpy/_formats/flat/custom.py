@@ -11,7 +11,7 @@ from .converters import MANY, Arguments, check_outputs, converts, results_of
 
 # With the numbers of arguments that ND4J reads. Some of our classes read more, with meanings of their own.
 _AS_THEY_ARE: dict[str, dict[str, Any]] = {
-    "assign mergeadd gather_nd dynamic_stitch invert_permutation zero_fraction gruCell": {},
+    "assign mergeadd gather_nd dynamic_stitch invert_permutation zero_fraction gru gruCell": {},
     "is_non_decreasing is_strictly_increasing is_numeric_tensor space_to_batch_nd batch_to_space_nd": {},
     "scatter_upd scatter_add scatter_sub scatter_mul scatter_div scatter_max scatter_min": {"b": 2},
     "scatter_nd_update scatter_nd_add scatter_nd_sub": {"b": 2},

@@ -9,7 +9,6 @@ import numpy as np
 from ..._autodiff.numpy_calls.table import rank, sizes
 from ...ops import _functions as f
 from ...ops._core.operands import V
-from ...ops._layers.recurrent import recurrent
 from .converters import MANY, Arguments, Refused, at_run_time, axes_or_all, converts, listed
 from .custom import as_built
 
@@ -119,9 +118,3 @@ def layer_norm(arguments: Arguments, x: V, gain: V, bias: V = None) -> V:
     shape = (-1, *[1] * (rank(x) - 2 if arguments.b_arg(0, True) else 0))
     scaled = standardize(arguments, x) * f.reshape(gain, shape)
     return scaled if bias is None else scaled + f.reshape(bias, shape)
-
-
-@converts("gru")
-def gru(arguments: Arguments, x: V, h: V, weights: V, recurrent_weights: V, bias: V) -> V:
-    """Unlike gruCell, this applies the reset gate after the recurrent weights."""
-    return recurrent("gru", x, weights, recurrent_weights, bias=bias, h=h, linear_before_reset=True)[0]

@@ -17,8 +17,8 @@ from .._core.symbol import Symbol, functions
 from .arguments import FloatArg, IntArg, as_boolean
 from .base import DynamicCustomOp
 
-# What only legacy ops need, so a setting may take the name.
-_LEGACY_ATTRIBUTES = ("n", "scalar", "dimensions")
+# What a composed op's own code does not need, so a setting may take the name.
+_LEGACY_ATTRIBUTES = ("n", "scalar", "dimensions", "arg")
 _slots = itertools.count()
 
 

@@ -169,9 +169,12 @@ class GruCell(_Cell, name="gruCell"):
 
 
 class Gru(FormulaOp, name="gru"):
-    """x [T, B, I], the first h, the weights, the recurrent ones and the bias give every h."""
+    """x [T, B, I], the first h, the weights, the recurrent ones and the bias give every h.
+
+    As libnd4j computes it, and unlike in `GruCell`, the reset gate comes after the recurrent weights.
+    """
 
     _num_inputs = 5
 
     def compute(self, x: V, h: V, w: V, r: V, bias: V) -> V:  # type: ignore[override]
-        return recurrent("gru", x, w, r, bias=as_vector(bias, None, "the bias"), h=h)[0]
+        return recurrent("gru", x, w, r, bias=as_vector(bias, None, "the bias"), h=h, linear_before_reset=True)[0]

@@ -79,15 +79,18 @@ def transposed_convolution(
     w: V,
     bias: V = None,
     *,
+    auto_pad: str,
     group: int,
     kernel_shape: Sizes = (),
+    pads: Sizes = (),
+    strides: Sizes = (),
+    dilations: Sizes = (),
     output_padding: Sizes = (),
     output_shape: Sizes = (),
-    **geometry: Any,
 ) -> V:
     check_kernel(w, kernel_shape)
     ends = {"output_padding": output_padding, "output_shape": output_shape[2 - len(sizes(x)) :]}
-    result = TransposedConvolution.of(x, w, groups=group, **ends, **_geometry(**geometry))
+    result = TransposedConvolution.of(x, w, groups=group, **ends, **_geometry(auto_pad, pads, strides, dilations))
     return result if bias is None else result + per_channel(bias, w)
 
 

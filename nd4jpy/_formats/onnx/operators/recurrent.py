@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ....ops import _functions as f
-from ....ops._core.operands import V
+from ....ops._core.operands import V, is_known
 from ....ops._layers.formula import require_shape
 from ....ops._layers.recurrent import CELLS, recurrent
 from .table import choice, imports
@@ -56,7 +56,10 @@ def _layer(
         raise ValueError(f"expected {each * len(reversals)} activation(s), not {list(activations)}")
     if layout not in (0, 1):
         raise ValueError(f"layout must be 0 or 1, not {layout}")
-    require_shape(inputs["recurrent_weights"], [None, None, hidden_size], "R")
+    r = inputs["recurrent_weights"]
+    require_shape(r, [None, None, hidden_size], "R")
+    if hidden_size and not is_known(r.shape):  # so that the graph knows the number of units
+        inputs["recurrent_weights"] = f.reshape(r, (len(reversals), len(CELLS[cell][0]) * hidden_size, hidden_size))
     ways: list[dict[str, V]] = [{} for _ in reversals]
     for name, value in inputs.items():
         if value is not None:
