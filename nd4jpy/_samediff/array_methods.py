@@ -151,10 +151,15 @@ class ArrayMethods(Methods):
         return self._node(statistics.ZeroFraction, name, x)
 
     def confusion_matrix(
-        self, labels: Any, predictions: Any, num_classes: int | None = None, weights: Any = None, *,
+        self, labels: Any, predictions: Any, num_classes: Any = None, weights: Any = None, *,
         name: str | None = None,
     ) -> SDVariable:  # fmt: skip
-        """How often each label, a row, met each prediction, a column; or the sum of those examples' `weights`."""
+        """How often each label, a row, met each prediction, a column; or the sum of those examples' `weights`.
+
+        As in Java, a variable in the place of `num_classes` is the weights.
+        """
+        if isinstance(num_classes, SDVariable) and weights is None:
+            num_classes, weights = None, num_classes
         if num_classes is not None and num_classes < 0:
             raise ValueError(f"there cannot be {num_classes} classes")
         return self._node(classes.ConfusionMatrix, name, labels, predictions, weights, num_classes=num_classes)

@@ -31,6 +31,7 @@ from .._autodiff.operations import plain
 from ..ops._core.operands import Shape, V, is_literal
 from ..ops._core.symbol import functions
 from .bodies import Additions, Body, Layout, all_or_nothing, trace
+from .methods import Methods
 from .variable import SDVariable
 
 if TYPE_CHECKING:
@@ -235,21 +236,23 @@ def _sizes(shape: Any) -> Shape:
     return shape and tuple(size if isinstance(size, int) else None for size in shape)
 
 
-class ControlFlow:
+class ControlFlow(Methods):
     """SameDiff's branches and loops."""
 
     _open_bodies = 0  # those that are being traced
     _repeated_traces = 0
 
-    def if_statement(self: Any, condition: Any, true_body: Function, false_body: Function, *inputs: Any) -> Any:
+    def if_statement(
+        self: Any, condition: Any, true_body: Function, false_body: Function, *inputs: Any, name: str | None = None
+    ) -> Any:
         """``true_body(*inputs)`` if `condition` holds when the graph runs, else ``false_body(*inputs)``.
 
         Only the branch taken runs. `condition` is a variable of one element, or a function of `inputs` that gives one.
         Each body is called once, now, and returns a variable or a tuple of them. It may use any variable of the graph.
         """
-        return branch(self, condition, true_body, false_body, *inputs)
+        return self._built(name, lambda: branch(self, condition, true_body, false_body, *inputs))
 
-    def while_statement(self: Any, condition: Function, body: Function, *state: Any) -> Any:
+    def while_statement(self: Any, condition: Function, body: Function, *state: Any, name: str | None = None) -> Any:
         """The state after ``while condition(*state): state = body(*state)``, as a tuple if `body` returns one.
 
         The functions are called once, now, and may use any variable of the graph. If `body` turns out to change a
@@ -266,4 +269,4 @@ class ControlFlow:
                 raise ValueError(f"the loop's body returns {len(results)} value(s) for a state of {len(state)}")
             return results
 
-        return loop(self, condition, next_state, state)
+        return self._built(name, lambda: loop(self, condition, next_state, state))

@@ -8,7 +8,7 @@ from typing import Any, TypedDict, Unpack
 from ..ops._core.operands import as_axes
 from ..ops._core.symbol import functions
 from ..ops._layers import dense, image_forms, normalizing
-from ..ops._layers.formula import choice
+from ..ops._layers.formula import as_vector, choice
 from ..ops._layers.recurrent import recurrent
 from .dropout import TrainingDropout
 from .methods import Methods
@@ -201,6 +201,9 @@ class LayerMethods(Methods):
             f, axes = functions(), _SEQUENCE_FORMATS[choice(data_format, _SEQUENCE_FORMATS, "data_format")]
             x, w, r = map(self._adopt, required)
             inputs = {key: self._adopt(value) for key, value in optional.items() if value is not None}
+            for key in ("bias", "recurrent_bias", "peepholes"):
+                if key in inputs:
+                    inputs[key] = as_vector(inputs[key], None, f"the {cell} layer's {key}")
             if x.ndim == 2:
                 series, *last = recurrent(cell, x[None], w, r, **inputs, **settings)
                 return [series[0], *last]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._autodiff.composite import CompositeOp
-from ..ops._core.operands import Shape, shapes_agree
+from ..ops._core.operands import Shape, is_literal, shapes_agree
 from ..ops._core.symbol import functions
 from .pass_state import current_pass
 from .variable import SDVariable
@@ -60,10 +60,22 @@ class ClassMask(CompositeOp, name="class_mask"):
         return [(logits.shape, bool)]
 
 
+def _fitted_weights(weights: SDVariable, loss: SDVariable) -> SDVariable:
+    """Weights that cannot enlarge the loss: shapes (n,) and (n, 1) would weight every example by every weight."""
+    if weights.shape is not None and loss.shape is not None:
+        if weights.shape[len(loss.shape) :] == (1,):  # ND4J has a column where there is a weight for each row
+            weights = weights[..., 0]
+        sizes = zip(reversed(weights.shape), reversed(loss.shape), strict=False)
+        if weights.ndim > loss.ndim or any(own not in (1, None) and size not in (own, None) for own, size in sizes):
+            raise ValueError(f"weights of shape {weights.shape} do not suit losses of shape {loss.shape}")
+    return functions().broadcast_like(weights, loss)
+
+
 class Losses:
     """Losses that add their ops to a graph. Each takes the labels first, as in ND4J.
 
-    `weights` multiplies the loss of each element (for softmax, of each row). `reduction` is "mean", "sum" or "none".
+    `weights` multiplies the loss of each element (for softmax, of each row), and must broadcast to the losses' shape
+    or be a column of that shape. `reduction` is "mean", "sum" or "none".
     """
 
     def __init__(self, same_diff: SameDiff) -> None:
@@ -142,7 +154,7 @@ class Losses:
             predicted = self._sd._adopt(predictions)
             loss = formula(prepare.of(self._sd._adopt(labels), predicted), predicted)
             if weights is not None:
-                loss = loss * weights
+                loss = loss * (weights if is_literal(weights) else _fitted_weights(self._sd._adopt(weights), loss))
             return loss if reduction == "none" else getattr(loss, reduction)()
 
         return self._sd._built(name, build)

@@ -98,6 +98,14 @@ def test_a_scan_takes_any_axes_and_directions(layout):
     assert_agrees(parse(text, one=ONE), {"s0": X[0], "x": x, "z": x * x})
 
 
+def test_a_scan_moves_the_axes_of_values_whose_rank_is_unknown():
+    layout = "scan_input_axes = [1, 1], scan_output_axes = [1, 0]"
+    text = f"""g (float[] s0, float[] x) => (s1, p1, q1) {{
+        s1, p1, q1 = Scan(s0, x, x) <num_scan_inputs = 2, {layout}, {SCAN_BODY}> }}"""
+    model, feeds = parse(text, one=ONE), {"s0": X[0], "x": normal(3, 4)}
+    assert_same(from_onnx(model).output(feeds).values(), in_onnxruntime(model, feeds))
+
+
 def test_a_scan_of_opset_8_has_a_batch_with_lengths():
     text = f"""g (int64[2] n, float[2, 3] s0, float[2, 4, 3] x, float[2, 4, 3] z) => (s1, p1, q1) {{
         s1, p1, q1 = Scan(n, s0, x, z) <num_scan_inputs = 2, directions = [1, 0], {SCAN_BODY}> }}"""

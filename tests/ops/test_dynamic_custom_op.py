@@ -237,6 +237,14 @@ def test_a_registered_op_casts_each_gradient_back_to_its_value(blend):
     np.testing.assert_array_equal(grads[0].numpy(), expected, strict=True)
 
 
+def test_a_setting_may_be_called_arg():
+    scaled = DynamicCustomOp.register("scaled")(lambda x, arg=2.0: x * arg)
+    try:
+        assert scaled(nd.array([1.0, 2.0]), arg=3.0).exec().tolist() == [3, 6]
+    finally:
+        DynamicCustomOp.unregister("scaled")
+
+
 def test_names_are_guarded(blend):
     for name in ("blend", "permute", "linear"):
         with pytest.raises(ValueError, match=name):

@@ -92,6 +92,13 @@ def test_bodies_are_traced_once_and_see_later_values_of_outer_constants():
     assert (total.eval(), sorted(calls), total.shape, total.dtype) == (10, ["do", "if"], (), np.int64)
 
 
+def test_statements_name_their_results():
+    sd = nd.SameDiff()
+    _, power = sd.while_statement(lambda i, x: i < 3, lambda i, x: (i + 1, 2 * x), 0, 1.0, name="loop")
+    sd.if_statement(power > 5, lambda: -power, lambda: power, name="signed")
+    assert sd.output(names=["loop", "loop:1", "signed"]) == {"loop": 3, "loop:1": 8, "signed": -8}
+
+
 def test_only_the_branch_taken_runs():
     sd = nd.SameDiff()
     x, at = sd.placeholder("x", (None,)), sd.placeholder("at", (), np.int64)

@@ -262,6 +262,38 @@ def test_a_bad_value_raises_when_the_graph_runs(call, message):
         call(nd.SameDiff()).eval()
 
 
+@pytest.mark.parametrize(("dtype", "unit"), [("float16", 100), ("float16", 15000), ("float32", 1e37)])
+def test_clipping_by_norm_does_not_overflow(dtype, unit):
+    found = nd.SameDiff().clip_by_norm(np.array([3 * unit, 4 * unit], dtype), 250).eval()
+    np.testing.assert_allclose(found, np.array([150, 200], dtype), rtol=1e-3, strict=True)
+
+
+def test_a_confusion_matrix_takes_weights_in_third_place():
+    sd = nd.SameDiff()
+    found = sd.confusion_matrix([0, 1, 1], [1, 1, 1], sd.constant("weights", [2.0, 3.0, 4.0])).eval()
+    assert found.tolist() == [[0, 2], [0, 7]]
+
+
+def test_a_recurrent_layer_takes_its_bias_as_a_row():
+    x, w, r, b = (rng.normal(size=shape) for shape in [(2, 3, 2), (2, 20), (5, 20), (1, 20)])
+    expected, *_ = layer(lstm_step, x, [np.zeros((3, 5))] * 2, w, r, b[0])
+    np.testing.assert_allclose(nd.SameDiff().lstm(x, w, r, b)[0].eval(), expected)
+
+
+def test_three_dimensional_layers_and_the_lstm_op_are_exported():
+    onnxruntime = pytest.importorskip("onnxruntime")
+    sd, x = nd.SameDiff(), rng.normal(size=(2, 5, 4, 3, 2)).astype(np.float32)
+    kernels, w, r = (rng.normal(size=shape).astype(np.float32) for shape in [(2, 3, 2, 2, 3), (2, 3, 8), (2, 2, 8)])
+    window = {"padding": "same", "data_format": "NDHWC"}
+    maps = sd.conv3d(sd.placeholder("x", [None, *x.shape[1:]], "float32"), kernels, strides=(2, 1, 2), **window)
+    pooled = sd.max_pooling3d(maps, 2, strides=(1, 2, 2), **window).reshape(-1, 6, 3)
+    build = DynamicCustomOp.same_diff_builder("lstmLayer", sd).add_inputs(pooled, w, r).add_floating_point_arguments(0)
+    sd.outputs = build.add_integer_arguments(1, 3, 2, 0, 0).build().output_variables
+    exported = onnxruntime.InferenceSession(sd.to_onnx().SerializeToString()).run(None, {"x": x})
+    for theirs, ours in zip(exported, sd.output({"x": x}).values(), strict=True):
+        np.testing.assert_allclose(theirs, ours, atol=1e-5)
+
+
 def test_a_misspelled_keyword_is_named():
     with pytest.raises(TypeError, match="no keyword 'stride'"):
         nd.SameDiff().max_pooling2d(ONES, 2, stride=2)

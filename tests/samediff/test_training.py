@@ -138,6 +138,20 @@ def test_losses(name, labels, options, expected):
         np.testing.assert_allclose(found, reduce(expected), rtol=2e-5)
 
 
+def test_a_column_of_weights_has_one_for_each_row():
+    found = nd.SameDiff().loss.softmax_cross_entropy(HOT, SCORES, weights=[[1.0], [3.0]], reduction="none").eval()
+    np.testing.assert_allclose(found, -LOG_P[HOT == 1] * [1, 3], rtol=2e-5)
+
+
+@pytest.mark.parametrize("declared", [lambda shape: shape, lambda shape: [None] * len(shape), lambda shape: None])
+@pytest.mark.parametrize(("shape", "weights"), [((3, 1), (3,)), ((3,), (3, 3))])
+def test_weights_may_not_enlarge_the_losses(declared, shape, weights):
+    sd = nd.SameDiff()
+    x, w = sd.placeholder("x", declared(shape)), sd.placeholder("w", declared(weights))
+    with pytest.raises(ValueError, match="do not suit|broadcast"):
+        sd.loss.mean_squared_error(x, 2 * x, weights=w).eval({x: np.ones(shape), w: np.ones(weights)})
+
+
 def test_cross_entropy_survives_extreme_logits():
     sd = nd.SameDiff()
     logits = sd.var("logits", [[1000.0, -1000.0, -np.inf]])

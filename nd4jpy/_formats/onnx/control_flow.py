@@ -13,6 +13,7 @@ from ..._samediff.control_flow import branch, loop
 from ...ops import _functions as f
 from ..folding import Folder
 from .operators import DeferredNode
+from .operators.table import cast
 from .reading import info_of
 
 Variables = Sequence[SDVariable]
@@ -88,6 +89,11 @@ def _parted(inputs: Variables, count: int, body: Any) -> tuple[Variables, Variab
     return inputs[:-count], inputs[-count:]
 
 
+def _moved(x: Any, source: int, destination: int) -> Any:
+    """NumPy's function can wait for a rank that is not known yet, but then leaves the dtype open too."""
+    return x if source == destination else cast(np.moveaxis(x, source, destination), x.dtype)
+
+
 def _scan(site: Site, *inputs: Any, **attributes: Any) -> Variables:
     return (_batched_scan if site.version < 9 else _plain_scan)(site, *inputs, **attributes)
 
@@ -101,7 +107,7 @@ def _plain_scan(site: Site, *inputs: SDVariable, body: Any, num_scan_inputs: int
 
     scanned = []
     for x, (axis, is_reversed) in zip(sequences, arrangements("input", len(sequences)), strict=True):
-        x = f.moveaxis(x, axis, 0) if axis else x
+        x = _moved(x, axis, 0)
         scanned.append(f.flip(x, 0) if is_reversed else x)
     results = loop(
         site.sd,
@@ -115,7 +121,7 @@ def _plain_scan(site: Site, *inputs: SDVariable, body: Any, num_scan_inputs: int
     outputs, stacks = list(results[: len(state)]), results[len(state) :]
     for z, (axis, is_reversed) in zip(stacks, arrangements("output", len(stacks)), strict=True):
         z = f.flip(z, 0) if is_reversed else z
-        outputs.append(f.moveaxis(z, 0, axis) if axis else z)
+        outputs.append(_moved(z, 0, axis))
     return outputs
 
 

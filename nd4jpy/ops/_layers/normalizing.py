@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .._core.operands import V, as_dimensions
@@ -74,6 +75,8 @@ class ClipByNorm(FormulaOp, name="clipbynorm"):
     def compute(self, x: V) -> V:  # type: ignore[override]
         if not self.limit >= 0:
             raise ValueError(f"a norm cannot be limited to {self.limit}")
-        f, norm = self.f, self.f.norm2(x, as_dimensions(self.axes), keepdims=True)
+        f, is_half = self.f, x.dtype == np.float16
+        norm = f.norm2(f.cast(x, np.float32) if is_half else x, as_dimensions(self.axes), keepdims=True)
         exceeds = norm > self.limit
-        return x * f.where(exceeds, self.limit, f.ones_like(norm)) / f.where(exceeds, norm, 1)
+        z = x / f.where(exceeds, norm, 1) * f.where(exceeds, self.limit, f.ones_like(norm))  # x * limit may overflow
+        return f.cast(z, np.float16) if is_half else z
