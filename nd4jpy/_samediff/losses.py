@@ -66,7 +66,8 @@ def _fitted_weights(weights: SDVariable, loss: SDVariable) -> SDVariable:
         if weights.shape[len(loss.shape) :] == (1,):  # ND4J has a column where there is a weight for each row
             weights = weights[..., 0]
         sizes = zip(reversed(weights.shape), reversed(loss.shape), strict=False)
-        if weights.ndim > loss.ndim or any(own not in (1, None) and size not in (own, None) for own, size in sizes):
+        clashes = any(own not in (1, None) and size not in (own, None) for own, size in sizes)
+        if clashes or len(weights.shape) > len(loss.shape):
             raise ValueError(f"weights of shape {weights.shape} do not suit losses of shape {loss.shape}")
     return functions().broadcast_like(weights, loss)
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from .graph import File, SameDiff
 
 # The importers define ops under these prefixes, and are imported only when a file has one.
-_IMPORTERS = {"flat": "nd4jpy._formats.flat", "onnx": "nd4jpy._formats.onnx", "tensorflow": "nd4jpy._formats.tensorflow"}
+_IMPORTERS = {prefix: f"nd4jpy._formats.{prefix}" for prefix in ("flat", "onnx", "tensorflow")}
 # Constructor keywords that are operands, and so never properties.
 _OPERAND_KEYWORDS = {"x", "y", "z"}
 

@@ -201,7 +201,7 @@ def test_constants_become_trainable_and_back(sd):
         (lambda sd: setattr(sd["w"], "value", X), ValueError, "'w' has shape"),
         (lambda sd: bool(sd["loss"]), TypeError, "'loss' has no value yet"),
         (lambda sd: list(sd["x"]), TypeError, "length of 'x'"),
-        (lambda sd: np.fft.fft(sd["x"]), TypeError, "np.fft.fft cannot be a node"),
+        (lambda sd: np.packbits(sd["x"]), TypeError, "np.packbits cannot be a node"),
     ],
 )
 def test_mistakes_name_the_variable(sd, mistake, error, message):

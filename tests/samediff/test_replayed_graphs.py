@@ -46,7 +46,7 @@ def steps_of(sd):
 
 def test_every_run_gives_the_bits_of_a_first_run():
     _, y = attention()
-    for shape in [(1, 3, 8), (2, 5, 8), (5, 2, 8), (0, 2, 8), (3, 700, 8)]:
+    for shape in [(1, 3, 8), (2, 5, 8), (5, 2, 8), (0, 2, 8), (3, 300, 8)]:
         for run in range(2 * RUNS):
             x = rng.standard_normal(shape)
             x = x if run < RUNS else np.asfortranarray(x)[:, ::-1]

@@ -113,6 +113,9 @@ def test_factors_multiply_to_their_matrix(shape, is_full):
     if is_full and shape[-1] != shape[-2]:
         with pytest.raises(NoGradientError, match="full_matrices"):
             sd.calculate_gradients({}, ["Svd/x"], loss=sd["Svd:1"].sum())
+    if q.shape[-1] == inner:
+        gradient = sd.calculate_gradients({}, ["Qr/x"], loss=(sd["Qr"] @ sd["Qr:1"] * x).sum())["Qr/x"]
+        np.testing.assert_allclose(gradient, x)
 
 
 def test_a_parameter_of_a_special_function_says_that_it_has_no_gradient():

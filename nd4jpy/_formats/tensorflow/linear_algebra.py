@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..._autodiff.composite import CompositeOp
+from ..._autodiff.numpy_calls import factorisations
 from ..._autodiff.numpy_calls import linear_algebra as linalg
 from ..._autodiff.numpy_calls.products import cross, einsum
 from ..._autodiff.numpy_calls.selecting import take_along_axis, tril, triu
@@ -158,19 +159,19 @@ def lu(x: V, *, output_idx_type: np.dtype = INT32) -> list[V]:
 
 
 class CompleteFactors(CompositeOp, name="tensorflow.complete_factors"):
-    """The two factors of a "qr", or the singular vectors of an "svd", in forms for which no gradient is known."""
+    """The two factors of a "qr", or the singular vectors of an "svd", in full, which has no gradient."""
 
     num_outputs = 2
 
-    def compute(self, *inputs: Any, function: str, is_full: bool) -> Any:  # type: ignore[override]
+    def compute(self, *inputs: Any, function: str) -> Any:  # type: ignore[override]
         """Call NumPy."""
         if function == "qr":
-            return list(np.linalg.qr(np.asarray(inputs[0]), "complete" if is_full else "reduced"))
-        return list(np.linalg.svd(np.asarray(inputs[0]), is_full)[::2])
+            return list(np.linalg.qr(np.asarray(inputs[0]), "complete"))
+        return list(np.linalg.svd(np.asarray(inputs[0]))[::2])
 
     def do_diff(self, grads: list[V]) -> list[V]:
         """Refuse."""
-        raise NoGradientError("Qr and Svd have no gradient for full_matrices, nor has Qr for a wide matrix")
+        raise NoGradientError("full_matrices has no gradient in Qr of a tall matrix, or Svd of a tall or wide one")
 
 
 def _least(rows: int | None, columns: int | None) -> int | None:
@@ -186,9 +187,9 @@ def _qr_shapes(x: V, *, full_matrices: bool) -> list[Shape]:
 @_on_matrices("Qr", "T", outputs=("q", "r"), shape=_qr_shapes)
 def qr(x: V, *, full_matrices: bool = False) -> list[V]:
     _, rows, columns = _split_shape(x)
-    if rows == columns or (rows > columns and not full_matrices):
-        return list(linalg.qr(widened(x)))
-    return CompleteFactors(widened(x), function="qr", is_full=full_matrices).results()
+    if full_matrices and rows > columns:
+        return CompleteFactors(widened(x), function="qr").results()
+    return list(factorisations.qr(widened(x)))
 
 
 def _svd_shapes(x: V, *, compute_uv: bool, full_matrices: bool) -> list[Shape]:
@@ -205,7 +206,7 @@ def svd(x: V, *, compute_uv: bool = True, full_matrices: bool = False) -> list[V
     if not compute_uv:
         return [singular, filled(x, (0,)), filled(x, (0,))]
     if full_matrices and rows != columns:
-        left, right = CompleteFactors(widened(x), function="svd", is_full=True).results()
+        left, right = CompleteFactors(widened(x), function="svd").results()
     return [singular, left, _adjoint(right)]
 
 
@@ -216,7 +217,7 @@ def _eigen_shapes(x: V, *, compute_v: bool) -> list[Shape]:
 
 @_on_matrices("SelfAdjointEigV2", "T", outputs=("e", "v"), shape=_eigen_shapes)
 def eigen(x: V, *, compute_v: bool = True) -> list[V]:
-    numbers, vectors = linalg.eigh(_square(x))
+    numbers, vectors = factorisations.eigh(_square(x))
     return [numbers, vectors if compute_v else filled(x, (0,))]
 
 
