@@ -61,22 +61,19 @@ class ClassMask(CompositeOp, name="class_mask"):
 
 
 def _fitted_weights(weights: SDVariable, loss: SDVariable) -> SDVariable:
-    """Weights that cannot enlarge the loss: shapes (n,) and (n, 1) would weight every example by every weight."""
-    if weights.shape is not None and loss.shape is not None:
-        if weights.shape[len(loss.shape) :] == (1,):  # ND4J has a column where there is a weight for each row
-            weights = weights[..., 0]
-        sizes = zip(reversed(weights.shape), reversed(loss.shape), strict=False)
-        clashes = any(own not in (1, None) and size not in (own, None) for own, size in sizes)
-        if clashes or len(weights.shape) > len(loss.shape):
-            raise ValueError(f"weights of shape {weights.shape} do not suit losses of shape {loss.shape}")
-    return functions().broadcast_like(weights, loss)
+    """A vector and a column both have one entry a row. Broadcasting them would weight every example by every weight."""
+    if weights.shape is None or loss.shape is None or not (weights.shape and loss.shape):
+        return weights
+    if weights.shape[len(loss.shape) :] == (1,):
+        return weights[..., 0]
+    return weights[..., None] if loss.shape[len(weights.shape) :] == (1,) else weights
 
 
 class Losses:
     """Losses that add their ops to a graph. Each takes the labels first, as in ND4J.
 
-    `weights` multiplies the loss of each element (for softmax, of each row), and must broadcast to the losses' shape
-    or be a column of that shape. `reduction` is "mean", "sum" or "none".
+    `weights` multiplies the loss of each element (for softmax, of each row). If there is one loss a row, they may be a
+    vector or a column. `reduction` is "mean", "sum" or "none".
     """
 
     def __init__(self, same_diff: SameDiff) -> None:

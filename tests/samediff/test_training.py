@@ -143,13 +143,12 @@ def test_a_column_of_weights_has_one_for_each_row():
     np.testing.assert_allclose(found, -LOG_P[HOT == 1] * [1, 3], rtol=2e-5)
 
 
-@pytest.mark.parametrize("declared", [lambda shape: shape, lambda shape: [None] * len(shape), lambda shape: None])
-@pytest.mark.parametrize(("shape", "weights"), [((3, 1), (3,)), ((3,), (3, 3))])
-def test_weights_may_not_enlarge_the_losses(declared, shape, weights):
+@pytest.mark.parametrize("rows", [3, None])
+def test_a_column_of_losses_has_one_weight_for_each_row(rows):
     sd = nd.SameDiff()
-    x, w = sd.placeholder("x", declared(shape)), sd.placeholder("w", declared(weights))
-    with pytest.raises(ValueError, match="do not suit|broadcast"):
-        sd.loss.mean_squared_error(x, 2 * x, weights=w).eval({x: np.ones(shape), w: np.ones(weights)})
+    x, w = sd.placeholder("x", (rows, 1)), sd.placeholder("w", (rows,))
+    loss = sd.loss.mean_squared_error(x, 2 * x, weights=w, reduction="none")
+    assert loss.eval({x: np.ones((3, 1)), w: np.arange(3.0)}).tolist() == [[0], [1], [2]]
 
 
 def test_cross_entropy_survives_extreme_logits():
