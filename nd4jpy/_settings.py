@@ -38,7 +38,7 @@ def show_config(file: TextIO | None = None) -> None:
         "Python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
         "SIMD": f"{_kernels.level} (available: {', '.join(_kernels.available_levels())})",
         "threads": get_num_threads(),
-        "queued from": f"{tuning.small_size:,} elements, or {min(tuning.quick_size, tuning.small_size):,} in fused calls",
+        "queued from": f"{tuning.small_size:,} elements, or {min(tuning.quick_size, tuning.small_size):,} when fused",
         "buffer pool": f"{memory.pool_bytes() / 2**20:.0f} MiB held, of at most {memory.pool_limit() / 2**20:.0f} MiB",
     }
     for name, value in rows.items():

@@ -6,10 +6,11 @@ whose backward walk uses the ops' own `do_diff`. `numpy_calls` writes NumPy's an
 which lets the forward and backward passes fuse.
 
 The function's twins hand their work on tracers to `followed`, and `hosting` lets plain arrays hold traced values.
+`compiled` guards the calls that cannot be followed.
 `gradient`, `derivatives`, `custom` and `checking` are the public faces.
 """
 
-from . import core, followed, hosting, labels, operations, recording, views
+from . import compiled, core, followed, hosting, labels, operations, recording, views
 from .checking import check_grad
 from .composite import CompositeOp
 from .custom import checkpoint, custom_vjp
@@ -25,5 +26,6 @@ __all__ = [
 
 CompositeOp._pull_back = pull_back
 core.connect(
-    Tracer, operations=operations, recording=recording, views=views, labels=labels, hosting=hosting, followed=followed
-)
+    Tracer, operations=operations, recording=recording, views=views, labels=labels, hosting=hosting, followed=followed,
+    compiled=compiled,
+)  # fmt: skip

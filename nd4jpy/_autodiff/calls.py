@@ -10,7 +10,7 @@ import numpy as np
 from .._fuse.call import follow
 from .._fuse.containers import leaves, map_leaves
 from .._ndarray import core as arrays
-from . import core
+from . import core, labels
 from .core import Traced, expose
 from .lost_gradient import ADVICE, LostGradientError, lost_gradient
 from .views import keeps_long_axes
@@ -56,7 +56,10 @@ def _copy_to(dst: Any, src: Any, casting: str = "same_kind", where: Any = True) 
     dst[...] = src if where is True else np.where(where, src, dst)
 
 
-def _fill_diagonal(a: Any, val: Any) -> None:
+def _fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
+    if wrap and a.ndim == 2:
+        a.flat[:: a.shape[1] + 1] = val
+        return
     count = min(a.shape)
     a[(np.arange(count),) * a.ndim] = np.resize(val, count) if np.ndim(val) else val
 
@@ -182,6 +185,8 @@ def call(name: str, implementation: Callable[..., Any], args: Any, kwargs: dict[
     """Call an implementation on snapshots of the user's arrays, and give its results NumPy's aliasing."""
     args = tuple([_argument(value, name in _TAKE_SEQUENCES) for value in args])
     kwargs = {key: _argument(value, name in _TAKE_SEQUENCES) for key, value in kwargs.items()}
+    if any(getattr(value, "_labels", None) for value in args if isinstance(value, Traced)):
+        return labels.call(call, name, implementation, args, kwargs)
     is_in_order = not any(isinstance(each, str) and each != "C" for each in (*args, *kwargs.values()))
     if name in _GIVE_A_VIEW and args and isinstance(args[0], Traced) and is_in_order:
         return _view(name, implementation, args[0], args[1:], kwargs)

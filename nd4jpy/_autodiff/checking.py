@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from .gradient import grad
-from .parameters import is_scalar, like, map_numbers, numbers_in
+from .parameters import derived_again, is_scalar, like, map_numbers, numbers_in
 
 _MOST_ENTRIES = 64  # of one array, that are each checked; a larger one is also checked as a whole
+_STEP_RATIO, _STEP_POWERS = 3.7, range(-9, 9)  # not a power of two, at which rounded slopes could agree by chance
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,7 +24,7 @@ class GradientCheck:
     gradient: float
     finite_difference: float
     error: float
-    """Their difference, relative to the largest entry of the gradient, beyond what the differences themselves allow."""
+    """Their difference, relative to the larger of the two, beyond the uncertainty of the finite difference."""
     tolerance: float
 
     def __bool__(self) -> bool:
@@ -48,7 +49,10 @@ def check_grad(
 ) -> GradientCheck:
     """Compare ``nd.grad(f, argnums)(*args, **kwargs)`` with central differences of `f`, and name the worst entry.
 
-    Both are taken in float64, and `step` is relative to each entry, or absolute below 1. Up to 64 entries of each array
+    Both are taken in float64, and `step` is relative to each entry, or absolute below 1. Where they
+    disagree, longer and shorter steps are tried too.
+
+    Up to 64 entries of each array
     are checked one by one. A larger array is also checked along a random direction, which is halved until one entry
     remains, so a single wrong entry among millions is found. `f` must give the same value at every call.
     """
@@ -63,11 +67,10 @@ def check_grad(
         fresh = [
             new.item() if is_scalar(old) else new.copy() for new, old in zip(leaves, numbers_in(trees), strict=True)
         ]
-        changed = dict(zip(positions, like(trees, fresh), strict=True))
+        changed = dict(zip(positions, like(trees, fresh, finish=derived_again), strict=True))
         return [changed.get(place, value) for place, value in enumerate(args)]
 
     gradients = [np.asarray(each) for each in numbers_in(grad(f, positions)(*arguments(values), **kwargs))]
-    scale = max((np.abs(each).max(initial=0, where=np.isfinite(each)) for each in gradients), default=0.0)
     rng, checks = np.random.default_rng(0), []
     for number, (path, gradient) in enumerate(zip(paths, gradients, strict=True)):
 
@@ -76,10 +79,9 @@ def check_grad(
 
         differences = _Differences(at, values[number], gradient, step)
         for entry in differences.entries_to_check(rng):
-            slope, doubt = differences.along(np.array([entry]), np.ones(1))
-            slope, doubt = (each / differences.steps[entry] for each in (slope, doubt))
             found = float(gradient.flat[entry])
-            error = max(abs(found - slope) - doubt, 0.0) / (max(scale, abs(slope)) or 1.0)
+            slope, doubt = differences.slope_at(entry, tolerance)
+            error = max(abs(found - slope) - doubt, 0.0) / (max(abs(found), abs(slope)) or 1.0)
             index = list(map(int, np.unravel_index(entry, gradient.shape)))
             error = float(error) if error == error else np.inf
             checks.append(GradientCheck(f"{path}{index or ''}", found, float(slope), error, float(tolerance)))
@@ -99,6 +101,7 @@ class _Differences:
 
     def __init__(self, at: Callable[[np.ndarray], float], value: np.ndarray, gradient: np.ndarray, step: float) -> None:
         self._at, self._value, self._gradient = at, value, gradient.ravel()
+        self._centre, self._step = at(value), step
         self.steps = step * np.maximum(np.abs(value.ravel()), 1)
 
     def along(self, entries: np.ndarray, signs: np.ndarray) -> tuple[float, float]:
@@ -106,7 +109,30 @@ class _Differences:
         shift = np.zeros(self._value.size)
         shift[entries] = signs * self.steps[entries]
         above, below = (self._at(np.asarray(self._value + side * shift.reshape(self._value.shape))) for side in (1, -1))
-        return (above - below) / 2, 8 * np.finfo(float).eps * max(abs(above), abs(below))
+        # The moved entries are rounded too, which shows at a minimum, where the function itself may be near zero.
+        moved = abs(above + below - 2 * self._centre) / np.abs(signs * self._step).min()
+        return (above - below) / 2, 8 * np.finfo(float).eps * (max(abs(above), abs(below)) + moved)
+
+    def slope_at(self, entry: int, tolerance: float) -> tuple[float, float]:
+        """A slope and its uncertainty. If the first step disagrees with the gradient, the steadiest one is taken."""
+        slope, _ = self._slope(entry, 1.0)
+        if abs(slope - self._gradient[entry]) <= tolerance * abs(slope):
+            return slope, 0.0
+        slopes, roundings = np.array([self._slope(entry, _STEP_RATIO**power) for power in _STEP_POWERS]).T
+        changes = np.abs(np.diff(slopes))
+        doubts = changes[1:] + changes[:-1] + roundings[1:-1]
+        # A slope of exactly zero may only mean that the step was lost in a float32 or a large sum.
+        doubts[np.isnan(doubts) | (slopes[1:-1] == 0) & np.any(np.abs(slopes) > 0)] = np.inf
+        best = int(np.argmin(doubts))
+        return (slopes[best + 1], doubts[best]) if np.isfinite(doubts[best]) else (slope, 0.0)
+
+    def _slope(self, entry: int, scale: float) -> tuple[float, float]:
+        try:
+            with np.errstate(all="ignore"):
+                change, rounding = self.along(np.array([entry]), np.array([scale]))
+        except (ArithmeticError, ValueError):  # the step has left the function's domain
+            return np.nan, np.nan
+        return change / (scale * self.steps[entry]), rounding / (scale * self.steps[entry])
 
     def entries_to_check(self, rng: np.random.Generator) -> list[int]:
         size = self._value.size

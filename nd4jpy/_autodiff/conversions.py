@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._ndarray import NDArray
+from . import core
 from .array_symbol import ArraySymbol
 from .lost_gradient import ADVICE, lost_gradient
 
@@ -75,7 +76,10 @@ class ReadableSymbol(ArraySymbol):
 
     def _converted(self, conversion: str) -> np.ndarray:
         if self._is_followed:
-            raise lost_gradient(f"{conversion} of a traced value would lose its gradient", ADVICE)
+            refusal = lost_gradient(f"{conversion} of a traced value would lose its gradient", ADVICE)
+            if (following := core.current_following()) is not None:
+                following.refusal = following.refusal or refusal
+            raise refusal
         return self._contents()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:

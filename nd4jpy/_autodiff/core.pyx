@@ -16,7 +16,9 @@ from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.math cimport isfinite, isnormal
 from libc.string cimport memcmp
 
+import collections
 import functools
+import itertools
 import operator
 import types
 import weakref
@@ -29,7 +31,7 @@ from nd4jpy._ndarray import NDArray, array, core, empty
 from nd4jpy._executioner.buffers.storage cimport View
 from nd4jpy._executioner.queueing.queue cimport current_queue
 from nd4jpy._fuse.twins cimport pending
-from nd4jpy._fuse.twins.hooks cimport after_engine, await_value, children_of, keeps_arguments
+from nd4jpy._fuse.twins.hooks cimport after_engine, await_value, children_of, is_followed_by_hooks, keeps_arguments
 from nd4jpy._fuse.twins.hooks cimport call as call_followed
 from nd4jpy._fuse.twins.interpreter cimport (
     Py_REFCNT, PyCFunction_Check, PyEval_GetFrame, PyFunction_Check, PyFunction_GET_CLOSURE, PyFunction_GET_CODE,
@@ -51,14 +53,14 @@ cdef cnp.dtype float64 = np.dtype(np.float64)
 
 # The Python modules that are built on this one, which the package hands over once they exist.
 cdef type tracer_class
-cdef object operations, recording, views, labels, hosting, followed
+cdef object operations, recording, views, labels, hosting, followed, compiled
 
 
 def connect(type tracer, **modules):
-    global tracer_class, operations, recording, views, labels, hosting, followed
+    global tracer_class, operations, recording, views, labels, hosting, followed, compiled
     tracer_class, pending.tracer_class = tracer, <PyObject*>tracer
-    operations, recording, views, labels, hosting, followed = operator.itemgetter(
-        "operations", "recording", "views", "labels", "hosting", "followed")(modules)
+    operations, recording, views, labels, hosting, followed, compiled = operator.itemgetter(
+        "operations", "recording", "views", "labels", "hosting", "followed", "compiled")(modules)
 
 
 include "core_parts/values.pxi"

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._fuse.call import follow, whole_call
+from .._fuse.containers import map_leaves
 from ..ops._core.operands import V
 from . import core
 from .core import Traced
@@ -102,6 +103,12 @@ def _for_user(value: V, like_a_scalar: bool) -> Any:
     return core.expose(value, like_a_scalar) if isinstance(value, Traced) else core.real_value(value, like_a_scalar)
 
 
+def _snapshot(value: Any) -> Any:
+    """What `fwd` saves may be a work array that its next call fills again."""
+    is_array = type(value) is np.ndarray and value.dtype.kind in "biufc" and value.flags.writeable
+    return _for_user(value_of(value), False) if is_array else value
+
+
 class _Use:
     """One call of a `custom_vjp` function."""
 
@@ -131,7 +138,7 @@ class _Use:
         answer = follow(fwd, self.arguments(values), {})
         if not isinstance(answer, (tuple, list)) or len(answer) != 2:
             raise TypeError("the fwd of a custom_vjp must return a pair: the result, and what bwd will need")
-        result, saved = answer
+        result, saved = answer[0], map_leaves(lambda leaf, _: _snapshot(leaf), answer[1])
         leaves = numbers_in(result)
         if not all(map(is_numeric, leaves)):
             raise TypeError("a custom_vjp function must return numbers and arrays")
@@ -185,10 +192,11 @@ class _Checkpoint(_Wrapper):
                 core.end_segment(tape)
 
 
-def checkpoint(fun: Callable[..., Any]) -> Callable[..., Any]:
+def checkpoint(fun: Callable[..., Any], *, static_argnums: Any = (), prevent_cse: bool = True) -> Callable[..., Any]:
     """Make a function keep only its inputs for the gradient, and have the rest computed again on the way back.
 
     A loop of n steps that runs them in checkpoints of about the square root of n steps needs memory for only so many.
     The recorded ops are repeated and not `fun` itself, so it may use closures, random numbers and side effects.
+    The keywords are JAX's, and have no effect.
     """
     return _Checkpoint(fun)

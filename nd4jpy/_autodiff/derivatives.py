@@ -18,8 +18,7 @@ from ..ops._core.operands import V
 from . import core
 from .core import Tape, watch
 from .gradient import Derivative, Run, walk_back
-from .lost_gradient import LostGradientError
-from .parameters import hand_over, is_numeric, is_scalar, kept_apart, like, numbers_in, value_of
+from .parameters import hand_over, holds_floats, is_numeric, is_scalar, kept_apart, like, numbers_in, value_of
 
 
 class _Task:
@@ -70,18 +69,21 @@ def _aligned(given: Any, tree: Any) -> list[Any] | None:
 def vjp(fun: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
     """Call ``fun(*primals)``, and return its result and a function that multiplies by its Jacobian from the left.
 
-    That function takes a gradient for the result, arranged like it, and gives a tuple with one for each primal. It may
-    be called many times. With `has_aux`, `fun` returns ``(result, aux)``, and `aux` is returned last.
+    That function takes a gradient for the result, arranged like it, and gives a tuple with one for each primal, or
+    None for one that holds no floats. It may be called many times.
+    With `has_aux`, `fun` returns ``(result, aux)``, and `aux` is returned last.
     """
 
     def begin() -> tuple[Any, ...]:
-        run = Run(fun, primals, {}, range(len(primals)), has_aux)
+        positions = [place for place, primal in enumerate(primals) if holds_floats(primal)] or range(len(primals))
+        run = Run(fun, primals, {}, positions, has_aux)
         result = run.values()
         core.current_following().keep_constants()
 
         def pull(cotangent: Any) -> tuple[Any, ...]:
             seeds = _matching(cotangent, result, run.outputs, "cotangents")
-            return run.as_arguments([*map(_copied, run.pull(seeds, keep=True))], numbers_in(cotangent))
+            found = run.as_arguments([*map(_copied, run.pull(seeds, keep=True))], numbers_in(cotangent))
+            return tuple(map(dict(zip(positions, found, strict=True)).get, range(len(primals))))
 
         return (result, _Task(pull), run.extras()) if has_aux else (result, _Task(pull))
 
@@ -163,12 +165,8 @@ class _Jacobian(Derivative):
         rows, columns = (sum(math.prod(each.shape) for each in side) for side in (outputs, run.inputs))
         is_complex = any(each.dtype.kind == "c" for each in outputs)
         blocks = None
-        if columns + 1 < rows or is_complex:
-            try:
-                blocks = self._by_columns(run)
-            except LostGradientError:  # a user's rule may run compiled code on its gradient
-                if is_complex:
-                    raise
+        if is_complex or columns + 1 < rows and not run.tape.has_custom_rules:  # which need not be linear
+            blocks = self._by_columns(run)
         results = []
         for row, leaf in zip(blocks or self._by_rows(run), numbers_in(run.result), strict=True):
             pairs = zip(kept_apart(row), run.given, strict=True)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import collections
 import functools
-import itertools
 import operator
 import sys
 from collections.abc import Callable
@@ -13,26 +13,29 @@ from typing import Any
 import numpy as np
 
 from .._fuse.call import follow
-from .._fuse.containers import leaves, map_leaves
-from . import calls, core
+from .._fuse.containers import leaves
+from . import calls, compiled, core
 from .calls import contents_of
 from .core import Following, Traced, expose
-from .lost_gradient import ADVICE, LostGradientError, lost_gradient, no_rule
+from .lost_gradient import LostGradientError, lost_gradient, no_rule
 from .numpy_calls import Unsupported, implementation_of, name_of, sparse
 from .numpy_calls.table import implementations
 from .python_calls import DECLINED, handled_names, handler_of
 from .tracer import Tracer
 
-_DISPATCHER, _CACHED = type(np.sum), type(functools.cache(id))
+_DISPATCHER = type(np.sum)
 _WRITING_METHODS = frozenset({"fill", "put", "__setitem__", "sort", "partition"})
 # For these a plain array that holds traced values is what it seems.
 _BLIND_TO_HOSTS = frozenset(map(id, (type, isinstance, hasattr, getattr, setattr, len, dict, np.isscalar)))
-_ARRAYS = (Traced, np.ndarray, np.generic)
+_ARRAYS, _SEQUENCES = (Traced, np.ndarray, np.generic), (list, tuple, collections.deque)
+_PLACE_OF_OUT = {"np.dot": 2, "np.outer": 2, "np.clip": 3, "np.cumsum": 3, "np.sum": 3, "np.mean": 3}
+_TAKING_OVER = ("__array_ufunc__", "__array_priority__")
 _REFLECTED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 
 for _name in "sum prod mean max min any all argmax argmin cumsum cumprod dot trace take repeat".split():
     core.replay_as(getattr(Tracer, _name), implementation_of(f"np.{_name}"))
 core.replay_as(np.matmul, implementation_of("np.matmul"))
+core.expect_rules_for(compiled.HANDING_OVER)
 core.expect_rules_for([*handled_names(), *(name.rpartition(".")[2] for name in implementations if "scipy." in name)])
 
 
@@ -66,9 +69,13 @@ def call(following: Following, callee: Any, args: tuple[Any, ...], kwargs: dict[
     if type(callee) is FunctionType and isinstance(args[0] if args else None, Traced):
         if getattr(Tracer, callee.__name__, None) is callee or callee.__module__ in _METHOD_MODULES:
             return _call_own_method(following, callee, args, kwargs)
-    if _is_compiled_library(callee):
-        return _call_compiled(following, callee, args, kwargs)
-    if id(callee) in _BLIND_TO_HOSTS or not (type(callee) is FunctionType or _is_compiled(callee)):
+    if type(callee) is compiled.CACHED and calls.is_followed(following.lift_all((*args, *kwargs.values()))):
+        return follow(callee.__wrapped__, args, kwargs)  # a stored result would be a constant
+    if type(callee) is FunctionType and callee.__name__ in compiled.HANDING_OVER:
+        return compiled.call_near_hosts(following, callee, args, kwargs)
+    if compiled.is_compiled_library(callee):
+        return compiled.call_library(following, callee, args, kwargs)
+    if id(callee) in _BLIND_TO_HOSTS or not (type(callee) is FunctionType or compiled.is_compiled(callee)):
         return DECLINED
     lifted = tuple(map(following.lift, args)), {key: following.lift(value) for key, value in kwargs.items()}
     is_same = all(map(operator.is_, (*args, *kwargs.values()), (*lifted[0], *lifted[1].values())))
@@ -126,6 +133,8 @@ def _call_numpy(following: Following, callee: Any, args: tuple[Any, ...], kwargs
     name = name_of(callee) if ufunc is None or ufunc is callee else f"{name_of(ufunc)}.{callee.__name__}"
     if ufunc is callee and len(args) > ufunc.nin:
         args, kwargs = args[: ufunc.nin], {**kwargs, "out": args[ufunc.nin :]}
+    if len(args) == _PLACE_OF_OUT.get(name, -2) + 1:
+        args, kwargs = args[:-1], {**kwargs, "out": args[-1]}
     out = kwargs.get("out")
     out = out[0] if type(out) is tuple and len(out) == 1 else out
     target = args[0] if name in calls.WRITERS and args else out
@@ -139,7 +148,9 @@ def _call_numpy(following: Following, callee: Any, args: tuple[Any, ...], kwargs
     options = {key: hosted if key == "out" else following.prepared(value) for key, value in kwargs.items()}
     if name in calls.WRITERS and args:
         given = (hosted, *given[1:])
-    tracer = next(leaf for leaf in leaves((given, options)) if isinstance(leaf, Traced))
+    tracer = next((leaf for leaf in leaves((given, options)) if isinstance(leaf, Traced)), None)
+    if tracer is None:  # they are all in a function that it will call
+        return follow(callee._implementation, args, kwargs)
     try:
         if ufunc is None:
             result = tracer.__array_function__(callee, (), given, options)
@@ -179,7 +190,7 @@ def _call_scipy(following: Following, name: str, callee: Any, args: Any, kwargs:
     options = {key: following.prepared(value) for key, value in kwargs.items()}
     tracer = next(leaf for leaf in leaves((given, options)) if isinstance(leaf, Traced))
     if not calls.is_followed((given, options)):
-        return _with_constants(following, callee, args, kwargs)
+        return compiled.call_with_constants(following, functools.partial(follow, callee), args, kwargs)
     try:
         result = tracer._dispatch(name, implementation_of(name), callee, given, options, None, True)
     except (calls.NoRule, Unsupported) as error:
@@ -191,122 +202,6 @@ def _call_scipy(following: Following, name: str, callee: Any, args: Any, kwargs:
     return following.handed_back(result)
 
 
-# Compiled code
-
-
-def _is_compiled(callee: Any) -> bool:
-    if isinstance(callee, type):
-        return not any(
-            isinstance(vars(cls).get(name), (FunctionType, staticmethod))
-            for cls in callee.__mro__
-            for name in ("__new__", "__init__")
-        )
-    return type(callee) is not FunctionType and type(getattr(type(callee), "__call__", None)) is not FunctionType  # noqa: B004
-
-
-def _is_compiled_library(callee: Any) -> bool:
-    """Python's own compiled code asks a tracer for its value, and so cannot lose a gradient unnoticed."""
-    if not _is_compiled(callee) or hasattr(type(callee), "_within_call"):
-        return False
-    owner = getattr(callee, "__self__", None) if type(callee) in (BuiltinFunctionType, MethodWrapperType) else callee
-    owner = getattr(owner, "__objclass__", owner)
-    if isinstance(owner, type(sys)):
-        modules = [owner.__name__]
-    elif owner is None:
-        modules = [str(callee.__module__)]
-    else:
-        classes = (owner if isinstance(owner, type) else type(owner)).__mro__
-        modules = [
-            cls.__module__ for cls in classes if not cls.__flags__ & 0x200 or cls is classes[0] and _is_extension(cls)
-        ]
-    return any(module.partition(".")[0] not in sys.stdlib_module_names | {"nd4jpy"} for module in modules)
-
-
-def _is_extension(cls: type) -> bool:
-    """A type on the heap may have been made by C code too."""
-    return any(type(member) in (WrapperDescriptorType, MethodDescriptorType) for member in vars(cls).values())
-
-
-def _name_of(callee: Any) -> str:
-    return str(getattr(callee, "__qualname__", None) or getattr(callee, "__name__", None) or type(callee).__name__)
-
-
-def _with_constants(following: Following, callee: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    """Tracers that no tape follows are plain values, of which the callee gets copies."""
-    real = map_leaves(lambda leaf, _: _copied(following.lift(leaf)), (args, kwargs))
-    return follow(callee, *real)
-
-
-def _copied(value: Any) -> Any:
-    return (
-        core.real_value(core.bottom_of(value), value._is_scalar, value._is_weak) if isinstance(value, Traced) else value
-    )
-
-
-def _call_compiled(following: Following, callee: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    """It gets the values. That loses nothing if all that comes back is a truth, an index or a name."""
-    lifted = map_leaves(lambda leaf, _: following.lift(leaf), (args, kwargs))
-    if any(isinstance(leaf, FunctionType) for leaf in leaves(lifted)) and not following.reaches((args, kwargs), False):
-        try:
-            return follow(_Unseen(callee), args, kwargs)  # it may only pass them on
-        except LostGradientError as error:
-            raise _compiled_error(callee) from error
-    if not calls.is_followed(lifted):
-        core.finish_arrays()
-        return callee(*contents_of(args), **contents_of(kwargs))
-    args, kwargs = map_leaves(lambda leaf, _: _copied(leaf), lifted)
-    core.finish_arrays()
-    # It may give its real results through an argument, and some libraries write even into a read-only one.
-    floats = [leaf for leaf in leaves((args, kwargs)) if isinstance(leaf, np.ndarray) and leaf.dtype.kind in "fc"]
-    before = [each.tobytes() for each in floats]
-    try:
-        result = callee(*args, **kwargs)
-    except Exception as error:
-        raise _compiled_error(callee) from error
-    if result is None or not all(map(_is_discrete, leaves(result))) or before != [each.tobytes() for each in floats]:
-        raise _compiled_error(callee)
-    return result
-
-
-class _Unseen:
-    """Calls compiled code with the tracers themselves."""
-
-    def __init__(self, callee: Any) -> None:
-        self._callee = callee
-
-    def _within_call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        core.finish_arrays()
-        return self._callee(*args, **kwargs)
-
-
-def _is_discrete(value: Any) -> bool:
-    if isinstance(value, (np.ndarray, np.generic)):
-        return value.dtype.kind in "biuSU"
-    return isinstance(value, (int, str, np.dtype, type))
-
-
-def _compiled_error(callee: Any) -> LostGradientError:
-    return lost_gradient(f"{_name_of(callee)} is compiled code, which has no gradient", ADVICE)
-
-
-def call_near_hosts(callee: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    """A call with no traced argument, whose callee or arguments lead to a plain array that holds traced values."""
-    if type(callee) is _CACHED:
-        return follow(callee.__wrapped__, args, kwargs)
-    if callee is itertools.accumulate:
-        return callee(args[0], *[functools.partial(calls.call_back, each) for each in args[1:]], **kwargs)
-    if _is_compiled_library(callee):
-        raise _compiled_error(callee)
-    return DECLINED
-
-
-def unfollowed_reader(function: Any) -> LostGradientError:
-    """The error for a function that runs plainly, and could read traced values from a plain array."""
-    return lost_gradient(
-        f"{_name_of(function)} is not followed, and can reach an array that holds traced values", ADVICE
-    )
-
-
 # Operators
 
 
@@ -314,18 +209,15 @@ def operate(following: Following, python: Callable[..., Any], operands: tuple[An
     """An operator that is not a plain ufunc of plain operands, or DECLINED."""
     if isinstance(operands[0], (str, bytes)):
         return python(operands[0], contents_of(following.lift_all(operands[1])))
-    if (
-        not any(isinstance(each, _ARRAYS) for each in operands)
-        or python is operator.iadd
-        and isinstance(operands[0], list)
-    ):
+    extends = python is operator.iadd and isinstance(operands[0], (list, collections.deque))
+    if extends or not any(isinstance(each, _ARRAYS) for each in operands):
         return DECLINED
     name = python.__name__.strip("_")
     name = name[1:] if name.startswith("i") and name != "invert" else name
     for place, other in enumerate(operands):
         if sparse.is_sparse(other):
             return sparse.operate(name, *following.prepared(operands))
-        if not (isinstance(other, (*_ARRAYS, int, float, complex, list, tuple)) or hasattr(type(other), "__array__")):
+        if not (isinstance(other, (*_ARRAYS, int, float, complex, *_SEQUENCES)) or hasattr(type(other), "__array__")):
             special = python.__name__.strip("_") if not place else _REFLECTED.get(name, f"r{name}")
             for method in filter(None, (getattr(other, f"__{each}__", None) for each in (special, name)[: 2 - place])):
                 if (result := follow(method, (operands[1 - place],), {})) is not NotImplemented:
@@ -339,6 +231,15 @@ def operate(following: Following, python: Callable[..., Any], operands: tuple[An
         for each in operands
     )
     return getattr(operator, f"__{name}__")(first, *rest)
+
+
+def check_operands(python: Callable[..., Any], operands: tuple[Any, ...]) -> None:
+    """For an operator on a plain array and an object that leads to hosted memory, which NumPy might convert."""
+    left, right = operands
+    has_own_method = type(getattr(type(left), f"__{python.__name__.strip('_')}__", None)) is FunctionType
+    takes_over = not isinstance(right, np.ndarray) and any(hasattr(right, name) for name in _TAKING_OVER)
+    if not (has_own_method or takes_over):
+        raise compiled.unfollowed_reader("NumPy's conversion of an operand")
 
 
 def _as_tracer(value: Any) -> Traced:

@@ -15,6 +15,7 @@ from .core import Tape, Traced, watch
 from .lost_gradient import LostGradientError
 from .operations import plain
 from .parameters import (
+    derived_again,
     hand_over,
     input_value,
     is_numeric,
@@ -99,14 +100,20 @@ class Run:
             return standing_for(leaf, self.inputs[-1])  # its own object, since the function may write into it
 
         for position in positions:
-            args[position] = map_numbers(trace, args[position], f"argument {position}")
+            args[position] = map_numbers(trace, args[position], f"argument {position}", finish=derived_again)
+        # NumPy and other libraries catch a conversion's error, and raise their own or take another branch.
+        following = core.current_following()
         try:
-            return follow(function, tuple(args), kwargs)
-        except ValueError as error:
-            # NumPy answers `plain_array[i] = tracer` with an error of its own, which hides the cause.
-            if isinstance(error.__cause__, LostGradientError):
-                raise error.__cause__.with_traceback(error.__traceback__) from None
-            raise
+            result = follow(function, tuple(args), kwargs)
+        except Exception as error:
+            refusal, following.refusal = following.refusal or error.__cause__, None
+            if not isinstance(refusal, LostGradientError) or isinstance(error, LostGradientError):
+                raise
+            raise refusal.with_traceback(error.__traceback__) from None
+        refusal, following.refusal = following.refusal, None
+        if refusal is not None:
+            raise refusal
+        return result
 
     def _output(self, leaf: Any) -> Any:
         return value_of(leaf) if is_numeric(leaf) or hasattr(type(leaf), "__array__") else leaf
@@ -230,7 +237,7 @@ def _checked_loss(run: Run) -> V:
     return loss
 
 
-def grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0, *, has_aux: bool = False) -> Callable[..., Any]:
+def grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0, has_aux: bool = False) -> Callable[..., Any]:
     """The gradient of `f`, a NumPy function that returns a real scalar, for the argument(s) at `argnums`.
 
     Such an argument is a float or a floating-point array, or tuples, lists, dicts and dataclasses of them; its gradient
@@ -242,7 +249,7 @@ def grad(f: Callable[..., Any], argnums: int | Sequence[int] = 0, *, has_aux: bo
 
 
 def value_and_grad(
-    f: Callable[..., Any], argnums: int | Sequence[int] = 0, *, has_aux: bool = False
+    f: Callable[..., Any], argnums: int | Sequence[int] = 0, has_aux: bool = False
 ) -> Callable[..., Any]:
     """Like `grad`, but the function returns ``(value, gradient)``, or ``((value, aux), gradient)`` with `has_aux`."""
     return _Differentiated(f, argnums, has_aux, with_value=True)

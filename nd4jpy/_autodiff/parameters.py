@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import functools
+import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -14,13 +16,19 @@ from .._ndarray import NDArray
 from .._ndarray import core as arrays
 from ..ops._core.operands import V
 from . import core
+from .calls import call_back
 from .core import Traced
 
 _KEPT = object()
 
 
-def map_numbers(function: Callable[[Any, str], Any], tree: Any, path: str = "", others: Any = _KEPT) -> Any:
-    """`map_leaves`, into dataclasses too. A field that holds no floats is kept, or replaced by `others`."""
+def map_numbers(
+    function: Callable[[Any, str], Any], tree: Any, path: str = "", others: Any = _KEPT, finish: Any = None
+) -> Any:
+    """`map_leaves`, into dataclasses too. A field that holds no floats is kept, or replaced by `others`.
+
+    Each dataclass is copied, and the copy is passed through `finish`.
+    """
 
     def mapped(leaf: Any, path: str) -> Any:
         if not dataclasses.is_dataclass(type(leaf)):
@@ -30,20 +38,47 @@ def map_numbers(function: Callable[[Any, str], Any], tree: Any, path: str = "", 
             value = getattr(leaf, field.name, None)
             if type(value) is int and field.type in (float, "float"):
                 value = float(value)
-            if _holds_floats(value):
-                object.__setattr__(rebuilt, field.name, map_numbers(function, value, f"{path}.{field.name}", others))
+            if holds_floats(value):
+                value = map_numbers(function, value, f"{path}.{field.name}", others, finish)
+                object.__setattr__(rebuilt, field.name, value)
             elif others is not _KEPT:
                 object.__setattr__(rebuilt, field.name, others)
-        return rebuilt
+        if others is not _KEPT:
+            for name in _derived_names(leaf):
+                del vars(rebuilt)[name]
+        return rebuilt if finish is None else finish(rebuilt)
 
     return map_leaves(mapped, tree, path)
 
 
-def _holds_floats(value: Any) -> bool:
+def _derived_names(instance: Any) -> list[str]:
+    """Of the attributes with floats that are not fields."""
+    fields = {field.name for field in dataclasses.fields(instance)}
+    return [
+        name for name, value in getattr(instance, "__dict__", {}).items() if name not in fields and holds_floats(value)
+    ]
+
+
+def derived_again(instance: Any) -> Any:
+    """Makes a dataclass's cached properties, and what its `__post_init__` adds, depend on its present fields."""
+    for name in _derived_names(instance):
+        if isinstance(getattr(type(instance), name, None), functools.cached_property):
+            del vars(instance)[name]
+    if (names := _derived_names(instance)) and hasattr(instance, "__post_init__"):
+        if len(inspect.signature(instance.__post_init__).parameters):
+            raise TypeError(
+                f"{type(instance).__name__} derives {names[0]} from an InitVar, so it cannot be differentiated"
+            )
+        call_back((scratch := copy.copy(instance)).__post_init__)  # which might change the fields a second time
+        vars(instance).update({name: vars(scratch)[name] for name in names})
+    return instance
+
+
+def holds_floats(value: Any) -> bool:
     if isinstance(value, (dict, tuple, list)):
-        return any(map(_holds_floats, value.values() if isinstance(value, dict) else value))
+        return any(map(holds_floats, value.values() if isinstance(value, dict) else value))
     if dataclasses.is_dataclass(type(value)):
-        return any(_holds_floats(getattr(value, field.name, None)) for field in dataclasses.fields(value))
+        return any(holds_floats(getattr(value, field.name, None)) for field in dataclasses.fields(value))
     return isinstance(value, float) or isinstance(value, _ARRAYS) and value.dtype.kind in "fc"
 
 
@@ -57,10 +92,10 @@ def numbers_in(tree: Any) -> list[Any]:
     return found
 
 
-def like(tree: Any, values: Iterable[Any], others: Any = _KEPT) -> Any:
+def like(tree: Any, values: Iterable[Any], others: Any = _KEPT, finish: Any = None) -> Any:
     """The tree with these leaves."""
     remaining = iter(values)
-    return map_numbers(lambda leaf, _: next(remaining), tree, others=others)
+    return map_numbers(lambda leaf, _: next(remaining), tree, others=others, finish=finish)
 
 
 def is_scalar(value: Any) -> bool:

@@ -8,7 +8,7 @@ import itertools
 import math
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
@@ -150,10 +150,60 @@ for _name, _formula in (_FORMULAS | {"phase": np.angle}).items():
     _handles(getattr(cmath, _name))(_mathematical(getattr(cmath, _name), _formula, complex))
 for _function in (math.isnan, math.isinf, math.isfinite, math.isclose, cmath.isnan, cmath.isinf, cmath.isfinite):
     _handles(_function)(lambda *args, _test=_function, **kwargs: _test(*contents_of(args), **contents_of(kwargs)))
-_handles(math.fsum)(lambda items: _weak(np.sum(_converted(items, float))))
-_handles(math.prod)(lambda items, start=1: functools.reduce(operator.mul, items, start))
+_handles(math.modf)(lambda x: (_weak(x - np.trunc(x)), float(np.trunc(contents_of(x)))))
+_handles(math.frexp)(lambda x: (_weak(x * 2.0 ** -math.frexp(contents_of(x))[1]), math.frexp(contents_of(x))[1]))
 _handles(math.dist)(lambda p, q: _weak(np.linalg.norm(_converted(p, float) - _converted(q, float))))
 _handles(cmath.rect)(lambda r, phi: _weak(r * np.exp(1j * phi)))
+
+
+# Compiled code that runs through an iterable, whose items may turn out to be traced
+
+
+def _consumes(callee: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    core.expect_items_in([callee])
+    return _handles(callee)
+
+
+def _listed(items: Any) -> list[Any]:
+    listed = call_back(list, items)
+    core.finish_arrays()
+    following = core.current_following()
+    return [following.lift_all(item) for item in listed]
+
+
+@_consumes(math.fsum)
+def _fsum(items: Any) -> Any:
+    listed = _listed(items)
+    return _weak(np.sum(_converted(listed, float))) if core.holds_tracers(listed) else math.fsum(listed)
+
+
+@_consumes(math.prod)
+def _prod(items: Any, start: Any = 1) -> Any:
+    return functools.reduce(functools.partial(call_back, operator.mul), _listed(items), start)
+
+
+@_consumes(np.fromiter)
+def _fromiter(iter: Any, dtype: Any, count: int = -1, **_: Any) -> Any:
+    items = _listed(iter if count < 0 else itertools.islice(iter, count))
+    if core.holds_tracers(items) and len(items) >= count:
+        return _converted(items, dtype)
+    return np.fromiter(contents_of(items), dtype, count)
+
+
+def _lifting(items: Any) -> Iterator[Any]:
+    """Takes each item as followed code would, and gives the tracer for a hosted one."""
+    iterator, end = call_back(iter, items), object()
+    while (item := call_back(next, iterator, end)) is not end:
+        core.finish_arrays()
+        yield item if (following := core.current_following()) is None else following.lift_all(item)
+
+
+@_consumes(itertools.accumulate)
+def _accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Any:
+    return itertools.accumulate(_lifting(iterable), functools.partial(call_back, func or operator.add), initial=initial)
+
+
+_handles(np.ndenumerate)(lambda arr: zip(np.ndindex(np.shape(arr)), _converted(arr).flat, strict=True))
 
 
 # Python's library, by name, so that none of it is imported for our sake
@@ -161,7 +211,7 @@ _handles(cmath.rect)(lambda r, phi: _weak(r * np.exp(1j * phi)))
 
 def _statistic(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     def statistic(data: Any, *others: Any, **keywords: Any) -> Any:
-        return DECLINED if others or keywords else _weak(function(_converted(data, float), **options))
+        return DECLINED if others or keywords else _weak(function(_converted(list(data), float), **options))
 
     return statistic
 
@@ -179,8 +229,9 @@ def _as_json(name: str) -> Callable[..., Any]:
     return lambda *args, **kwargs: call_back(getattr(sys.modules["json"], name), *contents_of(args), **kwargs)
 
 
-_handles(memoryview)(_refusal("memoryview"))
-_BY_NAME: dict[tuple[str, str], Callable[..., Any]] = {
+for _reader in (memoryview, bytes, bytearray):
+    _handles(_reader)(_refusal(_reader.__name__))
+_BY_NAME: dict[tuple[str | None, str], Callable[..., Any]] = {
     **{("statistics", name): _statistic(np.mean) for name in ("mean", "fmean")},
     ("statistics", "variance"): _statistic(np.var, ddof=1),
     ("statistics", "stdev"): _statistic(np.std, ddof=1),
@@ -188,6 +239,7 @@ _BY_NAME: dict[tuple[str, str], Callable[..., Any]] = {
     ("statistics", "pstdev"): _statistic(np.std),
     **{("json", name): _as_json(name) for name in ("dump", "dumps")},  # like printing
     ("_struct", "pack"): _refusal("struct.pack"),
+    (None, "from_iterable"): lambda iterables: (item for each in _lifting(iterables) for item in _lifting(each)),
 }
 
 
@@ -208,7 +260,7 @@ def handler_of(callee: Any) -> Callable[..., Any] | None:
 
 def _converted(value: Any, dtype: Any = None, order: Any = None, copy: Any = None, ndmin: int = 0) -> Any:
     if dtype is not None and np.dtype(dtype).kind not in "biufc":
-        return DECLINED if np.dtype(dtype) == object else np.array(contents_of(value), dtype)
+        return _not_of_numbers(value, np.dtype(dtype))
     source = value if isinstance(value, Traced) else expose(core.operand_of(value))
     result = source if dtype is None else source.astype(dtype, copy=False)
     if order == "F" and result.ndim > 1 and not result.flags.f_contiguous:
@@ -218,6 +270,16 @@ def _converted(value: Any, dtype: Any = None, order: Any = None, copy: Any = Non
     if result is source and (copy or source._is_scalar or source._labels) or result._is_scalar:
         result = expose(result)
     return result[(None,) * (ndmin - result.ndim) + (...,)] if result.ndim < ndmin else result
+
+
+def _not_of_numbers(value: Any, dtype: np.dtype) -> Any:
+    if dtype.names and is_followed(value):
+        raise lost_gradient("a structured array cannot hold traced values")
+    made = np.array(contents_of(value), dtype)
+    for place in np.ndindex(made.shape) if dtype.kind == "O" else ():
+        item = functools.reduce(operator.getitem, place, value)
+        made[place] = item.item() if isinstance(item, Traced) and not item.shape else item
+    return made
 
 
 def _in_c_order(tracer: Any) -> Any:
@@ -250,18 +312,16 @@ for _kind in {np.dtype(letter).type for letter in "?bhilqBHILQefdFD"}:
     _handles(_kind)(_scalar_maker(_kind))
 
 
+@_handles(np.may_share_memory)
+def _may_share_memory(a: Any, b: Any, max_work: Any = None) -> bool:
+    while getattr(a, "_parent", None) is not None or getattr(b, "_parent", None) is not None:
+        a, b = (each if getattr(each, "_parent", None) is None else each._parent for each in (a, b))
+    return a is b
+
+
 @_handles(np.full)
 def _full(shape: Any, fill_value: Any, dtype: Any = None, order: str = "C", **_: Any) -> Any:
     return expose(np.copy(np.broadcast_to(_converted(fill_value, dtype), shape)))
-
-
-@_handles(np.fromiter)
-def _fromiter(iter: Any, dtype: Any, count: int = -1, **_: Any) -> Any:
-    items = call_back(list, iter if count < 0 else itertools.islice(iter, count))
-    core.finish_arrays()
-    if core.holds_tracers(items) and len(items) >= count:
-        return _converted(items, dtype)
-    return np.fromiter(contents_of(items), dtype, count)
 
 
 @_handles(as_strided)
@@ -284,12 +344,12 @@ def _as_strided(x: Any, shape: Any = None, strides: Any = None, subok: bool = Fa
 @_handles(np.vectorize.__call__)
 def _vectorized(self: Any, *args: Any, **kwargs: Any) -> Any:
     if kwargs or self.signature or self.excluded:
-        return DECLINED
+        raise no_rule("np.vectorize with keywords, a signature or excluded arguments")
     spread = np.broadcast_arrays(*[_converted(each) for each in args])
     items = [call_back(self.pyfunc, *[_item(each[place]) for each in spread]) for place in np.ndindex(spread[0].shape)]
     first = items[0] if items else 0.0
     if isinstance(first, tuple):
-        return DECLINED
+        return tuple(_converted(list(each)).reshape(spread[0].shape) for each in zip(*items, strict=True))
     return _converted(items, self.otypes[0] if self.otypes else np.result_type(first)).reshape(spread[0].shape)
 
 

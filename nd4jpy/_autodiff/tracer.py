@@ -48,9 +48,13 @@ def _comparison(ufunc: np.ufunc) -> Callable[[Tracer, Any], Any]:
     return lambda self, other: NotImplemented if other is None or isinstance(other, str) else operate(self, other)
 
 
+def _is_true(value: Any) -> bool:
+    return value is not NotImplemented and not value.shape and bool(value)
+
+
 def _spread(function: Any) -> Callable[..., Any]:
     def method(self: Tracer, *args: Any, **kwargs: Any) -> Any:
-        return function(self, *args, **({"ddof": 1} if self._labels else {}) | kwargs)  # which is pandas's default
+        return function(self, *args, **({"ddof": 1} if self._labels and self._labels.is_pandas else {}) | kwargs)
 
     method.__doc__ = f"As `np.{function.__name__}`."
     return method
@@ -108,10 +112,28 @@ class Tracer(core.Traced, ReadableSymbol):  # type: ignore[misc]
     __matmul__, __rmatmul__, __imatmul__ = _operators(np.matmul)
     __neg__, __pos__, __abs__, __invert__ = map(_operator, (np.negative, np.positive, np.absolute, np.invert))
     __lt__, __le__, __gt__, __ge__ = map(_operator, (np.less, np.less_equal, np.greater, np.greater_equal))
-    __eq__, __ne__ = map(_comparison, (np.equal, np.not_equal))
-    __hash__ = object.__hash__
+    _equals, __ne__ = map(_comparison, (np.equal, np.not_equal))
     addi, subi, muli, divi = __iadd__, __isub__, __imul__, __itruediv__
     var, std = map(_spread, (np.var, np.std))
+
+    def __hash__(self) -> int:
+        if core.is_engine_calling():
+            return object.__hash__(self)
+        if not self._is_scalar:
+            raise TypeError("unhashable type: 'numpy.ndarray'")
+        self._is_key = self._is_followed
+        return hash(self._plain_contents())
+
+    def __eq__(self, other: Any) -> Any:
+        """Followed code compares without this, so for a key it is a dict or a set that asks."""
+        equal = self._equals(other)
+        if any(getattr(each, "_is_key", False) and each._is_followed for each in (self, other)) and _is_true(equal):
+            if not isinstance(other, Tracer) or (self._tape, self._slot) != (other._tape, other._slot):
+                raise lost_gradient(
+                    "a traced value equals another key of a dict or a set, and what is stored there is not its own",
+                    "Leave the cache out while differentiating, or look up nd.stop_gradient(x).",
+                )
+        return equal
 
     # NumPy's functions
 
@@ -155,6 +177,10 @@ class Tracer(core.Traced, ReadableSymbol):  # type: ignore[misc]
             raise TypeError(f"Cannot cast output from {result.dtype} to {out.dtype} with casting rule 'same_kind'")
         out._assign(out._fitted(result if where is True else np.where(where, result, out)))
         return out
+
+    def dot(self, other: Any) -> Any:  # type: ignore[override]
+        """As `np.dot`, but keeping labels as pandas's method does."""
+        return self @ other if self._labels else np.dot(self, other)  # type: ignore[call-overload]
 
     def fill(self, value: Any) -> None:
         """Set every element to `value`."""

@@ -155,6 +155,36 @@ def test_check_grad_passes_a_right_gradient():
     assert nd.check_grad(lambda x: np.sum(x**2), np.zeros(3))
 
 
+@pytest.mark.parametrize(
+    ("f", "x"),
+    [
+        (lambda x: np.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2), np.ones(3)),
+        (lambda x: np.log(x).sum(), np.array([1e-7, 1.0])),
+        (np.sin, 1e4),
+        (lambda x: np.sum(x.astype(np.float32) ** 2), X),
+    ],
+    ids=["a minimum", "the edge of a domain", "a fast wave", "float32"],
+)
+def test_check_grad_finds_a_step_that_suits(f, x):
+    assert nd.check_grad(f, x)
+
+
+@pytest.mark.parametrize("rest", [lambda x: 1e6 * x[0], lambda x: 1e10])
+def test_check_grad_sees_a_small_entry_beside_large_ones(rest):
+    backwards = nd.custom_vjp(lambda x: x)
+    backwards.defvjp(lambda x: (x, None), lambda _, gradient: (-gradient,))
+    assert nd.check_grad(lambda x: rest(x) + backwards(x[1]), X).where == "args[0][1]"
+    assert not nd.check_grad(lambda x: rest(x) + backwards(x[1]), X)
+
+
+def test_a_rule_may_save_a_work_array_and_need_not_be_linear():
+    work = np.empty(4)
+    square = nd.custom_vjp(lambda x: x * x)
+    square.defvjp(lambda x: (x * x, np.multiply(2, x, out=work)), lambda twice, g: (np.clip(g, -0.5, 0.5) * twice,))
+    np.testing.assert_allclose(nd.grad(lambda x: 0.1 * (square(x) + square(3 * x)).sum())(X), 2 * X)
+    np.testing.assert_allclose(nd.jacobian(lambda s: square(s * X))(1.0), X**2)
+
+
 @pytest.mark.parametrize("shape", [(3, 4), (300, 400)])
 def test_check_grad_names_the_one_wrong_entry(shape):
     slopes = np.ones(shape)

@@ -3,6 +3,7 @@
 import array
 import cmath
 import collections
+import concurrent.futures
 import copy
 import dataclasses
 import functools
@@ -14,6 +15,7 @@ import operator
 import pickle
 import statistics
 import struct
+import threading
 import types
 
 import numpy as np
@@ -290,6 +292,59 @@ def rarer_methods(x):
     return y[2], x.compress([1, 0, 1]), np.histogram2d(TABLE[0], TABLE[1], 2, weights=x)[0]
 
 
+def filled(values):
+    buffer = np.zeros(np.shape(values))
+    buffer[...] = values
+    return buffer
+
+
+Pair = collections.namedtuple("Pair", "first second")
+
+
+@idiom
+def buffers_in_other_containers(x):
+    recent, pair = collections.deque([filled(x), filled(x**2)]), Pair(filled(x), x)
+    boxes = np.empty(2, object)
+    boxes[0] = types.SimpleNamespace(state=filled(x))
+    return np.mean(recent, axis=0), TABLE[0] * recent, np.stack(pair), boxes[0].state, np.array(recent[0], object)[1]
+
+
+@idiom
+def buffers_in_compiled_loops(x):
+    frames = [filled(np.eye(2) + value) for value in x[:3]]
+    return (
+        list(itertools.accumulate(frames, np.matmul)),
+        sum(itertools.chain.from_iterable(frames)),
+        math.prod(frame for frame in frames),
+        math.fsum(value**2 for value in x),
+        sum(map(frames[0].__getitem__, range(2))),
+        [place[0] * value for place, value in np.ndenumerate(frames[1])],
+        np.apply_along_axis(lambda row: row @ x, 1, TABLE),
+        np.vectorize(lambda value: value * frames[0][0, 0])(TABLE[0]),
+    )
+
+
+@idiom
+def keys(x):
+    cube = functools.cache(lambda value: value**3)
+    own = {x[0]: x[1]}
+    return {0.0: x[2], 1.0: x[3]}[np.floor(x[4])] * (np.sign(x[1]) in {1, -1}), cube(x[0]) + cube(x[0]), [*own.values()]
+
+
+@idiom
+def constants_that_compiled_code_writes(x):
+    noise, order = np.zeros_like(x), np.zeros_like(x) + np.arange(6)
+    np.random.default_rng(0).random(out=noise)
+    np.random.default_rng(0).shuffle(order)
+    return noise * x * order
+
+
+@idiom
+def a_solver_beside_an_unrelated_buffer(x):
+    holder = types.SimpleNamespace(state=filled(x), level=2.0)
+    return holder.state * scipy.optimize.brentq(lambda t: t * t - holder.level, 0, 2)
+
+
 @idiom
 def exceptions(x):
     try:
@@ -361,6 +416,91 @@ def test_a_pandas_column_may_be_on_either_side():
     check_gradients(lambda p: ((frame["a"] * p[0] + p[1] * frame.b - frame["c"]) ** 2).mean(), [X])
 
 
+def test_what_a_dataclass_derives_follows_its_fields():
+    @dataclasses.dataclass
+    class Disc:
+        radius: float
+
+        def __post_init__(self):
+            self.area = 3 * self.radius**2
+
+        @functools.cached_property
+        def rim(self):
+            return 6 * self.radius
+
+    disc = Disc(2.0)
+    assert disc.rim == 12 and vars(nd.grad(lambda disc: disc.area + disc.rim)(disc)) == {"radius": 18}
+
+
+def test_labelled_operands_give_their_librarys_value_or_are_refused():
+    pd, xr = pytest.importorskip("pandas"), pytest.importorskip("xarray")
+    frame, column, gaps = pd.DataFrame(TABLE), pd.Series(TABLE[0]), pd.Series(np.where(TABLE[0] > 0, 1, np.nan))
+    check_gradients(lambda x: (frame @ x).std() + (frame * x).sum(axis=1).max() + (column * x)[2:].var(), [X])
+    assert nd.value_and_grad(lambda x: (gaps * x).mean())(X)[0] == pytest.approx((gaps * X).mean())
+    for ambiguous in (
+        lambda x: (frame * x).mean().sum(),
+        lambda x: ((column * x)[1:] - column[:-1]).sum(),
+        lambda x: (np.cumsum(column * x) * column[::-1]).sum(),
+        lambda x: (x[0] * xr.DataArray(X, dims="a") * xr.DataArray(X, dims="b")).sum(),
+    ):
+        with pytest.raises(nd.LostGradientError, match="to_numpy"):
+            nd.grad(ambiguous)(X)
+
+
+def test_a_cache_never_stands_in_for_a_traced_value():
+    memo = {}
+
+    def f(x):
+        return memo.setdefault(x, x**2)
+
+    assert nd.grad(f)(3.0) == 6
+    with pytest.raises(nd.LostGradientError, match="another key"):
+        nd.grad(f)(3.0)
+
+
+class Field:
+    def __init__(self, values):
+        self.values = values
+
+    def __array__(self, dtype=None, copy=None):
+        return self.values
+
+    def __float__(self):
+        return float(self.values[0, 0])
+
+
+def in_a_pool(buffer):
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        return sum(pool.map(lambda row: buffer[row].sum(), range(2)))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        in_a_pool,
+        lambda buffer: threading.Thread(target=buffer.sum).start(),
+        lambda buffer: np.sum(Field(buffer)),
+        lambda buffer: (np.ones(3) * Field(buffer)).sum(),
+        lambda buffer: float(Field(buffer)),
+        lambda buffer: eval("buffer[0, 0]"),
+        lambda buffer: buffer.data[0, 0],
+        lambda buffer: pickle.loads(pickle.dumps(Field(buffer))).values.sum(),
+        lambda buffer: np.array([tuple(buffer[0])], "f8,f8,f8")["f0"].sum(),
+        lambda buffer: nd.unfused(lambda: buffer.sum())(),
+    ],
+)
+def test_code_that_is_not_followed_cannot_read_a_buffer(call):
+    with pytest.raises(nd.LostGradientError, match=r"test_following\.py:\d+"):
+        nd.grad(through_a_buffer(call))(X)
+
+
+def swallowing(a):
+    try:
+        return array.array("d", a[0])[0]  # swallowing
+    except TypeError:
+        return 0.0
+
+
 def through_a_buffer(call):
     def f(x):
         buffer = np.zeros((2, 3))
@@ -387,6 +527,9 @@ def through_a_buffer(call):
         (lambda a: array.array("d", a[0])[0], "array"),
         (lambda a: struct.unpack("d", struct.pack("d", a[0, 0]))[0], "pack"),
         (lambda a: pickle.loads(pickle.dumps(a)).sum(), "dumps"),
+        (lambda a: scipy.sparse.lil_array((2, 2)).setdiag(a[0, :2]), "setdiag"),
+        (lambda a: scipy.optimize.brentq(lambda t: t - a[0, 0], -9, 9), "brentq"),
+        (lambda a: swallowing(a), "swallowing"),
         (lambda a: statistics.harmonic_mean(abs(a[0])), "harmonic_mean"),
     ],
 )

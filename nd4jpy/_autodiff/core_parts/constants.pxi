@@ -20,7 +20,7 @@ cpdef object captured(value):
     if isinstance(value, Array):
         value = core.as_public(value)
         return in_best_form(array(value) if value._volatile else value.copy("K"))
-    if (type(value) is list or is_instance(value, tuple)) and holds_traced(<Following>follower.tracing, value, 0):
+    if is_sequence(value) and holds_traced(<Following>follower.tracing, value, 0):
         return stacked(value)
     return labels.captured_object(value)
 

@@ -9,8 +9,11 @@ cdef enum:
     MOST_CHILDREN = 400     # that are searched for hosted memory, before code runs that is not followed
 
 cdef object MethodType = types.MethodType, partial = functools.partial, ufunc_type = np.ufunc, flatiter = np.flatiter
-cdef object dispatcher_type = type(np.sum), numpy_array = np.array, matmul = np.matmul, fromiter = np.fromiter
-cdef object length = len
+cdef object dispatcher_type = type(np.sum), numpy_array = np.array, matmul = np.matmul
+cdef object length = len, evaluate = eval, execute = exec, deque = collections.deque
+cdef object from_iterable = itertools.chain.from_iterable, MethodWrapperType = types.MethodWrapperType
+cdef frozenset callers = frozenset(map(id, (np.apply_along_axis, np.vectorize.__call__)))
+cdef set consumers = set()      # by id: compiled code that runs through its first argument, and has a handler
 cdef dict implementations = {}  # NumPy's functions and tracers' methods that may have programs
 cdef set names_with_rules = set()   # of libraries' Python functions; any other is followed without asking
 cdef dict scalar_ufuncs = {}        # by the id of the function of `math` that each stands for
@@ -23,6 +26,7 @@ cdef class Following(Tracing):
     cdef int depth
     cdef readonly list tapes
     cdef public bint for_ndarrays   # as opposed to NDArrays, which tracers then pass for
+    cdef public object refusal      # the first conversion that was refused, whose error a library may have caught
     cdef dict hosted                # by the id of the array that owns the memory: its tracer
     cdef dict lifted_views          # by their place in hosted memory
     cdef dict snapshots, latest_copies
@@ -129,11 +133,12 @@ cdef class Following(Tracing):
             self.hosts = True
         return self.lift(value)
 
-    cpdef bint reaches(self, values, bint tracers_too) except -1:
+    cpdef bint reaches(self, values, bint tracers_too, Py_ssize_t most=MOST_CHILDREN) except -1:
         """Whether hosted memory is among the values or their near parts."""
         cdef list waiting = list(values)
         cdef Py_ssize_t place = 0
-        while place < min(len(waiting), MOST_CHILDREN) and (tracers_too or self.hosted):
+        cdef set seen = set()
+        while place < min(len(waiting), most) and (tracers_too or self.hosted):
             value, place = waiting[place], place + 1
             if is_traced(value):
                 if tracers_too:
@@ -141,21 +146,28 @@ cdef class Following(Tracing):
             elif cnp.PyArray_Check(value) or type(value) is flatiter:
                 if self.is_hosted(value):
                     return True
+                if type(value) is ndarray and (<cnp.ndarray>value).descr.type_num == cnp.NPY_OBJECT:
+                    waiting += value.flat[:most].tolist()
+            elif value is None or is_number(value) or type(value) is str or id(value) in seen:
+                pass
             elif PyFunction_Check(value):
+                seen.add(id(value))
                 waiting += value.__closure__ or ()
                 waiting += [value.__globals__.get(name) for name in value.__code__.co_names[:64]]
-            elif value is None or is_number(value):
-                pass
             elif type(value) is list or type(value) is tuple:
-                waiting += value[:MOST_CHILDREN]
-            elif len(waiting) < MOST_CHILDREN and not isinstance(value, (type, types.ModuleType, Following)):
-                waiting += children_of(value)[:MOST_CHILDREN]
+                waiting += value[:most]
+            elif len(waiting) < most and not isinstance(value, (type, types.ModuleType, Following)):
+                seen.add(id(value))
+                waiting += children_of(value)[:most]
         return False
 
     cdef int before_unfollowed(self, function, tuple args, dict kwargs) except -1:
+        if (function is operator.getitem or function is operator.setitem) and type(args[0]) is ndarray \
+                and dtype_of(args[0]).hasobject:
+            return 0  # it only moves an object
         if self.hosted and not knows_hosts(function) and self.reaches((function, args, kwargs), False):
             self.follower.complete("nd4jpy raises an error")
-            raise followed.unfollowed_reader(function)
+            raise compiled.unfollowed_reader(function)
         return 0
 
     cdef bint concerns(self, tuple args, dict kwargs) except -1:
@@ -165,6 +177,9 @@ cdef class Following(Tracing):
 
     cdef object operate(self, ufunc, python, bint in_place, tuple operands):
         if not holds_traced(self, operands, 0):
+            if self.hosts and len(operands) == 2 and meets_an_object(operands) and self.reaches(operands, False):
+                self.follower.complete("nd4jpy looks at an operand")
+                followed.check_operands(python, operands)
             return declined
         cdef Elementwise primitive = None if ufunc is matmul else primitive_for(ufunc, operands)
         cdef bint is_plain = True
@@ -220,7 +235,9 @@ cdef class Following(Tracing):
             if not (cnp.PyArray_Check(container) or type(container) is flatiter):
                 self.note_store(container, value)
                 return False
-            if not (self.is_hosted(container) or holds_traced(self, (key, value), 0)):
+            if not (self.is_hosted(container) or holds_traced(self, (key, value), 0) or self.hosts
+                    and not is_small(value) and is_inexact(container.dtype if cnp.PyArray_Check(container) else float64)
+                    and self.reaches((value,), False)):
                 return False
         self.follower.in_engine += 1
         try:
@@ -238,7 +255,7 @@ cdef class Following(Tracing):
 
     cdef object get_attribute(self, owner, str name):
         if not is_traced(owner):
-            if not (name in ("real", "imag") and self.is_hosted(owner)):
+            if not (name in ("real", "imag", "data", "ctypes") and self.is_hosted(owner)):
                 return declined
         elif name == "__class__":
             return type(owner._example())
@@ -267,16 +284,22 @@ cdef class Following(Tracing):
                 return declined
         elif type(callee) is MethodType or type(callee) is partial or keeps_arguments(self, callee, args):
             return declined
-        receiver = callee.__self__ if PyCFunction_Check(callee) else None
+        receiver = callee.__self__ if PyCFunction_Check(callee) or type(callee) is MethodWrapperType else None
         cdef bint is_traced_call = (holds_traced(self, args, 0) or holds_traced(self, kwargs, 0)
-                                    or self.is_hosted(receiver) or callee is fromiter)
-        if not is_traced_call and (not self.hosts or type(callee) is ufunc_type or type(callee) is dispatcher_type
-                                   or PyFunction_Check(callee) or not self.reaches((callee, args, kwargs), False)):
+                                    or self.is_hosted(receiver) or self.may_meet_tracers(callee, args))
+        cdef bint evaluates = self.hosts and (callee is evaluate or callee is execute)
+        if not (is_traced_call or evaluates) and (
+                not self.hosts or type(callee) is ufunc_type or type(callee) is dispatcher_type
+                or not (PyFunction_Check(callee) and record.origin != ENGINE
+                        or self.reaches((callee, args, kwargs), False))):
             return declined
         self.follower.in_engine += 1
         try:
+            if evaluates:
+                compiled.check_evaluation(self, callee, args, <object>PyEval_GetFrame())
+                return declined
             if not is_traced_call:
-                return followed.call_near_hosts(callee, args, kwargs or {})
+                return compiled.call_near_hosts(self, callee, args, kwargs or {})
             result = self.common_call(callee, args, kwargs) if not kwargs or "out" not in kwargs else declined
             if result is declined:
                 result = followed.call(self, callee, args, kwargs or {})
@@ -285,12 +308,18 @@ cdef class Following(Tracing):
         after_engine(self.follower)
         return result
 
+    cdef bint may_meet_tracers(self, callee, tuple args) except -1:
+        """In what a generator will yield, or in what one of the user's functions will return to NumPy."""
+        if id(callee) in consumers or PyCFunction_Check(callee) and callee == from_iterable:
+            return len(args) > 0 and not (cnp.PyArray_Check(args[0]) or is_sequence(args[0]) and not self.hosts)
+        return id(callee) in callers and self.reaches(args[:1], True)
+
     cdef object common_call(self, callee, tuple args, dict kwargs):
         cdef Elementwise primitive
         if type(callee) is ufunc_type and not kwargs and len(args) == (<cnp.ufunc>callee).nin and callee is not matmul:
             primitive = primitive_for(callee, args)
             return declined if primitive is None else self.handed_back(operate(primitive, args, False), False)
-        if callee is numpy_array and len(args) == 1 and not kwargs and type(args[0]) in (list, tuple):
+        if callee is numpy_array and len(args) == 1 and not kwargs and is_sequence(args[0]) and args[0]:
             return self.handed_back(as_tracer(stacked(args[0])))
         if len(args) == 1 and not kwargs and is_traced(args[0]) and (<Traced>args[0]).dtype is float64 \
                 and not (<Traced>args[0]).shape and (callee is float or id(callee) in scalar_ufuncs):
@@ -307,8 +336,11 @@ cdef class Following(Tracing):
 
     cdef object replayed(self, callee, tuple args, dict kwargs):
         implementation = implementations.get(callee)
-        if implementation is None or is_traced(args[0] if args else None) and (<Traced>args[0])._labels is not None:
+        if implementation is None:
             return declined
+        for value in args:
+            if is_traced(value) and (<Traced>value)._labels is not None:
+                return declined
         return replayed_call(implementation, self.prepared(args), kwargs and {
             name: self.prepared(value) for name, value in kwargs.items()})
 
@@ -318,6 +350,8 @@ cdef class Following(Tracing):
             return value
         if (type(value) is tuple or type(value) is list) and depth < DEEPEST:
             return type(value)([self.prepared(item, depth + 1) for item in value])
+        if is_sequence(value) and depth < DEEPEST and holds_traced(self, value, depth):
+            return self.prepared(tuple(value) if isinstance(value, tuple) else list(value), depth)
         if not (type(value) is ndarray or type(value) is memmap or isinstance(value, Array)
                 or self.follower.is_pending_scalar(value)):
             await_value(self.follower, value)
@@ -376,6 +410,14 @@ def expect_rules_for(names):
     names_with_rules.update(names)
 
 
+def expect_items_in(callees):
+    consumers.update(map(id, callees))
+
+
+def hooks_follow(callee):
+    return is_followed_by_hooks(callee)
+
+
 def compute_as(function, ufunc):
     """Says that a function of one float is this ufunc, wherever the result is finite."""
     scalar_ufuncs[id(function)] = ufunc
@@ -384,6 +426,15 @@ def compute_as(function, ufunc):
 def replay_as(callee, implementation):
     """Says that a call of this is one of the implementation, if that has a program for the arguments."""
     implementations[callee] = implementation
+
+
+cdef bint meets_an_object(tuple operands) except -1:
+    """Whether NumPy would be given something other than numbers and plain arrays of them."""
+    cdef bint has_array = False, has_object = False
+    for value in operands:
+        has_array |= cnp.PyArray_Check(value) or is_instance(value, generic)
+        has_object |= dtype_of(value).hasobject if type(value) is ndarray else not (is_number(value) or is_small(value))
+    return has_array and has_object
 
 
 cdef bint is_finite(value) except -1:
@@ -410,9 +461,15 @@ cdef object owner_of(value):
     return value
 
 
+cdef inline bint is_sequence(value) noexcept:
+    """Whose items can be had without running the user's code."""
+    return type(value) is list or type(value) is tuple or type(value) is deque or (
+        isinstance(value, (list, tuple)) and not PyFunction_Check(type(value).__iter__))
+
+
 cdef bint holds_traced(Following following, value, int depth) except -1:
     """A tracer, or with `following` a hosted array too, itself or in lists, tuples and dicts."""
-    if type(value) is list or is_instance(value, tuple):
+    if is_sequence(value):
         for item in value if depth < DEEPEST else ():
             if is_traced(item) or not is_number(item) and holds_traced(following, item, depth + 1):
                 return True

@@ -43,6 +43,7 @@ cdef class Tape:
     """
     cdef readonly long long level
     cdef public bint is_open
+    cdef readonly bint has_custom_rules
     cdef list steps, shapes, dtypes     # the last two by slot
     cdef Segment segment                # that is being recorded for a checkpoint
 
@@ -199,6 +200,7 @@ cdef object record(Tape tape, Step step, tuple values, result, tuple likely_shap
             return result
         made = tape.new_variable(result, likely_shape if has_shape(result, likely_shape) else shape_of(result), dtype)
     step.outputs = len(tape.shapes) - step.target
+    tape.has_custom_rules |= type(step.primitive) is Custom
     if tape.segment is not None:
         tape.segment.log(step, values)
     else:

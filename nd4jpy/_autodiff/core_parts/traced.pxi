@@ -20,6 +20,7 @@ cdef class Traced:
     cdef readonly Py_ssize_t _slot
     cdef public bint _is_scalar     # like a NumPy scalar, which `+=` replaces instead of changing
     cdef public bint _is_weak       # like a Python number, which takes its dtype from the other operand
+    cdef public bint _is_key        # it has been hashed while it was followed
     cdef public object _labels      # the axes of the pandas object that it was computed from
     cdef bint _is_sole_reader       # of its value, so a write may reuse that memory; any other use ends it
     cdef Memory _memory
@@ -211,10 +212,10 @@ cdef bint is_in_segment(Traced traced) noexcept:
 
 
 cdef Traced item_of(Traced traced, key):
-    if traced._labels is not None:
-        labels.check_key(traced, key)
+    axes = None if traced._labels is None else labels.labels_of_part(traced, key)
     cdef Index index = index_of(key)
     cdef Traced part = as_tracer(part_of(traced, index))
+    part._labels = axes
     if index.is_basic and (part.shape or index.has_ellipsis()):
         part._is_scalar = False
         if not traced._is_scalar:

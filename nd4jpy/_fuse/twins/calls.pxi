@@ -15,8 +15,16 @@ cdef object call(callee, tuple args, dict kwargs):
         report_refusal(follower, callee, "the thread's stack is too small to follow it")
         return run_plainly(follower, callee, args, kwargs)
     if follower.tracing is not None:
+        if type(callee) is FollowedCallee:  # from a `map`
+            callee = (<FollowedCallee>callee).callee
         result = follower.tracing.call(callee, args, kwargs)
         if result is not declined:
+            return result
+        if isinstance(callee, type) and (args or kwargs):  # a compiled container takes its items without a store
+            rule = rule_of(callee)
+            result = call_without_rule(follower, callee, args, kwargs) if rule is None else obey(
+                follower, rule, callee, args, kwargs)
+            follower.tracing.note_store(result, (args, kwargs))
             return result
     if PyFunction_Check(callee):
         record = record_of(<object>PyFunction_GET_CODE(callee))

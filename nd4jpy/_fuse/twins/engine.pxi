@@ -195,6 +195,8 @@ cdef object admit_large(Follower follower, value, bint public, int depth):
 cdef object run_in_numpy(Follower follower, callee, tuple args, dict kwargs, Survey* survey, why, bint writing):
     """Runs NumPy's compiled code, which needs no more than its arguments unless it does not know them."""
     note_fallback(follower, callee, survey, why)
+    if follower.tracing is not None and survey.met & (WRAPPER | SUBCLASS | FUNCTION | UNKNOWN):
+        follower.tracing.before_unfollowed(callee, args, kwargs)
     if not follower.waiting:
         return run(callee, args, kwargs)
     if survey.met & (ENGINES | WRAPPER | SUBCLASS | FUNCTION | UNKNOWN) or not are_settled(

@@ -45,4 +45,10 @@ cdef bint keeps_arguments(Tracing tracing, callee, tuple args) except -1:
     return rule.way == BLIND and rule.reads >= 0 and rule.detail is None
 
 
+cdef bint is_followed_by_hooks(callee) except -1:
+    """Whether a compiled callee's rule does its work in hooks, as for the `operator` module's functions."""
+    cdef Rule rule = rule_of(callee)
+    return rule is not None and rule.way in (SPECIAL, OPERATES)
+
+
 cdef object builtin_isinstance = isinstance

@@ -8,3 +8,4 @@ cdef int after_engine(Follower follower) except -1
 cdef int await_value(Follower follower, value, bint writing=*) except -1
 cdef list children_of(value)
 cdef bint keeps_arguments(Tracing tracing, callee, tuple args) except -1
+cdef bint is_followed_by_hooks(callee) except -1
