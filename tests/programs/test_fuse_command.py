@@ -95,6 +95,10 @@ PROGRAMS = {
     "error of the compiler": "print(1)\nreturn 2\n",
     "byte order mark": b"\xef\xbb\xbfprint('\xc3\xa9' == '\\xe9')\r\nx = 1",
     "declared encoding": b"# coding: latin-1\nprint('\xe9' == '\\xe9')\n",
+    "null byte": b"print(1)\nx = 1\0\n",
+    "bad UTF-8": b"print(1)\nx = 1\ny = '\xe9'\n",
+    "bad UTF-8 in a comment": b"print(1)\nx = 1\n# \xe9\n",
+    "unknown encoding": b"# coding: klingon\nprint(1)\n",
     "empty": "",
 }
 
@@ -118,6 +122,12 @@ def test_a_module_behaves_as_under_python(tmp_path, name):
     write(tmp_path, "import sys; print(sys.argv)", "package/__init__.py")
     write(tmp_path, PROGRAMS[name], "package/__main__.py")
     assert assert_as_under_python(tmp_path, "-m", "package", "-h").stderr
+
+
+@pytest.mark.parametrize("name", ["surroundings", "error", "syntax error", "null byte"])
+def test_a_script_on_standard_input_behaves_as_under_python(tmp_path, name):
+    source = (tmp_path / write(tmp_path, PROGRAMS[name])).read_text()
+    assert assert_as_under_python(tmp_path, "-", "--help", input=source).stderr
 
 
 @pytest.mark.parametrize("arguments", [["absent.py"], ["-m", "absent"], ["-m", "json.absent"], ["."]])

@@ -27,6 +27,11 @@ CELLS = {
     "future": "from __future__ import annotations\nb: Missing = x * 3\nfloat(b[-1])",
     "explain": "%%explain\n\nc = np.exp(x) * 2  # <b>$1 & $2</b>\nd = np.sort(np.sin(1e6 * c), kind='stable')\nd.shape",
     "explain fails": "%%explain\nc = x * 2\nundefined",
+    "explain silent": "%%explain\nx * 2;  # no value",
+    "explain awaits": "%%explain\ne = np.exp(x) * 2\ne -= 1\nawait asyncio.sleep(0, float(e[0]))",
+    "explain awaits and fails": "%%explain\nawait asyncio.sleep(0)\nundefined;",
+    "around await": "before = passes()\ng = x + 1\ng *= 2\nawait asyncio.sleep(0)\npasses() - before",
+    "docstring": "'About this cell.'\nf = x + 1\n__doc__",
     "reload": "%reload_ext nd4jpy",
     "unload": "%unload_ext nd4jpy",
     "plain": "before = passes()\ny = 1 / x\npasses() - before",
@@ -63,6 +68,8 @@ def text_of(outputs):
         ("warnings", "('warn', inf, inf)"),
         ("after failing", "5.0"),
         ("await", "2.0"),
+        ("around await", "1"),
+        ("docstring", "'About this cell.'"),
         ("future", "3.0"),
         ("unload", ""),
     ],
@@ -97,6 +104,13 @@ def test_explain_shows_the_cell_and_its_value(outputs):
     assert "# &lt;b&gt;$1 &amp; $2&lt;/b&gt;" in report.data["text/html"]
     assert value.data["text/plain"] == "(1000000,)"
     assert [each.output_type for each in outputs["explain fails"]] == ["display_data", "error"]
+
+
+def test_explain_heeds_a_semicolon_and_awaits(outputs):
+    assert [each.output_type for each in outputs["explain silent"]] == ["display_data"]
+    report, value = outputs["explain awaits"]
+    assert "e = np.exp(x) * 2" in report.data["text/plain"] and value.data["text/plain"] == "1.0"
+    assert [each.get("ename") for each in outputs["explain awaits and fails"]] == [None, "NameError"]
 
 
 def test_unloading_ends_it_all(outputs):

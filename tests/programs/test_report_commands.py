@@ -1,6 +1,7 @@
 """`python -m nd4jpy explain` and `check`, and the examples."""
 
 import json
+import re
 
 import pytest
 from commands import ROOT, nd4jpy, write
@@ -76,7 +77,7 @@ def test_check_compares_the_arrays_in_the_globals(tmp_path, difference, status, 
 @pytest.mark.parametrize(
     ("source", "status", "message"),
     [
-        ("x = 1", 0, "nothing was compared"),
+        ("x, shape = 1.5, (2, 3)", 2, "nothing was compared"),
         ("1 / 0", 2, "the plain run ended with status 1"),
         ("import os; os._exit(0)", 2, "without returning"),
     ],
@@ -84,6 +85,28 @@ def test_check_compares_the_arrays_in_the_globals(tmp_path, difference, status, 
 def test_check_claims_nothing_that_it_has_not_seen(tmp_path, source, status, message):
     run = nd4jpy(tmp_path, "check", write(tmp_path, source))
     assert run.returncode == status and message in run.stdout + run.stderr and "agrees" not in run.stdout
+
+
+def test_check_takes_a_script_from_a_pipe_and_says_what_it_leaves_out(tmp_path):
+    source = "import time, numpy as np\nx, now = np.ones(3), time.time()\nrows = iter([x + 1])"
+    run = nd4jpy(tmp_path, "check", "-", input=source)
+    assert run.returncode == 0 and run.stdout.startswith("1 array in the program's globals; the fused run agrees")
+    assert run.stdout.endswith(
+        "left out of the verdict (1):\n    now\nNot compared (1):\n    rows: a list_iterator keeps arrays out of reach\n"
+    )
+
+
+def test_check_excuses_only_rounding_near_zero(tmp_path):
+    source = """
+        import sys, numpy as np
+        shift = sys.orig_argv[3] == "fused"
+        x = np.linspace(-5, 5, 1000)
+        residual, mean = np.full(1000, 2e-16 * shift), np.float64(3e-18 * shift)
+        small, tiny, huge, wrong = np.full(1000, 1e-12 * shift), np.full(9, 1e-30 * shift), x * 1e16, x + shift
+    """
+    run = nd4jpy(tmp_path, "check", write(tmp_path, source))
+    differing, excused = (re.findall(r"^    (\w+)", part, re.MULTILINE) for part in run.stdout.split("Near zero"))
+    assert (run.returncode, differing, excused) == (1, ["small", "tiny", "wrong"], ["residual", "mean"])
 
 
 SIZES = {"reaction_diffusion": 30, "loan_stress_test": 50_000, "solar_yield": 160, "cell_populations": 40_000}

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
+import math
 import os
 import pickle
 import random
@@ -9,20 +12,25 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from types import FunctionType, ModuleType
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..._executioner import current_queue
-from ..._ndarray import NDArray
-from ..comparison import Comparison, Findings
+from ..comparison import Comparison, Findings, _tolerance
 from ..twins.hooks import program_twin
 from . import script
+from .inventory import Inventory
 
-_DEEPEST = 6  # containers and objects around an array
-_MOST_PROBLEMS = 20
+_MOST_LINES = 20
+# In units of an array's last place. A mean of many elements averages their rounding down, and a formula adds it up.
+_LEAST_ROUNDING, _MOST_ROUNDING = 1e-6, 16
+_MEANING = "Floats agree if they differ by at most 1e-10 of their array's largest magnitude (float32: 1e-4)."
+_NOTHING = (
+    "NOT CHECKED: no array was found in the program's globals, so nothing was compared. "
+    "Keep the results in global variables, as with `results = main()`."
+)
 _HINT = (
     "Timings, unseeded random numbers and piped input differ between any two runs, "
     "and a chaotic computation magnifies rounding."
@@ -34,13 +42,14 @@ def check_program(target: str, is_module: bool, args: Sequence[str]) -> int:
     seed = str(random.randrange(1, 2**32))
     environment = {"PYTHONHASHSEED": seed, **os.environ}
     start = sys.stdin.tell() if sys.stdin is not None and sys.stdin.seekable() else None
+    source = sys.stdin.buffer.read() if target == "-" and start is None and sys.stdin is not None else None
     with tempfile.TemporaryDirectory() as folder:
         files = {mode: os.path.join(folder, mode) for mode in ("plain", "fused")}
         for mode, file in files.items():
             if start is not None:
                 os.lseek(sys.stdin.fileno(), start, os.SEEK_SET)
             command = [sys.executable, "-m", __name__, mode, file, seed, "-m" if is_module else "", target, *args]
-            status = subprocess.run(command, env=environment, check=False).returncode
+            status = subprocess.run(command, input=source, env=environment, check=False).returncode
             if status or not os.path.exists(file):
                 cause = f"ended with status {status}" if status else "left the process without returning"
                 print(f"error: the {mode} run {cause}, so nothing was compared", file=sys.stderr)
@@ -49,63 +58,74 @@ def check_program(target: str, is_module: bool, args: Sequence[str]) -> int:
 
 
 def _compare(plain_file: str, fused_file: str) -> int:
-    (_, numpy_seconds), *arrays = _records(plain_file)
-    expected, findings, records = dict(arrays), Findings(), _records(fused_file)
-    count, (_, fused_seconds) = len(expected), next(records)
-    for path, array in records:
-        if path in expected:
-            findings.compare(array, expected.pop(path), path)
-        else:
+    numpy_seconds, *values, skipped = _records(plain_file)
+    expected, records = dict(values), _records(fused_file)
+    arrays = [value for value in expected.values() if isinstance(value, np.ndarray)]
+    fused_seconds, largest, where = next(records), 0.0, ""
+    problems, near_zero, floats = [], [], []
+    scales = functools.cache(lambda: [*map(_scale, arrays)])
+    for path, value in (record for record in records if isinstance(record, tuple)):
+        findings, plain = Findings(), expected.pop(path, None)
+        if plain is None:
             findings.problems.append(f"only the fused run has {path}")
-    problems = findings.problems + [f"only the plain run has {path}" for path in expected]
-    if len(problems) > _MOST_PROBLEMS:
-        problems[_MOST_PROBLEMS:] = [f"and {len(problems) - _MOST_PROBLEMS:,} more"]
-    comparison = Comparison(findings.largest, findings.where, tuple(problems), numpy_seconds, fused_seconds)
-    if count or problems:
-        print(f"{count:,} {'array' if count == 1 else 'arrays'} in the program's globals; the fused run {comparison}")
+        else:
+            findings.compare(value, plain, path)
+        if not isinstance(value, np.ndarray) and not isinstance(plain, np.ndarray):
+            floats += [path] * bool(findings.problems)
+            continue
+        if findings.largest > largest:
+            largest, where = findings.largest, findings.where
+        is_rounding = findings.problems and _is_cancellation(plain, findings.largest, scales())
+        (near_zero if is_rounding else problems).extend(findings.problems)
+    problems += [f"only the plain run has {path}" for path, value in expected.items() if isinstance(value, np.ndarray)]
+
+    comparison = Comparison(largest, where, _first(problems), numpy_seconds, fused_seconds)
+    if arrays or problems:
+        count = f"{len(arrays):,} {'array' if len(arrays) == 1 else 'arrays'}"
+        print(f"{count} in the program's globals; the fused run {comparison}\n{_HINT if problems else _MEANING}")
     else:
-        print(f"The program leaves no array in its globals, so nothing was compared.\n{comparison._times()}")
-    if problems:
-        print(_HINT)
-    return 1 if problems else 0
+        print(f"{_NOTHING}\n{comparison._times()}")
+    for title, lines in (
+        ("Near zero, and apart by no more than the rounding of the program's larger arrays", near_zero),
+        ("Single Python floats that differ, as timings do, and are left out of the verdict", floats),
+        ("Not compared", skipped),
+    ):
+        if lines:
+            print(f"{title} ({len(lines):,}):", *_first(lines), sep="\n    ")
+    return 1 if problems else 0 if arrays else 2
 
 
-def _records(path: str) -> Iterator[tuple[str, Any]]:
+def _first(lines: list[str]) -> tuple[str, ...]:
+    rest = len(lines) - _MOST_LINES
+    return (*lines[:_MOST_LINES], *[f"and {rest:,} more"] * (rest > 0))
+
+
+def _scale(array: np.ndarray) -> tuple[float, int]:
+    """The largest finite magnitude among an array's floats, and their number."""
+    if array.dtype.kind not in "fc":
+        return 0.0, 0
+    return float(np.abs(array).max(where=np.isfinite(array), initial=0)), array.size
+
+
+def _is_cancellation(array: Any, difference: float, scales: list[tuple[float, int]]) -> bool:
+    """Whether a difference is tiny, and of the size that rounding has in one of the program's arrays.
+
+    A residual, or the mean of centred data, is itself only rounding, so its own magnitude is no measure.
+    """
+    if not isinstance(array, np.ndarray) or array.dtype.kind not in "fc" or not difference:
+        return False
+    epsilon = float(np.finfo(array.dtype).eps)
+    return difference <= _tolerance(array.dtype) and any(
+        _LEAST_ROUNDING * epsilon * scale <= difference <= _MOST_ROUNDING * epsilon * scale * math.sqrt(terms)
+        for scale, terms in ((scale, max(size / array.size, 1)) for scale, size in scales)
+    )
+
+
+def _records(path: str) -> Iterator[Any]:
+    """A run's seconds, then a path and a value for each thing that it left, then the list of what was skipped."""
     with open(path, "rb") as file:
         while file.peek(1):
             yield pickle.load(file)
-
-
-def _arrays_in(value: Any, path: str, depth: int, seen: dict[int, Any]) -> Iterator[tuple[str, np.ndarray]]:
-    """Each array that a value is or holds, as a plain one, with the expression that reaches it."""
-    if isinstance(value, np.ma.MaskedArray):
-        yield f"{path}.mask", np.ma.getmaskarray(value)
-        value = np.ma.filled(value)
-    if isinstance(value, (np.ndarray, np.number, np.bool_, NDArray)):
-        if not value.dtype.hasobject:
-            yield path, np.asarray(value)
-    elif depth < _DEEPEST and id(value) not in seen and not isinstance(value, (type, ModuleType, FunctionType)):
-        if type(value) in (list, tuple) and value and all(type(item) is type(value[0]) for item in value):
-            if isinstance(value[0], np.number):  # as a history of losses is
-                yield path, np.array(value)
-                return
-        for step, part in _parts(value):
-            seen[id(value)] = value
-            yield from _arrays_in(part, path + step, depth + 1, seen)
-
-
-def _parts(value: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, (list, tuple)):
-        yield from ((f"[{index}]", item) for index, item in enumerate(value) if type(item) not in (int, float, str))
-    elif isinstance(value, dict) or hasattr(type(value), "columns") and hasattr(type(value), "items"):
-        yield from ((f"[{key!r}]", item) for key, item in value.items() if isinstance(key, (str, int, float, tuple)))
-    elif hasattr(type(value), "to_numpy"):
-        yield "", value.to_numpy()
-    elif hasattr(type(value), "magnitude"):
-        yield ".magnitude", value.magnitude
-    elif isinstance(attributes := getattr(value, "__dict__", None), Mapping):
-        is_own = type(value).__module__ == "__main__"  # a library's private parts are its own business
-        yield from ((f".{name}", item) for name, item in list(attributes.items()) if is_own or name[:1] != "_")
 
 
 def _run_once(mode: str, path: str, seed: str, module_flag: str, target: str, *args: str) -> None:
@@ -121,11 +141,9 @@ def _run_once(mode: str, path: str, seed: str, module_flag: str, target: str, *a
     seconds = time.perf_counter() - start
     if os.getpid() == process:
         with open(path, "wb") as file:
-            pickle.dump(("", seconds), file)
-            seen: dict[int, Any] = {}
-            for name, value in list(vars(main).items()):
-                for record in () if name.startswith("__") else _arrays_in(value, name, 0, seen):
-                    pickle.dump(record, file, protocol=5)
+            inventory = Inventory()
+            for record in itertools.chain([seconds], inventory.values_in(vars(main)), [inventory.skipped]):
+                pickle.dump(record, file, protocol=5)
 
 
 if __name__ == "__main__":

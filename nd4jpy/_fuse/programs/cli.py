@@ -30,8 +30,9 @@ def add_commands(commands: Any) -> None:
         (
             "check", _check, "run it plain and fused, and compare the arrays left in its globals",
             "The program runs twice, in two processes, so its side effects happen twice. Both start from the same "
-            "state of `random` and `np.random`; give other generators a seed. The exit status is 0 if the arrays agree, 1 if "
-            "they differ, and 2 if a run fails. " + quiet.NOTICE,
+            "state of `random` and `np.random`; give other generators a seed. It names what it could not compare. "
+            "The exit status is 0 if the arrays agree, 1 if they differ, and 2 if a run fails or leaves no array to "
+            "compare. " + quiet.NOTICE,
         ),
     ):  # fmt: skip
         options = "[--html FILE] [--json FILE] " if name == "explain" else ""
@@ -44,14 +45,14 @@ def add_commands(commands: Any) -> None:
             parser.add_argument("--html", metavar="FILE", help="also write a page of the source with bars for time")
             parser.add_argument("--json", metavar="FILE", help="also write the report as JSON")
         parser.add_argument("-m", dest="is_module", action="store_true", help="run a module, as `python -m` does")
-        parser.add_argument("target", metavar="SCRIPT | MODULE", help="what to run")
+        parser.add_argument("target", metavar="SCRIPT | MODULE", help="what to run; - reads a script from stdin")
         parser.set_defaults(handler=handler, fail=parser.error)
 
 
 def split_arguments(argv: Sequence[str]) -> tuple[list[str], list[str]]:
     """Ours, up to the script or the module, and the program's. argparse would drop a `--` from those."""
     place = 1
-    while place < len(argv) and argv[place].startswith("-") and argv[place - 1] != "--":
+    while place < len(argv) and argv[place].startswith("-") and argv[place] != "-" and argv[place - 1] != "--":
         place += 2 if argv[place] in _REPORT_OPTIONS else 1
     return list(argv[: place + 1]), list(argv[place + 1 :])
 

@@ -1,4 +1,4 @@
-"""Runs a script, a folder, a zip file or a module as the `python` command does, but followed."""
+"""Runs a script, a folder, a zip file, a module or standard input as the `python` command does, but followed."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import runpy
 import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import BuiltinImporter, SourceFileLoader, SourcelessFileLoader
+from importlib.util import decode_source
 from types import CodeType, FunctionType, ModuleType, TracebackType
 from typing import Any
 
@@ -20,6 +21,7 @@ from . import quiet
 # How the files of frames begin. Compiled modules have relative names.
 _RUNNER = (os.path.dirname(__file__) + os.sep, "nd4jpy/_fuse/call.pyx")
 _ENGINE = (os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep, "nd4jpy/")
+_INPUT = "<stdin>"
 Translation = Callable[[CodeType], CodeType]
 
 
@@ -42,6 +44,9 @@ def run(
     try:
         if is_module:
             run_as_program(_module_runner(translate), target)
+        elif target == "-":
+            _lead_search_path("")
+            run_as_program(exec, translate(_load_input(main)), vars(main))
         elif pkgutil.get_importer(path) is not None:
             _lead_search_path(path, always=True)
             run_as_program(_module_runner(translate), "__main__", False)
@@ -73,7 +78,26 @@ def _load(main: ModuleType, path: str) -> CodeType:
     compiled = pkgutil.read_code(io.BytesIO(contents))
     loader = (SourceFileLoader if compiled is None else SourcelessFileLoader)("__main__", path)
     vars(main).update(__loader__=loader, __file__=path, __cached__=None)
-    return compiled or compile(contents, path, "exec", dont_inherit=True)
+    return compiled or _compile(contents, path)
+
+
+def _load_input(main: ModuleType) -> CodeType:
+    vars(main).update(__file__=_INPUT, __cached__=None)
+    return _compile(b"" if sys.stdin is None else sys.stdin.buffer.read(), _INPUT)
+
+
+def _compile(source: bytes, path: str) -> CodeType:
+    """The interpreter reads a file more strictly than `compile` reads bytes, so it gets to refuse what is no text."""
+    try:
+        is_text = "\0" not in decode_source(source)
+    except (SyntaxError, UnicodeError, LookupError):
+        is_text = False
+    if not is_text:
+        import subprocess
+
+        given = source if path == _INPUT else None
+        raise SystemExit(subprocess.run([sys.executable, *sys.argv], input=given, check=False).returncode)
+    return compile(source, path, "exec", dont_inherit=True)
 
 
 def _module_runner(translate: Translation) -> Callable[..., Any]:
