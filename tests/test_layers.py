@@ -23,7 +23,7 @@ SOURCES = {
 ORDER = {
     "nd4jpy": ["_base", "_kernels", "_executioner", "_ndarray", "ops", "_fuse", "_autodiff", "_samediff", "_formats"],
     "nd4jpy._executioner": ["buffers", "descriptor", "planner", "cpu", "queueing"],
-    "nd4jpy._ndarray": ["small small_parts", "core core_parts construct", "numpy_api", "indarray"],
+    "nd4jpy._ndarray": ["small small_parts", "core core_parts construct numpy_arguments", "numpy_api", "indarray"],
     "nd4jpy.ops": ["_core", "_custom", "_numbered", "_layers"],
 }
 # What the order would allow, but a part must do without.

@@ -11,23 +11,28 @@ from nd4jpy._executioner import current_queue
 from nd4jpy._executioner.queueing.queue import Batching
 
 from . import core
+from .numpy_arguments import call_numpy
 
 if TYPE_CHECKING:
     from .ndarray import NDArray
 
 
-def array(obj: Any, dtype: Any = None, order: Any = "K") -> NDArray:
-    """A new NDArray holding a copy of `obj`, which may be anything that `numpy.array` takes."""
+def array(obj: Any, dtype: Any = None, order: Any = "K", **options: Any) -> NDArray:
+    """A new NDArray holding a copy of `obj`. It takes all that `numpy.array` takes, such as `ndmin` and `copy`."""
+    if options:
+        return call_numpy(np.array, _unmasked(obj), dtype, order=order, **options)
     if isinstance(obj, core.Array):
         return core.as_array(core.as_public(obj).astype(obj.dtype if dtype is None else dtype, order))
     return core.adopt(np.array(_unmasked(obj), dtype, order=order))
 
 
-def asarray(obj: Any, dtype: Any = None) -> NDArray:
-    """An NDArray that shares the memory of `obj` if it can.
+def asarray(obj: Any, dtype: Any = None, order: Any = None, **options: Any) -> NDArray:
+    """An NDArray that shares the memory of `obj` if it can. It takes all that `numpy.asarray` takes.
 
     NumPy can still change that memory, so ops on it run at once, except inside `with nd.batch():`.
     """
+    if order is not None or options:
+        return call_numpy(np.asarray, _unmasked(obj), dtype, order, **options)
     if isinstance(obj, core.Array):
         return core.as_public(obj) if dtype is None else core.as_public(obj).astype(dtype, copy=False)
     converted = np.asarray(_unmasked(obj), dtype)
