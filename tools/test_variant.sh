@@ -50,11 +50,12 @@ oldest-numpy() {
 
 # PYTHON is another version of Python here, which gets an environment of its own.
 other-python() {
-    if [ ! -e "$work/venv/ready" ]; then
+    local packages="setuptools Cython numpy pytest cloudpickle scipy pandas xarray pint astropy"
+    packages+=" ipykernel nbclient matplotlib"
+    if ! grep -qsx "$packages" "$work/venv/ready"; then
         "$python" -m venv "$work/venv"
-        "$work/venv/bin/python" -m pip install --quiet --disable-pip-version-check \
-            setuptools Cython numpy pytest cloudpickle scipy pandas xarray pint astropy
-        touch "$work/venv/ready"
+        "$work/venv/bin/python" -m pip install --quiet --disable-pip-version-check $packages
+        echo "$packages" >"$work/venv/ready"
     fi
     python=$work/venv/bin/python
     build ND4JPY_BUILD_SIMD=baseline
@@ -95,7 +96,7 @@ sanitize | clang | wide | aarch64 | oldest-numpy | other-python) ;;
 esac
 
 rm -rf "$work/copy" && mkdir -p "$work/copy" "$work/cache"
-tar -c --exclude='*.so' nd4jpy tests benchmarks docs tools README.md setup.py pyproject.toml | tar -x -C "$work/copy"
+tar -c --exclude='*.so' nd4jpy tests benchmarks docs examples tools README.md setup.py pyproject.toml | tar -x -C "$work/copy"
 ln -sfn "$(dirname "$checkout")/shared" "$work/shared"
 # Cython's output does not depend on the C compiler, so take what the checkout has translated.
 [ ! -d build ] || (cd build && find . -maxdepth 2 -path './cpython-*/nd4jpy' -exec cp -a --parents {} "$work/cache" \;)
