@@ -19,12 +19,14 @@ def usable_cores() -> int:
 
 def cgroup_quota(root: str = _CGROUP_ROOT, membership: str = "/proc/self/cgroup") -> float:
     """The tightest CPU quota on this process's cgroup and its ancestors, in cores; infinite if there is none."""
-    folders = {root, os.path.join(root, "cpu")}
+    # Version 1 mounts several controllers together, and the folder need not list them in the membership's order.
+    mounts = [name for name in (os.listdir(root) if os.access(root, os.R_OK) else ()) if "cpu" in name.split(",")]
+    folders = {root, *(os.path.join(root, mount) for mount in mounts)}
     for line in _read(membership).splitlines():
         controllers, _, path = line.partition(":")[2].partition(":")
-        if controllers == "" or "cpu" in controllers.split(","):
-            parts = [part for part in path.split("/") if part]
-            folders.update(os.path.join(root, controllers, *parts[:depth]) for depth in range(len(parts) + 1))
+        parts = [part for part in path.split("/") if part]
+        for mount in mounts if "cpu" in controllers.split(",") else [] if controllers else [""]:
+            folders.update(os.path.join(root, mount, *parts[:depth]) for depth in range(len(parts) + 1))
     return min(map(_quota_in, folders))
 
 

@@ -35,6 +35,7 @@ def _openmp_limit() -> int:
 # The environment is read at import, as OpenMP reads it: starting a Dask cluster sets OMP_NUM_THREADS=1 in the client
 # too, though only for its workers' sake. The cores are counted at first use, and again in a forked child.
 _threads = _threads_from_environment()
+_imposed: int | None = None  # by threadpoolctl
 _limit = _openmp_limit()
 _cores = functools.cache(usable_cores)
 os.register_at_fork(after_in_child=_cores.cache_clear)
@@ -46,6 +47,10 @@ def get_num_threads() -> int:
 
     The default is ND4JPY_NUM_THREADS, or else the cores that affinity, cgroup quotas and OMP_NUM_THREADS allow.
     """
+    return _imposed or _own_threads()
+
+
+def _own_threads() -> int:
     return _threads or min(_cores(), _limit)
 
 
@@ -57,8 +62,16 @@ def set_num_threads(count: int) -> None:
     if not 1 <= operator.index(count) <= MAX_THREADS:
         raise ValueError(f"the number of threads must be from 1 to {MAX_THREADS}, not {count}")
     _threads = operator.index(count)
+    _impose(_threads)
+
+
+def _impose(count: int) -> None:
+    """threadpoolctl ends a limit by setting the number that it read before. That must not pin a default."""
+    global _imposed
+    count = min(max(operator.index(count), 1), MAX_THREADS)
+    _imposed = None if count == _own_threads() else count
     for forget in forget_threads:
         forget()
 
 
-register_pool(get_num_threads, lambda count: set_num_threads(min(max(count, 1), MAX_THREADS)))
+register_pool(get_num_threads, _impose)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable, Generator
-from types import FrameType, FunctionType
+from types import FrameType, FunctionType, MethodType
 from typing import Any, ParamSpec, TypeVar, cast
 
 from .call import Fused, fused_stretch, plain_result, whole_call
@@ -32,6 +32,8 @@ def fuse(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     flags = getattr(getattr(function, "__code__", None), "co_flags", 0)
     if flags & _ASYNCHRONOUS:
         return function  # other tasks run while it waits, and could change its arguments
+    if flags & _GENERATOR and isinstance(function, MethodType):  # a function in its place would bind again
+        return MethodType(fuse(function.__func__), function.__self__)
     if flags & _GENERATOR:
         return cast("Callable[Arguments, Result]", _fused_generator(function))
     return cast("Callable[Arguments, Result]", FusedFunction(function))
@@ -69,14 +71,25 @@ class FusedFunction(Fused):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        for name in (*_NAMES, "__annotations__"):
+        for name in functools.WRAPPER_ASSIGNMENTS:
             if hasattr(function, name):
                 setattr(self, name, getattr(function, name))
         if isinstance(function, FunctionType):
             vars(self).update({name: value for name, value in vars(function).items() if name != "__wrapped__"})
 
+    if sys.version_info >= (3, 14):
+
+        def __getattr__(self, name: str) -> Any:
+            """Annotations are evaluated when they are first read, which may be long after the decoration."""
+            return self.__wrapped__.__annotations__ if name == "__annotations__" else self.__getattribute__(name)
+
     def __get__(self, instance: Any, owner: Any = None) -> Any:
-        binds = hasattr(type(self.__wrapped__), "__get__") and not isinstance(self.__wrapped__, staticmethod)
+        original = self.__wrapped__
+        binds = type(original) is FunctionType or (
+            hasattr(type(original), "__get__")
+            and not isinstance(original, staticmethod)
+            and original.__get__(instance, owner) is not original  # a bound method has `__get__` from Python 3.13
+        )
         return super().__get__(instance, owner) if binds else self
 
     def __repr__(self) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 import dask.array as da
 import numpy as np
 from distributed import Client, LocalCluster
+from scipy.stats import zscore
 
 import nd4jpy as nd
 from nd4jpy._base.machine import usable_cores
@@ -24,6 +25,13 @@ def density(x, marker, block_id=None):
         marker.write_text(str(os.getpid()))
         os.kill(os.getpid(), signal.SIGKILL)
     return result
+
+
+def library_call(x):
+    """Whether SciPy's own code, fused in this worker, made passes and gave its plain answer."""
+    before = passes()
+    scores = nd.fuse(zscore)(x)
+    return passes() > before and np.allclose(scores, zscore(x), 1e-12, 1e-12)
 
 
 def passes():
@@ -43,6 +51,7 @@ if __name__ == "__main__":
         result = x.map_blocks(density, marker, meta=np.empty(0)).compute()
         client.wait_for_workers(2)
         report["passes"] = sum(client.run(passes).values())
+        report["library call"] = client.submit(library_call, x.blocks[0].compute()).result()
     expected = density.__wrapped__(x.compute(scheduler="synchronous"), marker)
     report["error"] = np.abs(result / expected - 1).max()
     report["killed"] = int(marker.read_text())

@@ -30,6 +30,14 @@ def test_map_blocks(blocks, stats):
     assert (stats.passes, stats.fallbacks) == (BLOCKS, 0)
 
 
+def test_a_fused_library_call_in_dasks_threads(blocks, stats):
+    softmax = pytest.importorskip("scipy.special").softmax
+    job = blocks.rechunk((30, -1)).map_blocks(nd.fuse(softmax), axis=1, dtype=float)
+    stats.reset()
+    np.testing.assert_allclose(job.compute(scheduler="threads"), softmax(VALUES, axis=1), rtol=1e-14)
+    assert stats.passes >= 4
+
+
 def test_dask_sees_the_signature(blocks):
     def shifted(x, block_id=None):
         return x + block_id[0]
@@ -88,6 +96,6 @@ def test_a_cluster_of_processes_that_loses_a_worker(tmp_path):
     report = json.loads(python(Path(__file__).with_name("cluster_job.py"), tmp_path))
     assert report["killed"] in report["workers"] and len(report["workers"]) == 2
     assert report["error"] < 1e-13
-    assert report["passes"] > 0
+    assert report["passes"] > 0 and report["library call"]
     assert report["worker threads"] == [1, 1]
     assert report["client threads"] == report["usable cores"]

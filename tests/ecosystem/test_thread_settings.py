@@ -60,6 +60,10 @@ def version_1(folder, quota):
         ("0::/seen/from/the/host", {"cpu.max": "300000 100000"}, 3),
         ("4:cpu,cpuacct:/job\n3:memory:/other", version_1("cpu,cpuacct/job", 250000), 2.5),
         ("4:cpuacct,cpu:/docker/1f", version_1("cpu", 200000), 2),
+        ("4:cpuacct,cpu:/job", version_1("cpu,cpuacct/job", 150000), 1.5),
+        ("4:cpu,cpuacct:/job", version_1("cpuacct,cpu/job", 150000), 1.5),
+        ("4:cpuacct,cpu:/job", version_1("cpu/job", 150000), 1.5),
+        ("4:cpuset:/job\n3:cpu:/", version_1("cpu/job", 150000), math.inf),
         ("4:cpu:/", version_1("cpu", -1), math.inf),
         ("nonsense", {"cpu.max": "1 0"}, math.inf),
     ],
@@ -117,3 +121,17 @@ assert "threadpool_control" not in repr([*sys.meta_path, threadpoolctl.__loader_
 def test_threadpoolctl_sees_and_limits_the_pool(imports):
     pytest.importorskip("threadpoolctl")
     python("-c", imports + LIMITED, ND4JPY_NUM_THREADS="3", OPENBLAS_NUM_THREADS="1")
+
+
+@pytest.mark.parametrize(("setting", "expected"), [("", 3), ("nd.set_num_threads(8)", 8)])
+def test_the_end_of_a_threadpoolctl_limit_leaves_a_default_a_default(setting, expected):
+    pytest.importorskip("threadpoolctl")
+    code = (
+        "import os, threadpoolctl, nd4jpy as nd\n"
+        "os.sched_getaffinity = lambda pid: range(8)\n"
+        f"nd._base.machine.cgroup_quota = lambda: float('inf')\n{setting}\n"
+        "with threadpoolctl.threadpool_limits(1): pass\n"
+        "os.sched_getaffinity = lambda pid: range(3)\n"
+        "os.wait() if os.fork() else print(nd.get_num_threads())"
+    )
+    assert int(python("-c", code)) == expected

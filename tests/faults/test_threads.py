@@ -1,5 +1,7 @@
 """Python threads that call at once, and that hand each other arrays with ops pending."""
 
+import ctypes
+import platform
 import queue
 import sys
 import threading
@@ -171,3 +173,19 @@ def test_what_a_call_stores_becomes_real_whatever_other_threads_hold():
     other.start()
     inside.wait()
     assert_same(nd.fuse(store)(np.ones(20_000)).doubled, np.full(20_000, 2.0))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs the C library's constants")
+@pytest.mark.parametrize("first", ["upward", "nearest"])
+@isolated
+def test_the_pool_rounds_as_its_caller_does_now(first):
+    """The same register says whether subnormals are flushed, which libraries such as PyTorch switch on and off."""
+    upward = 0x400000 if platform.machine() == "aarch64" else 0x800
+    nd.set_num_threads(3)
+    x, third = np.arange(2_000_000.0), nd.fuse(lambda x: x / 3)
+    results = []
+    for mode in (upward, 0) if first == "upward" else (0, upward):
+        assert ctypes.CDLL("libm.so.6").fesetround(mode) == 0
+        results.append(x / 3)
+        assert all(np.array_equal(third(x), results[-1]) for _ in range(10))
+    assert not np.array_equal(*results)

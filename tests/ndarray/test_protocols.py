@@ -47,3 +47,22 @@ def test_a_clone_has_the_values_and_memory_of_its_own(view, clone):
     array.assign(0)
     assert type(twin) is nd.NDArray and twin.ordering == array.ordering
     np.testing.assert_array_equal(twin.addi(1).numpy(), view(np.float32(VALUES) * 2 + 1), strict=True)
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        "V8",
+        [("a", "<i4"), ("b", "V4")],
+        [(("title", "a"), "<i8")],
+        {"names": ["a"], "formats": ["<i2"], "offsets": [2], "itemsize": 8},
+        {"names": ["a", "b"], "formats": ["<i4", "<i4"], "offsets": [4, 0]},
+        "M8[s]",
+        ">i8",
+        "S8",
+    ],
+)
+@pytest.mark.parametrize("convert", [np.array, np.asarray])
+def test_any_dtype_comes_back_to_numpy_as_it_was(convert, dtype):
+    values = np.arange(1, 13).view(dtype)
+    np.testing.assert_array_equal(convert(nd.array(values)), values, strict=True)

@@ -56,6 +56,12 @@ cdef extern from "<pthread.h>" nogil:
     int current_core "nd_current_core"()
     void leave_core "nd_leave_core"(int core)
 
+cdef extern from "<fenv.h>" nogil:
+    ctypedef struct fenv_t:
+        pass
+    int fegetenv(fenv_t*)
+    int fesetenv(const fenv_t*)
+
 # Long enough to bridge the Python between two passes.
 cdef double SPIN_SECONDS = 200e-6
 
@@ -67,6 +73,7 @@ cdef struct Pool:
     pthread_cond_t posted
     Job job
     void* argument
+    fenv_t environment          # the caller's rounding and flushing of subnormals, which each thread has for itself
     int workers
     pthread_t threads[<int>MOST_WORKERS]
     Py_ssize_t dismissed
@@ -128,6 +135,7 @@ cdef void* work(void* number) noexcept nogil:
         atomic_add(&pool.inside, 1)
         useful = thread < atomic_read(&pool.wanted)
         if useful:
+            fesetenv(&pool.environment)
             pool.job(pool.argument, thread)
         atomic_add(&pool.inside, -1)
 
@@ -182,6 +190,7 @@ cdef void share_job(Job job, void* argument, int threads) noexcept nogil:
     if pool.workers < threads - 1:
         hire(threads - 1)
     pool.job, pool.argument = job, argument
+    fegetenv(&pool.environment)
     atomic_write(&pool.callers_core, current_core())
     atomic_write(&pool.wanted, threads)
     post()

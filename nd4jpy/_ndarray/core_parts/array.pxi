@@ -76,6 +76,14 @@ cdef object special_power(Array base, exponent, Array out):
     return declined
 
 
+cdef bint has_buffer_format(cnp.ndarray array) except -1:
+    """Whether NumPy would read the same dtype back. Raw bytes, titles and padding at the end are lost."""
+    try:
+        return np.asarray(memoryview(array)).dtype == array.dtype
+    except (RuntimeError, ValueError):
+        return False
+
+
 @cython.no_gc
 cdef class Array:
     """The compiled base of NDArray and of stand-ins."""
@@ -202,6 +210,9 @@ cdef class Array:
 
     def __getbuffer__(self, Py_buffer* buffer, int flags):
         cdef cnp.ndarray exported = export(self, True, "NumPy was given the memory, as by np.asarray")
+        # NumPy tries a buffer first, and `__array__` only if there is none.
+        if flags & PyBUF_FORMAT and cnp.PyArray_TYPE(exported) == cnp.NPY_VOID and not has_buffer_format(exported):
+            raise BufferError(f"no buffer format describes dtype {exported.dtype}; use the array's numpy()")
         # np.frombuffer and np.ndarray ask for plain bytes, release them at once, and keep only this handle.
         if self._scalar and flags & PyBUF_FORMAT:
             exported = exported.copy()
