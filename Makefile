@@ -7,8 +7,7 @@ ARGS ?=
 STEPS ?= 1000000
 PYTHONS ?= python3.11 python3.12 python3.13 python3.14
 TWIN_TESTS = tests/twins tests/fuse tests/engine/test_whole_programs.py tests/ecosystem/test_adapters.py \
-	tests/faults/test_interruptions.py tests/samediff/test_grad.py tests/compatibility \
-	tests/programs tests/gradients
+	tests/faults/test_interruptions.py tests/compatibility tests/programs tests/gradients
 ENGINE_TESTS = tests/kernels tests/engine/test_planning.py tests/fuse
 
 .PHONY: demo build test test-peers test-programs lint bench sanitize

@@ -29,7 +29,11 @@ def with_numpys_arguments(name: str, ours: Any) -> Any:
         except TypeError as error:
             if error.__traceback__.tb_next is not None:  # type: ignore[union-attr]
                 raise
-        return call_numpy(getattr(np, name), *args, **kwargs)
+        try:
+            return call_numpy(getattr(np, name), *args, **kwargs)
+        except TypeError as error:
+            error.add_note(f"The call does not fit nd.{name}'s own parameters, so all of it went to numpy.{name}.")
+            raise
 
     function.__module__ = "nd4jpy"  # where pickle finds this very object
     function.__doc__ = f"{(ours.__doc__ or '').rstrip()}\n\nIt also takes the other arguments of `numpy.{name}`."

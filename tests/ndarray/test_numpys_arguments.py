@@ -60,8 +60,8 @@ def test_what_numpy_would_share_is_shared():
 
 
 def test_a_mistake_is_numpys_error():
-    with pytest.raises(TypeError, match="unexpected keyword argument 'colour'"):
-        nd.sum(X, colour=1)
+    with pytest.raises(TypeError, match="unexpected keyword argument 'reverse'.*\n.*all of it went to numpy.cumsum"):
+        nd.cumsum(X, reverse=True, dtype=int)
 
 
 def test_the_arguments_work_in_fused_and_differentiated_code():

@@ -112,11 +112,12 @@ def test_a_circle_ends():
 @pytest.mark.parametrize(
     ("value", "why"),
     [
-        ((lambda a: lambda: a)(A + 1), "v: a function keeps arrays out of reach"),
-        ((each for each in [A + 1]), "v: a generator keeps arrays out of reach"),
-        ({Field()}, "v: a set keeps arrays out of reach"),
-        (types.SimpleNamespace(_a=A), "v: a SimpleNamespace keeps arrays out of reach"),
-        (nested(A, 60), "it is nested 50 deep"),
+        ((lambda a: lambda: a)(A + 1), "v: this function keeps arrays out of reach"),
+        ((each for each in [A + 1]), "v: this generator keeps arrays out of reach"),
+        ({Field()}, "v: this set keeps arrays out of reach"),
+        (types.SimpleNamespace(_a=A), "v: this SimpleNamespace keeps arrays out of reach"),
+        (nested(A, 60), "it holds arrays more than 50 levels down"),
+        ([iter([A + k]) for k in range(3)], "keeps arrays out of reach, and so do 2 more parts"),
         (Closed(), "v: reading it raised OSError"),
         ([A] * 100_001, "v: all after its first 100,000 parts"),
     ],

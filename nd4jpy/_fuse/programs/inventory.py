@@ -41,11 +41,16 @@ class Inventory:
 
     def values_in(self, namespace: dict[str, Any]) -> Iterator[tuple[str, np.ndarray | float | complex]]:
         """Plain arrays, and Python floats that are in no list. `skipped` is complete once all have been taken."""
+        closed = []
         for name, value in _attributes(namespace):
+            self._closed = []
+            closed.append(self._closed)
             for path, found in self._search(name, value):
                 self._uses[path] += 1  # a DataFrame's columns can share a name
                 yield path if self._uses[path] == 1 else f"{path} (number {self._uses[path]})", found
-        self.skipped += [f"{path}: {why}" for path, why, value in self._closed if self._hides_arrays(value)]
+        for places in closed:  # only now is it known which arrays have been found some other way
+            lines = [f"{path}: {why}" for path, why, value in places if self._hides_arrays(value)]
+            self.skipped += lines if len(lines) < 2 else [f"{lines[0]}, and so do {len(lines) - 1:,} more parts"]
 
     def _search(self, name: str, root: Any) -> Iterator[tuple[str, Any]]:
         waiting, count = deque([(name, root, 0)]), 0
@@ -57,7 +62,7 @@ class Inventory:
                 self._seen[id(value)] = value
                 yield path, np.asarray(value)
             elif depth == _DEEPEST:
-                self._closed.append((path, f"it is nested {_DEEPEST} deep", value))
+                self._closed.append((path, f"it holds arrays more than {_DEEPEST} levels down", value))
             elif id(value) not in self._seen:
                 self._seen[id(value)] = value
                 try:
@@ -103,7 +108,7 @@ class Inventory:
         elif not kind.__module__.startswith("numpy.random"):  # a generator's state is no result
             yield from ((f"{path}.{name}", item) for name, item in _attributes(_state(value)) if name[0] != "_")
             # A library's private parts may be scratch memory, which differs between any two runs.
-            self._closed.append((path, f"a {kind.__name__} keeps arrays out of reach", value))
+            self._closed.append((path, f"this {kind.__name__} keeps arrays out of reach", value))
 
     def _hides_arrays(self, holder: Any) -> bool:
         """Whether an object refers, however indirectly, to an array that has not been found."""
@@ -208,7 +213,7 @@ def _parts_of_array(path: str, value: Any) -> Iterator[tuple[str, Any]]:
     """The plain parts of an array that has a mask or holds objects."""
     if isinstance(value, np.ma.MaskedArray):
         yield f"{path}.mask", np.ma.getmaskarray(value)
-        yield path, np.ma.filled(value)
+        yield path, np.asarray(value) if value is np.ma.masked else value.filled()
     elif (value := np.asarray(value)).dtype.names:
         yield from ((f"{path}[{name!r}]", value[name]) for name in value.dtype.names)
     elif (together := _as_numbers(items := value.ravel().tolist())) is not None:
