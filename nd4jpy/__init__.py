@@ -16,7 +16,6 @@ from ._base import lazy as _lazy
 from ._base import moved as _moved
 from ._fuse import fuse, unfused
 from ._ndarray import NDArray, array, asarray, batch
-from ._ndarray.numpy_arguments import with_numpys_arguments as _with_numpys_arguments
 
 _EAGER = ["NDArray", "array", "asarray", "batch", "fuse", "ops", "unfused"]
 
@@ -47,7 +46,7 @@ else:
             return sorted({*_EAGER, *(each for module in _LAZY for each in _load(module).__all__)})
         for module in () if name.startswith("_") else map(_load, _LAZY):
             if name in module.__all__:
-                globals()[name] = _with_numpys_arguments(name, getattr(module, name))
+                globals()[name] = getattr(module, name)
                 return globals()[name]
         raise AttributeError(f"module 'nd4jpy' has no attribute {name!r}")
 

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from nd4jpy._ndarray import NDArray, adopt, array, asarray
 from nd4jpy._ndarray.indarray.arguments import integers, operand
+from nd4jpy._ndarray.numpy_arguments import take_numpys_arguments
 
 if TYPE_CHECKING:
     from nd4jpy._base.random import Random
@@ -145,3 +146,6 @@ def _generator(seed: Any) -> np.random.Generator:
 
 def _plain(value: Any) -> Any:
     return np.array(value)[()] if isinstance(value, NDArray) else value
+
+
+take_numpys_arguments(globals())

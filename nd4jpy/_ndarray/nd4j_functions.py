@@ -12,6 +12,7 @@ from nd4jpy._ndarray import NDArray, adopt, array
 from nd4jpy._ndarray.factories import empty, full
 from nd4jpy._ndarray.indarray.arguments import integers, operand
 from nd4jpy._ndarray.indarray.conditions import Conditions
+from nd4jpy._ndarray.numpy_arguments import take_numpys_arguments
 
 __all__ = [
     "Conditions",
@@ -190,3 +191,6 @@ def _counted_axes_first(values: np.ndarray, dimensions: tuple[int, ...]) -> tupl
     if not counted:
         raise ValueError(f"an array of shape {values.shape} has no axis to shuffle outside dimensions {spanned}")
     return values.transpose(*counted, *spanned), tuple(values.shape[axis] for axis in counted)
+
+
+take_numpys_arguments(globals())

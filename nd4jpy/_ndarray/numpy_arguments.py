@@ -10,16 +10,20 @@ import numpy as np
 
 from . import core
 
-_PADDINGS = ("constant", "reflect", "symmetric", "edge", "wrap")  # what the op behind `nd.pad` knows
+_NUMPYS_PADDINGS = ("empty", "linear_ramp", "maximum", "mean", "median", "minimum")  # which no op has
 
 
-def with_numpys_arguments(name: str, ours: Any) -> Any:
-    """What `nd.<name>` is. A call that does not fit our signature goes to NumPy's function, which queues what it can.
+def take_numpys_arguments(namespace: dict[str, Any]) -> dict[str, Any]:
+    """Replace each function that a module defines and exports under one of NumPy's names, and give the new ones."""
+    names = [name for name in namespace["__all__"] if name in vars(np)]
+    own = {name: namespace[name] for name in names if namespace[name].__module__ == namespace["__name__"]}
+    widened = {name: _widened(name, function) for name, function in own.items()}
+    namespace.update(widened)
+    return widened
 
-    Ops and graphs keep the plain functions, which have only the arguments that an op can record.
-    """
-    if name == "show_config" or name not in vars(np):
-        return ours
+
+def _widened(name: str, ours: Callable[..., Any]) -> Callable[..., Any]:
+    """A call that does not fit our own parameters goes to NumPy's function, which queues or records what it can."""
 
     @functools.wraps(ours)
     def function(*args: Any, **kwargs: Any) -> Any:
@@ -35,13 +39,12 @@ def with_numpys_arguments(name: str, ours: Any) -> Any:
             error.add_note(f"The call does not fit nd.{name}'s own parameters, so all of it went to numpy.{name}.")
             raise
 
-    function.__module__ = "nd4jpy"  # where pickle finds this very object
     function.__doc__ = f"{(ours.__doc__ or '').rstrip()}\n\nIt also takes the other arguments of `numpy.{name}`."
     return function
 
 
 def _is_known_padding(x: Any, pad_width: Any, mode: Any = "constant", constant_values: Any = 0) -> bool:
-    return isinstance(mode, str) and mode in _PADDINGS and np.ndim(constant_values) == 0
+    return not (callable(mode) or mode in _NUMPYS_PADDINGS or np.ndim(constant_values))
 
 
 def call_numpy(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

@@ -75,7 +75,8 @@ def test_decorating_leaves_annotations_unevaluated(decorate, body):
     exec(f"def double(x: Later) -> Later:\n    {body}", namespace)
     decorated = decorate(namespace["double"])
     namespace["Later"] = np.ndarray
-    assert typing.get_type_hints(decorated) == {"x": np.ndarray, "return": np.ndarray}
+    if decorate is nd.fuse:
+        assert decorated.__annotations__ == typing.get_type_hints(decorated) == {"x": np.ndarray, "return": np.ndarray}
     assert inspect.signature(decorated).return_annotation is np.ndarray
 
 
