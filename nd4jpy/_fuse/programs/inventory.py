@@ -89,6 +89,8 @@ class Inventory:
             yield from _items(path, value)
             yield from ((f"{path}.{name}", item) for name, item in _attributes(_state(value)))
             yield kind.__qualname__, kind
+        elif isinstance(getattr(kind, "magnitude", None), property):  # a quantity
+            yield f"{path}.magnitude", value.magnitude
         elif hasattr(kind, "__dask_graph__") and value.__dask_graph__() is not None:
             self.skipped.append(f"{path}: Dask has not computed it")
         elif isinstance(value, Mapping) and hasattr(kind, "variables"):  # an xarray.Dataset, with its coordinates
@@ -98,8 +100,6 @@ class Inventory:
             yield from itertools.chain(_entries(path, columns), _axes(path, value))
         elif isinstance(value, (Mapping, list, tuple, deque)):
             yield from _items(path, value)
-        elif isinstance(getattr(kind, "magnitude", None), property):  # a quantity
-            yield f"{path}.magnitude", value.magnitude
         elif hasattr(kind, "__array__") or hasattr(kind, "to_numpy"):
             with warnings.catch_warnings(action="ignore"):
                 converted = np.asarray(value) if hasattr(kind, "__array__") else value.to_numpy()
