@@ -115,6 +115,7 @@ def test_a_circle_ends():
         ((lambda a: lambda: a)(A + 1), "v: this function keeps arrays out of reach"),
         ((each for each in [A + 1]), "v: this generator keeps arrays out of reach"),
         ({Field()}, "v: this set keeps arrays out of reach"),
+        (type("Bag", (set,), {})([Field()]), "v: this Bag keeps arrays out of reach"),
         (types.SimpleNamespace(_a=A), "v: this SimpleNamespace keeps arrays out of reach"),
         (nested(A, 60), "it holds arrays more than 50 levels down"),
         ([iter([A + k]) for k in range(3)], "keeps arrays out of reach, and so do 2 more parts"),

@@ -89,6 +89,7 @@ class Inventory:
             yield from _items(path, value)
             yield from ((f"{path}.{name}", item) for name, item in _attributes(_state(value)))
             yield kind.__qualname__, kind
+            self._close(path, value)  # its base may be a set, or compiled
         elif isinstance(getattr(kind, "magnitude", None), property):  # a quantity
             yield f"{path}.magnitude", value.magnitude
         elif hasattr(kind, "__dask_graph__") and value.__dask_graph__() is not None:
@@ -107,8 +108,10 @@ class Inventory:
             yield from _axes(path, value)
         elif not kind.__module__.startswith("numpy.random"):  # a generator's state is no result
             yield from ((f"{path}.{name}", item) for name, item in _attributes(_state(value)) if name[0] != "_")
-            # A library's private parts may be scratch memory, which differs between any two runs.
-            self._closed.append((path, f"this {kind.__name__} keeps arrays out of reach", value))
+            self._close(path, value)  # a library's private parts may be scratch memory, which differs in each run
+
+    def _close(self, path: str, value: Any) -> None:
+        self._closed.append((path, f"this {type(value).__name__} keeps arrays out of reach", value))
 
     def _hides_arrays(self, holder: Any) -> bool:
         """Whether an object refers, however indirectly, to an array that has not been found."""
