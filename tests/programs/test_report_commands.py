@@ -88,7 +88,7 @@ def test_check_claims_nothing_that_it_has_not_seen(tmp_path, source, status, mes
 
 
 def test_check_takes_a_script_from_a_pipe_and_says_what_it_leaves_out(tmp_path):
-    source = "import time, numpy as np\nx, now = np.ones(3), time.time()\nrows = iter([x + 1])"
+    source = "import os, numpy as np\nx, now = np.ones(3), os.getpid() / 2\nrows = iter([x + 1])"
     run = nd4jpy(tmp_path, "check", "-", input=source)
     assert run.returncode == 0 and run.stdout.startswith("1 array in the program's globals; the fused run agrees")
     assert "left out of the verdict (1):\n    now\nNot compared (1):\n    rows: this list_iterator keeps" in run.stdout

@@ -62,7 +62,9 @@ def _compare(plain_file: str, fused_file: str) -> int:
     expected, records = dict(values), _records(fused_file)
     arrays = [value for value in expected.values() if isinstance(value, np.ndarray)]
     fused_seconds, largest, where = next(records), 0.0, ""
-    problems, near_zero, floats = [], [], []
+    problems: list[str] = []
+    near_zero: list[str] = []
+    floats: list[str] = []
     scales = functools.cache(lambda: [*map(_scale, arrays)])
     for path, value in (record for record in records if isinstance(record, tuple)):
         findings, plain = Findings(), expected.pop(path, None)
