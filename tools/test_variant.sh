@@ -42,7 +42,9 @@ wide() {
 oldest-numpy() {
     [ ! -d "$checkout/build" ] || cp -a "$checkout"/build/cpython-* "$work/cache"
     build
-    [ -d "$work/packages" ] || install_packages "$(sed -n 's/^dependencies = \["numpy>=\(.*\)"\]/numpy==\1/p' pyproject.toml)"
+    # The newest pandas refuses that NumPy, so pip chooses one that takes it.
+    [ -d "$work/packages/pandas" ] || install_packages --upgrade pandas \
+        "$(sed -n 's/^dependencies = \["numpy>=\(.*\)"\]/numpy==\1/p' pyproject.toml)"
     PYTHONPATH+=":$work/packages"
     "$python" -c 'import numpy; print("NumPy", numpy.__version__)'
     "$python" -m pytest "$@"

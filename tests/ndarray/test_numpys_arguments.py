@@ -18,7 +18,7 @@ CALLS = [
     "sum(x, dtype=np.float32)", "sum(x, 0, np.int64, None, True)", "sum(a=x, where=MASK, initial=2)",
     "prod(x, 1, dtype=int)", "mean(x, axis=0, where=X > 2)", "max(x, initial=20)", "min(x, 1, None, True)",
     "std(x, dtype=np.float32, correction=1)", "var(x, 0, None, None, 1)", "any(x > 11, where=~MASK)",
-    "all(x > 1, where=MASK)", "argmax(x, 0, None)", "count_nonzero(a=x)", "cumsum(x, 1, np.float32)",
+    "all(x > 1, where=MASK)", "argmax(x, 0, None)", "count_nonzero(a=x, axis=0)", "cumsum(x, 1, np.float32)",
     "exp(x, dtype=np.float32)", "add(x, 1, casting='unsafe', dtype=int)", "matmul(x, x.T, dtype=np.float32)",
     "clip(x, a_min=2, a_max=5)", "round(a=x / 3, decimals=1)", "where(x > 5)", "reshape(x, (4, 3), 'F')",
     "concat([x, x], dtype=np.float32)", "stack([x, x], 1, dtype=np.float32)", "hstack([x, x], dtype=np.float32)",

@@ -41,7 +41,6 @@ BLOCK = (5, 7, 3)
     lambda a: np.gradient(a, np.array([0, 1, 3, 4, 9]), axis=0),
     lambda a: np.gradient(a, np.arange(7) / 2, axis=1),
     lambda a: (np.polyval([0.1, -2, 3], a), np.polyval(np.array([1, 2], np.int8), a)),
-    lambda a, b: np.cross(a, b),
     lambda a: (np.cross(a, [0, 0.5, 1]), np.cross([1, 2, 3], a[0, 0])),
     lambda a, b: np.outer(a[0], b[1, 1]),
     lambda a, b: np.select([a > 2, b > 2], [a, b * 2], b),
@@ -81,6 +80,11 @@ BLOCK = (5, 7, 3)
 )
 def test_forms_have_numpys_bits(function, stats):
     check(function, BLOCK, stats)
+
+
+def test_a_cross_product_has_numpys_bits(stats):
+    """NumPy 2.0 rounds a complex product in one of two ways, according to where its operands lie in memory."""
+    check(lambda a, b: np.cross(a, b), BLOCK, stats, exact=np.lib.NumpyVersion(np.__version__) >= "2.1.0")
 
 
 @cases(

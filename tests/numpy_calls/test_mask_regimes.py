@@ -141,7 +141,9 @@ STATEMENTS = [
     "kept.append(s)", "s = a[m] ** 2; t = s + b[m]; a[m] = t", "s = b[m]; m[...] = m[::-1].copy(); a[m] = s",
     "kept.append(np.asarray(len(t)))", "kept.append(np.asarray((a[m] > 0.5).sum()))",
     "kept.append(np.asarray(np.count_nonzero(s)))", "s = a.reshape(-1, 4)[m[::4]].ravel()",
-    "a.reshape(-1, 4)[m[::4].copy(), 1] *= 2", "a.reshape(-1, 4)[n[::4].copy()] = b[:4]",
+    "a.reshape(-1, 4)[m[::4].copy(), 1] *= 2",
+    # NumPy 2.0.0 does not notice that the values overlap their target, and reads some that it has overwritten.
+    "a.reshape(-1, 4)[n[::4].copy()] = b[:4]" + ".copy()" * (np.__version__ == "2.0.0"),
     "np.add(a, b, out=a, where=m)", "np.copyto(b, 0.5, where=n)", "s = np.sin(a[m]) * 0 + a[m]",
     "a[m] = np.sin(b[m]) * 0 + b[m] / 2",
 ]  # fmt: skip

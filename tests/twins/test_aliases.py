@@ -216,6 +216,8 @@ ALIASES = {
     "y = x * 2; alias[3] = 7; y", "y = x * 2; alias[3] = 7; y + x",
 ])
 def test_a_second_name_for_the_memory(use, alias, size):
+    if alias == "dlpack" and "= 7" in use and not np.from_dlpack(np.ones(1)).flags.writeable:
+        pytest.skip("this NumPy takes DLPack as read-only")
     following.agree(function_of(f"alias = {ALIASES[alias]}; {use}", {"np": np, "ctypes": ctypes}), size)
 
 

@@ -123,6 +123,8 @@ def test_same_arrays(source, size):
     np.meshgrid(x, x[:2], indexing="no")
 """)
 def test_errors(source, size):
+    if "300, np.uint8" in source and np.lib.NumpyVersion(np.__version__) < "2.1.0":
+        pytest.skip("this NumPy wraps the value round")
     fail_alike(function_of(source, NAMES), size)
 
 

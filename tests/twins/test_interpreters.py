@@ -24,12 +24,19 @@ def run(source):
 
 @pytest.mark.parametrize(
     ("disguise", "reason"),
-    [("sys.version_info = Version(3, 99)", "bytecode is known only up to"), ("sys.abiflags = 't'", "free-threaded")],
+    [
+        (
+            "sys.version_info, opcode.opmap = Version(3, 99), types.MappingProxyType(opcode.opmap)\n"
+            "del opcode._nb_ops, opcode._inline_cache_entries, opcode.hasjrel",
+            "bytecode is known only up to",
+        ),
+        ("sys.abiflags = 't'", "free-threaded"),
+    ],
     ids=["later", "free-threaded"],
 )
 def test_an_unknown_python_gives_numpys_answer_and_says_why(disguise, reason):
     source = f"""
-import sys, numpy as np
+import dis, opcode, sys, types, numpy as np
 from collections import namedtuple
 Version = namedtuple("Version", "major minor")
 vars(sys).setdefault("monitoring", type("Monitoring", (), {{"get_tool": lambda number: None}}))

@@ -7,6 +7,7 @@ import datetime
 import enum
 import functools
 import gc
+import glob
 import itertools
 import numbers
 import os
@@ -144,9 +145,12 @@ def _is_plain(value: Any) -> bool:
 @functools.cache
 def _is_own(module: str | None) -> bool:
     """Whether a module is the program's, and not Python's, an installed library's or ours."""
-    file = getattr(sys.modules.get(module or ""), "__file__", None)
-    is_ours = f"{module}.".startswith("nd4jpy.")
-    return module == "__main__" or not (file is None or is_ours or file.startswith(_STANDARD) or "-packages" in file)
+    package = (module or "").partition(".")[0]
+    file = getattr(sys.modules.get(package), "__file__", None) or getattr(sys.modules.get(module or ""), "__file__", "")
+    if not file or package in ("__main__", "nd4jpy") or file.startswith(_STANDARD) or "-packages" in file:
+        return package == "__main__"
+    folder = os.path.dirname(file.removesuffix(os.sep + "__init__.py"))
+    return not glob.glob("*.dist-info", root_dir=folder)  # as `pip install --target` leaves
 
 
 def _attributes(namespace: Mapping[Any, Any]) -> list[tuple[str, Any]]:

@@ -3,15 +3,16 @@ cimport cython
 
 import opcode
 
-cdef dict numbers = opcode.opmap
+cdef dict numbers = dict(opcode.opmap)
 cdef list names = list(opcode.opname)
 cdef int EXTENDED_ARG = opcode.EXTENDED_ARG
 cdef bint jumps[256]
 cdef int caches[256]        # code units that follow an instruction, for the interpreter's own use
-_cache_sizes = opcode._inline_cache_entries  # by number up to Python 3.12, and then by name
+# A later Python may lack these tables. Nothing is rewritten there, but this module must still load.
+_cache_sizes = getattr(opcode, "_inline_cache_entries", {})  # by number up to Python 3.12, and then by name
 for _number in range(256):
-    jumps[_number] = _number in opcode.hasjrel
-    caches[_number] = _cache_sizes.get(names[_number], 0) if isinstance(_cache_sizes, dict) else _cache_sizes[_number]
+    jumps[_number] = _number in getattr(opcode, "hasjrel", ())
+    caches[_number] = _cache_sizes[_number] if isinstance(_cache_sizes, list) else _cache_sizes.get(names[_number], 0)
 
 cdef enum:
     LONG_FORM = 14          # kinds of entry in the table of locations

@@ -80,9 +80,13 @@ cdef int fill_zeros(Promise promise, bint queued) except -1:
     return 0
 
 
+cdef extern from "Python.h":
+    Py_ssize_t references_to "Py_REFCNT"(PyObject*)
+
+
 cdef inline bint is_only_promised(PyObject* stand_in) noexcept:
     """Nothing of the engine's holds it, as a selection or a tape may, or remembers it, as a roll's halo does."""
-    return stand_in.ob_refcnt == 1 and not is_weakly_held(stand_in)
+    return references_to(stand_in) == 1 and not is_weakly_held(stand_in)
 
 
 cdef inline bint is_unsettled(Promise promise) noexcept:

@@ -72,7 +72,7 @@ cdef frozenset ENDS = frozenset("""
     JUMP_BACKWARD JUMP_BACKWARD_NO_INTERRUPT JUMP_FORWARD RAISE_VARARGS RERAISE RETURN_CONST RETURN_VALUE
 """.split())
 cdef tuple EXPRESSIONS = ("CALL", "BINARY_", "UNARY_", "COMPARE_OP")
-cdef list SYMBOLS = [symbol for _, symbol in opcode._nb_ops]
+cdef list SYMBOLS = [symbol for _, symbol in getattr(opcode, "_nb_ops", ())]  # a later Python may lack it
 
 
 cdef object rewrite(code, make_hook, bint is_program):

@@ -66,6 +66,8 @@ def _clip(a: Any, a_min: Any = _ABSENT, a_max: Any = _ABSENT, out: Any = None, *
         a_min = None if type(a_min) is int and a_min <= limits.min else a_min
         a_max = None if type(a_max) is int and a_max >= limits.max else a_max
     if a_min is None or a_max is None:
+        if a_min is a_max and not _CLIP_TAKES_KEYWORDS:
+            raise Declined("NumPy 2.0 needs a bound")
         if a_min is a_max:
             return np.positive(a, out=out)
         return np.minimum(a, a_max, out=out) if a_min is None else np.maximum(a, a_min, out=out)
