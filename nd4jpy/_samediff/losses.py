@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._autodiff.composite import CompositeOp
-from ..ops._core.operands import Shape, shapes_agree
+from ..ops._core.operands import Shape, is_literal, shapes_agree
 from ..ops._core.symbol import functions
 from .pass_state import current_pass
 from .variable import SDVariable
@@ -60,10 +60,20 @@ class ClassMask(CompositeOp, name="class_mask"):
         return [(logits.shape, bool)]
 
 
+def _fitted_weights(weights: SDVariable, loss: SDVariable) -> SDVariable:
+    """A vector and a column both have one entry a row. Broadcasting them would weight every example by every weight."""
+    if weights.shape is None or loss.shape is None or not (weights.shape and loss.shape):
+        return weights
+    if weights.shape[len(loss.shape) :] == (1,):
+        return weights[..., 0]
+    return weights[..., None] if loss.shape[len(weights.shape) :] == (1,) else weights
+
+
 class Losses:
     """Losses that add their ops to a graph. Each takes the labels first, as in ND4J.
 
-    `weights` multiplies the loss of each element (for softmax, of each row). `reduction` is "mean", "sum" or "none".
+    `weights` multiplies the loss of each element (for softmax, of each row). If there is one loss a row, they may be a
+    vector or a column. `reduction` is "mean", "sum" or "none".
     """
 
     def __init__(self, same_diff: SameDiff) -> None:
@@ -142,7 +152,7 @@ class Losses:
             predicted = self._sd._adopt(predictions)
             loss = formula(prepare.of(self._sd._adopt(labels), predicted), predicted)
             if weights is not None:
-                loss = loss * weights
+                loss = loss * (weights if is_literal(weights) else _fitted_weights(self._sd._adopt(weights), loss))
             return loss if reduction == "none" else getattr(loss, reduction)()
 
         return self._sd._built(name, build)

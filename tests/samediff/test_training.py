@@ -138,6 +138,19 @@ def test_losses(name, labels, options, expected):
         np.testing.assert_allclose(found, reduce(expected), rtol=2e-5)
 
 
+def test_a_column_of_weights_has_one_for_each_row():
+    found = nd.SameDiff().loss.softmax_cross_entropy(HOT, SCORES, weights=[[1.0], [3.0]], reduction="none").eval()
+    np.testing.assert_allclose(found, -LOG_P[HOT == 1] * [1, 3], rtol=2e-5)
+
+
+@pytest.mark.parametrize("rows", [3, None])
+def test_a_column_of_losses_has_one_weight_for_each_row(rows):
+    sd = nd.SameDiff()
+    x, w = sd.placeholder("x", (rows, 1)), sd.placeholder("w", (rows,))
+    loss = sd.loss.mean_squared_error(x, 2 * x, weights=w, reduction="none")
+    assert loss.eval({x: np.ones((3, 1)), w: np.arange(3.0)}).tolist() == [[0], [1], [2]]
+
+
 def test_cross_entropy_survives_extreme_logits():
     sd = nd.SameDiff()
     logits = sd.var("logits", [[1000.0, -1000.0, -np.inf]])
