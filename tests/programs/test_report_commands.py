@@ -101,10 +101,11 @@ def test_check_excuses_only_rounding_near_zero(tmp_path):
         x = np.linspace(-5, 5, 1000)
         residual, mean = np.full(1000, 2e-16 * shift), np.float64(3e-18 * shift)
         small, tiny, huge, wrong = np.full(1000, 1e-12 * shift), np.full(9, 1e-30 * shift), x * 1e16, x + shift
+        loss = np.float32(0.5 + 9e-5 * shift)
     """
     run = nd4jpy(tmp_path, "check", write(tmp_path, source))
     differing, excused = (re.findall(r"^    (\w+)", part, re.MULTILINE) for part in run.stdout.split("Near zero"))
-    assert (run.returncode, differing, excused) == (1, ["small", "tiny", "wrong"], ["residual", "mean"])
+    assert (run.returncode, differing, excused) == (1, ["small", "tiny", "wrong", "loss"], ["residual", "mean"])
 
 
 SIZES = {"reaction_diffusion": 30, "loan_stress_test": 50_000, "solar_yield": 160, "cell_populations": 40_000}

@@ -87,6 +87,17 @@ def test_decorating_leaves_annotations_unevaluated(decorate, body):
     assert inspect.signature(decorated).return_annotation is np.ndarray
 
 
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are lazy from Python 3.14")
+def test_a_custom_op_may_have_annotations_that_are_not_defined():
+    namespace = {}
+    exec("def scale(x: Absent, times: int) -> Absent:\n    return x * times", namespace)
+    op = nd.ops.DynamicCustomOp.register("annotated_scale")(namespace["scale"])
+    try:
+        assert list(op(nd.ones(2), times=3).i_args) == [3]
+    finally:
+        nd.ops.DynamicCustomOp.unregister("annotated_scale")
+
+
 def test_a_fused_function_has_the_originals_annotations():
     def double(x: float) -> int:
         return x * 2

@@ -26,6 +26,7 @@ from .inventory import Inventory
 _MOST_LINES = 20
 # In units of an array's last place. A mean of many elements averages their rounding down, and a formula adds it up.
 _LEAST_ROUNDING, _MOST_ROUNDING = 1e-6, 16
+_NEAR_ZERO = 1e-3  # of another array's largest magnitude
 _MEANING = "Floats agree if they differ by at most 1e-10 of their array's largest magnitude (float32: 1e-4)."
 _NOTHING = (
     "NOT CHECKED: no array was found in the program's globals, so nothing was compared. "
@@ -116,10 +117,10 @@ def _is_cancellation(array: Any, difference: float, scales: list[tuple[float, in
     """
     if not isinstance(array, np.ndarray) or array.dtype.kind not in "fc" or not difference:
         return False
-    epsilon = float(np.finfo(array.dtype).eps)
+    epsilon, least_scale = float(np.finfo(array.dtype).eps), _scale(array)[0] / _NEAR_ZERO
     return difference <= _tolerance(array.dtype) and any(
         _LEAST_ROUNDING * epsilon * scale <= difference <= _MOST_ROUNDING * epsilon * scale * math.sqrt(terms)
-        for scale, terms in ((scale, max(size / array.size, 1)) for scale, size in scales)
+        for scale, terms in ((scale, max(size / array.size, 1)) for scale, size in scales if scale >= least_scale)
     )
 
 

@@ -8,6 +8,7 @@ import types
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
+from ..._base.signatures import signature_of
 from ..._ndarray import NDArray
 from .._core.backward import BackwardWalk, Step
 from .._core.legacy import REQUIRED
@@ -113,7 +114,7 @@ def composed_op(
     name: str, function: Callable[..., Any], num_inputs: int, num_outputs: int, allows_inplace: bool
 ) -> type[DynamicCustomOp]:
     """The class of a custom op that calls `function`."""
-    parameters = list(inspect.signature(function).parameters.values())
+    parameters = list(signature_of(function).parameters.values())
     if not 1 <= num_inputs <= len(parameters) or num_outputs < 1 or (allows_inplace and num_outputs > 1):
         raise ValueError(
             f"custom op {name!r} needs from 1 to {len(parameters)} inputs and at least one output, only one if in place"
