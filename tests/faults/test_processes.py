@@ -42,9 +42,10 @@ def in_a_child(check):
 def test_a_child_and_its_child_start_threads_of_their_own():
     def check(generations=1):
         right = polynomial(np.ones(SIZE)) == 4 * SIZE
-        if generations:
+        threaded = not os.path.isdir("/proc/self/task") or len(os.listdir("/proc/self/task")) >= 3
+        if generations:  # a fork ends the pool's threads, so they are counted first
             in_a_child(lambda: check(generations - 1))
-        return right and (not os.path.isdir("/proc/self/task") or len(os.listdir("/proc/self/task")) >= 3)
+        return right and threaded
 
     nd.set_num_threads(3)
     assert check(2)

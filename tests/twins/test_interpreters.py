@@ -89,7 +89,7 @@ def test_decorating_leaves_annotations_unevaluated(decorate, body):
 
 @pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are lazy from Python 3.14")
 def test_a_custom_op_may_have_annotations_that_are_not_defined():
-    namespace = {}
+    namespace = {"__name__": __name__}
     exec("def scale(x: Absent, times: int) -> Absent:\n    return x * times", namespace)
     op = nd.ops.DynamicCustomOp.register("annotated_scale")(namespace["scale"])
     try:
