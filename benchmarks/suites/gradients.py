@@ -91,6 +91,8 @@ def run(options: Options) -> list[Table]:
                 check_close(measured[engine][name][1], measured[judge][name][1], f"{engine} on {name}, against {judge}")
         if "autograd" in engines:
             times[-1] |= {f"{each}, x": seconds["autograd"] / seconds[each] for each in engines if each != "autograd"}
+        if {"nd4jpy", "jax"} <= seconds.keys():
+            times[-1]["nd4jpy over jax"] = seconds["jax"] / seconds["nd4jpy"]
         peak = {each: in_own_process(_measure_peak, each, name, size) for each in _MEMORY_ENGINES if each in engines}
         peaks.append({"workload": name, **{f"{engine}, MB": value / 1e6 for engine, value in peak.items()}})
         if len(peak) == 2 and peak["autograd"]:
@@ -98,7 +100,8 @@ def run(options: Options) -> list[Table]:
 
     notes = ["x is times as fast as autograd. jax is `jax.jit(jax.grad(...))`, and torch is eager."]
     notes.append(f"Every {_CHECKED_STEP}th element agrees with {judge}'s." if judge else "No peer checked the values.")
+    ratios = [*(f"{each}, x" for each in engines), "nd4jpy over jax"]
     return [
-        Table(f"Gradients at {size:,} float64 elements", times, notes).with_mean([f"{each}, x" for each in engines]),
+        Table(f"Gradients at {size:,} float64 elements", times, notes).with_mean(ratios),
         Table("Peak memory of a first call, with its results", peaks).with_mean(["nd4jpy / autograd"]),
     ]

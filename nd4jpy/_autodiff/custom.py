@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from .._base.signatures import signature_of
 from .._fuse.call import follow, whole_call
 from .._fuse.containers import map_leaves
 from ..ops._core.operands import V
@@ -22,12 +22,11 @@ from .parameters import is_numeric, is_scalar, like, numbers_in, standing_for, v
 class _Wrapper:
     """A function that is called as it is, except under differentiation."""
 
-    __wrapped__: Callable[..., Any]
-
     def __init__(self, fun: Callable[..., Any]) -> None:
         if not callable(fun):
             raise TypeError(f"{type(self).__name__.strip('_').lower()} needs a function, not {type(fun).__name__}")
         functools.update_wrapper(self, fun, updated=())
+        self.__wrapped__ = fun
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self if instance is None else functools.partial(self, instance)
@@ -82,7 +81,7 @@ class custom_vjp(_Wrapper):
 
     def _positional(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         try:
-            bound = inspect.signature(self.__wrapped__).bind(*args, **kwargs)
+            bound = signature_of(self.__wrapped__).bind(*args, **kwargs)
         except ValueError:  # compiled code may have no signature
             if kwargs:
                 raise TypeError("pass the arguments of this custom_vjp function by position") from None

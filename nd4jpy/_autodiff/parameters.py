@@ -5,12 +5,12 @@ from __future__ import annotations
 import copy
 import dataclasses
 import functools
-import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
+from .._base.signatures import signature_of
 from .._fuse.containers import map_leaves
 from .._ndarray import NDArray
 from .._ndarray import core as arrays
@@ -65,7 +65,7 @@ def derived_again(instance: Any) -> Any:
         if isinstance(getattr(type(instance), name, None), functools.cached_property):
             del vars(instance)[name]
     if (names := _derived_names(instance)) and hasattr(instance, "__post_init__"):
-        if len(inspect.signature(instance.__post_init__).parameters):
+        if len(signature_of(instance.__post_init__).parameters):
             raise TypeError(
                 f"{type(instance).__name__} derives {names[0]} from an InitVar, so it cannot be differentiated"
             )
