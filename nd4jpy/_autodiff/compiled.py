@@ -38,6 +38,7 @@ _READING_BUILTINS = (float, complex, bytes, bytearray, memoryview)
 HANDING_OVER = frozenset(
     "start submit map map_async imap imap_unordered starmap starmap_async apply apply_async".split()
 )
+_PROTOCOLS = [f"__{name}__" for name in "array array_interface float complex getitem iter call add mul getattr".split()]
 _MOST_IN_A_TASK = 20_000  # objects that are searched
 _WORKER_MODULES = ("threading", "concurrent.futures", "multiprocessing")
 
@@ -165,11 +166,29 @@ def _is_python_function(value: Any) -> bool:
 
 def _with_callbacks_followed(following: Following, callee: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     others = [leaf for leaf in leaves((args, kwargs)) if not _is_python_function(leaf)]
-    if following.reaches((callee, others), False):
+    receiver = getattr(callee, "__self__", None)
+    if following.reaches(
+        _readable((receiver, others)) if type(receiver) is np.ndarray else (callee, _readable(others)), False
+    ):
         raise _compiled_error(callee)
     if not following.reaches((args, kwargs), False):
         return args, kwargs
     return map_leaves(lambda leaf, _: _Callback(leaf) if _is_python_function(leaf) else leaf, (args, kwargs))
+
+
+def _readable(tree: Any) -> list[Any]:
+    """The leaves that compiled code could look into. It knows special methods, but not a class's own attributes."""
+    found = []
+    for leaf in leaves(tree):
+        if type(leaf) is np.ndarray and leaf.dtype.kind == "O" and leaf.size <= _MOST_IN_A_TASK:
+            found += [item for item in leaf.flat if _has_protocols(item)]
+        elif _has_protocols(leaf):
+            found.append(leaf)
+    return found
+
+
+def _has_protocols(value: Any) -> bool:
+    return any(name in vars(cls) for cls in type(value).__mro__ for name in _PROTOCOLS)
 
 
 def _cannot_keep_floats(value: Any) -> bool:
@@ -191,7 +210,7 @@ def _compiled_error(callee: Any) -> LostGradientError:
 def call_near_hosts(following: Following, callee: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     """A call with no traced argument, whose callee or arguments lead to a plain array that holds traced values."""
     if type(callee) is CACHED:
-        return follow(callee.__wrapped__, args, kwargs)
+        return _call_cache(following, callee, args, kwargs)
     if type(callee) is FunctionType:
         receiver = args[:1] if callee.__name__ == "start" else ()  # a thread holds its own work
         is_worker = str(callee.__module__).startswith(_WORKER_MODULES)
@@ -202,10 +221,26 @@ def call_near_hosts(following: Following, callee: Any, args: Any, kwargs: dict[s
     elif type(callee) is operator.attrgetter:
         found = [_attribute(args[0], path) for path in callee.__reduce__()[1]]
         return found[0] if len(found) == 1 else tuple(found)
-    elif is_compiled(callee) and type(callee) is not operator.itemgetter and not core.hooks_follow(callee):
+    elif type(callee) is operator.methodcaller and callee.__reduce__()[0] is operator.methodcaller:  # no keywords
+        name, *others = callee.__reduce__()[1]
+        return calls.call_back(_attribute(args[0], name), *others)
+    elif is_compiled(callee) and not (type(callee) is operator.itemgetter or core.hooks_follow(callee)):
         if any(callee is each for each in _READING_BUILTINS) or not _READING_MODULES.isdisjoint(_packages_of(callee)):
             raise _compiled_error(callee)
     return DECLINED
+
+
+def _call_cache(following: Following, cache: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    """A miss runs the function plainly. If following it then gives traced values, the cache must forget it."""
+    misses = cache.cache_info().misses
+    result = _Unseen(cache)(*args, **kwargs)
+    if cache.cache_info().misses == misses:
+        return result
+    traced = follow(cache.__wrapped__, args, kwargs)
+    if not following.reaches((traced,), True):
+        return result
+    cache.cache_clear()
+    return traced
 
 
 def _attribute(owner: Any, path: str) -> Any:
@@ -224,6 +259,13 @@ def check_evaluation(following: Following, callee: Any, args: Any, frame: Any) -
     names = itertools.chain.from_iterable(code.co_names for code in codes)
     if following.reaches([space[name] for name in names for space in spaces if name in space], False):
         raise unfollowed_reader(f"the code that is given to {callee.__name__}")
+
+
+def check_unfollowed(following: Following, callee: Any, args: Any, kwargs: Any) -> None:
+    """For a call that is about to run plainly, and whose arguments lead to hosted memory."""
+    calls_methods = type(callee) is np.ufunc or any(map(_is_python_function, leaves((callee, args, kwargs))))
+    if calls_methods or following.reaches((callee, _readable((args, kwargs))), False):
+        raise unfollowed_reader(callee)
 
 
 def unfollowed_reader(function: Any) -> LostGradientError:

@@ -111,7 +111,7 @@ class Run:
                 raise
             raise refusal.with_traceback(error.__traceback__) from None
         refusal, following.refusal = following.refusal, None
-        if refusal is not None:
+        if refusal is not None and not _was_expected(refusal):
             raise refusal
         return result
 
@@ -149,6 +149,12 @@ class Run:
         return _map_extras(
             self.aux, lambda extra: self.handed_over(own_copy(core.plain_value(extra.tracer)), extra.is_scalar)
         )
+
+
+def _was_expected(refusal: Exception) -> bool:
+    """Whether the code that caught it names its class, and so has chosen its other branch knowingly."""
+    catcher = refusal.__traceback__
+    return catcher is not None and LostGradientError.__name__ in catcher.tb_frame.f_code.co_names
 
 
 def _beneath(output: V) -> V:

@@ -6,6 +6,7 @@ labels and positions could disagree is refused.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -95,9 +96,11 @@ def labels_of_part(tracer: Any, key: Any) -> Labels | None:
         key = np.asarray(key) if is_mask else key
         return Labels(names, (None if index is None else index[key], *others))
     is_default = names or type(index).__name__ == "RangeIndex" and (index.start, index.step) == (0, 1)
-    if not (is_default and not others and isinstance(key, (int, np.integer))):
-        raise _refusal("this index would be taken as a label")
-    return None
+    if is_default and not others and isinstance(key, (int, np.integer)):
+        return None
+    if is_default and not others and isinstance(key, (list, np.ndarray)) and np.ndim(key) == 1:
+        return Labels(names, (None if index is None else index[key],))
+    raise _refusal("this index would be taken as a label")
 
 
 def call(plain_call: Callable[..., Any], name: str, implementation: Any, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -112,7 +115,9 @@ def call(plain_call: Callable[..., Any], name: str, implementation: Any, args: A
         return _labelled(plain_call(name, implementation, plain, kwargs), first)
     axis, rank = kwargs.get("axis", args[1] if len(args) > 1 else None), len(first.indexes)
     has_gaps = bool(np.isnan(args[0]._contents()).any())
-    if name in _SKIPPING and (axis in (0, 1, -1) or axis is None and (rank == 1 or not first.is_pandas)):
+    # Before version 3, pandas took `np.sum` of a frame to mean its columns' sums.
+    means_all = rank == 1 or not first.is_pandas or name in ("np.mean", "np.max", "np.min") or _is_recent_pandas()
+    if name in _SKIPPING and (axis in (0, 1, -1) or axis is None and means_all):
         name = _SKIPPING[name] if has_gaps else name
         kept = [] if axis is None else [place for place in range(rank) if place != axis % rank]
         labels = Labels(*[tuple(part[place] for place in kept if part) for part in first])
@@ -120,6 +125,10 @@ def call(plain_call: Callable[..., Any], name: str, implementation: Any, args: A
     if name in _SKIPPING or rank > 1 or has_gaps or name in ("np.take", "np.repeat"):
         raise _refusal(f"{name[3:]} of a labelled array has rules of its own for its axes and missing values")
     return _labelled(plain_call(name, implementation, plain, kwargs), first)
+
+
+def _is_recent_pandas() -> bool:
+    return int(sys.modules["pandas"].__version__.partition(".")[0]) >= 3
 
 
 def _product(result: Any, left: Labels | None, right: Labels | None) -> Any:

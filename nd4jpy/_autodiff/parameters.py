@@ -16,7 +16,7 @@ from .._ndarray import NDArray
 from .._ndarray import core as arrays
 from ..ops._core.operands import V
 from . import core
-from .calls import call_back
+from .calls import call_back, contents_of, is_followed
 from .core import Traced
 
 _KEPT = object()
@@ -27,7 +27,7 @@ def map_numbers(
 ) -> Any:
     """`map_leaves`, into dataclasses too. A field that holds no floats is kept, or replaced by `others`.
 
-    Each dataclass is copied, and the copy is passed through `finish`.
+    Each dataclass is copied, and the copy is passed through `finish`, with the original.
     """
 
     def mapped(leaf: Any, path: str) -> Any:
@@ -46,7 +46,7 @@ def map_numbers(
         if others is not _KEPT:
             for name in _derived_names(leaf):
                 del vars(rebuilt)[name]
-        return rebuilt if finish is None else finish(rebuilt)
+        return rebuilt if finish is None else finish(rebuilt, leaf)
 
     return map_leaves(mapped, tree, path)
 
@@ -59,19 +59,32 @@ def _derived_names(instance: Any) -> list[str]:
     ]
 
 
-def derived_again(instance: Any) -> Any:
-    """Makes a dataclass's cached properties, and what its `__post_init__` adds, depend on its present fields."""
+def derived_again(instance: Any, original: Any) -> Any:
+    """Makes a copy's cached properties, and what `__post_init__` makes of its fields, depend on its own fields."""
     for name in _derived_names(instance):
         if isinstance(getattr(type(instance), name, None), functools.cached_property):
             del vars(instance)[name]
-    if (names := _derived_names(instance)) and hasattr(instance, "__post_init__"):
-        if len(signature_of(instance.__post_init__).parameters):
+    names = _derived_names(instance)
+    if not (names and hasattr(instance, "__post_init__")) or signature_of(instance.__post_init__).parameters:
+        return instance
+    before, after = copy.copy(original), copy.copy(instance)  # since it might change the fields a second time
+    call_back(before.__post_init__)
+    call_back(after.__post_init__)
+    core.finish_arrays()
+    for name in names:
+        if _are_equal(vars(before)[name], vars(original)[name]):
+            vars(instance)[name] = vars(after)[name]
+        elif (following := core.current_following()) and is_followed(following.lift_all(numbers_in(vars(after)[name]))):
             raise TypeError(
-                f"{type(instance).__name__} derives {names[0]} from an InitVar, so it cannot be differentiated"
+                f"{type(instance).__name__}.{name} depends on the fields, but __post_init__ does not give its present "
+                "value again. Compute it in the function, or make it a field"
             )
-        call_back((scratch := copy.copy(instance)).__post_init__)  # which might change the fields a second time
-        vars(instance).update({name: vars(scratch)[name] for name in names})
     return instance
+
+
+def _are_equal(first: Any, second: Any) -> bool:
+    firsts, seconds = (contents_of(numbers_in(each)) for each in (first, second))
+    return len(firsts) == len(seconds) and all(map(np.array_equal, firsts, seconds))
 
 
 def holds_floats(value: Any) -> bool:

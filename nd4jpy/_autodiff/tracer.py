@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._fuse.twins.hooks import declare_blind
 from .._ndarray import adopt
 from ..ops._core.op import Op
 from ..ops._core.operands import V
@@ -52,11 +53,13 @@ def _is_true(value: Any) -> bool:
     return value is not NotImplemented and not value.shape and bool(value)
 
 
-def _spread(function: Any) -> Callable[..., Any]:
+def _reduction(function: Any) -> Callable[..., Any]:
     def method(self: Tracer, *args: Any, **kwargs: Any) -> Any:
-        return function(self, *args, **({"ddof": 1} if self._labels and self._labels.is_pandas else {}) | kwargs)
+        if self._labels and self._labels.is_pandas:  # whose methods have other defaults
+            kwargs = ({} if args else {"axis": 0}) | ({"ddof": 1} if function in (np.var, np.std) else {}) | kwargs
+        return function(self, *args, **kwargs)
 
-    method.__doc__ = f"As `np.{function.__name__}`."
+    method.__name__, method.__doc__ = function.__name__, f"As `np.{function.__name__}`."
     return method
 
 
@@ -114,23 +117,23 @@ class Tracer(core.Traced, ReadableSymbol):  # type: ignore[misc]
     __lt__, __le__, __gt__, __ge__ = map(_operator, (np.less, np.less_equal, np.greater, np.greater_equal))
     _equals, __ne__ = map(_comparison, (np.equal, np.not_equal))
     addi, subi, muli, divi = __iadd__, __isub__, __imul__, __itruediv__
-    var, std = map(_spread, (np.var, np.std))
+    sum, prod, mean, var, std, max, min = map(_reduction, (np.sum, np.prod, np.mean, np.var, np.std, np.max, np.min))
 
     def __hash__(self) -> int:
-        if core.is_engine_calling():
-            return object.__hash__(self)
         if not self._is_scalar:
             raise TypeError("unhashable type: 'numpy.ndarray'")
         self._is_key = self._is_followed
         return hash(self._plain_contents())
 
     def __eq__(self, other: Any) -> Any:
-        """Followed code compares without this, so for a key it is a dict or a set that asks."""
-        equal = self._equals(other)
+        """Followed code compares without this, so for a key it is a dict that asks."""
+        equal, following = self._equals(other), core.current_following()
+        if following is not None and following.in_membership:
+            return equal
         if any(getattr(each, "_is_key", False) and each._is_followed for each in (self, other)) and _is_true(equal):
             if not isinstance(other, Tracer) or (self._tape, self._slot) != (other._tape, other._slot):
                 raise lost_gradient(
-                    "a traced value equals another key of a dict or a set, and what is stored there is not its own",
+                    "a traced value equals another key of a dict, and what is stored there is not its own",
                     "Leave the cache out while differentiating, or look up nd.stop_gradient(x).",
                 )
         return equal
@@ -248,6 +251,9 @@ class Tracer(core.Traced, ReadableSymbol):  # type: ignore[misc]
     strides = property(lambda self: self._outline().strides, doc="As those of a new array that is laid out alike.")
     flat = property(lambda self: _Flat(self), doc="The elements in row-major order, to read and to write.")
     device = "cpu"
+
+
+declare_blind(vars(Tracer)["__class__"].fget)
 
 
 class _Flat:

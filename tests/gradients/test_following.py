@@ -121,7 +121,7 @@ def type_checks(x):
     assert isinstance(x, np.ndarray) and type(x) is np.ndarray and not np.isscalar(x) and hasattr(x, "shape")
     assert isinstance(x[0], (float, np.floating)) and isinstance(x[0], numbers.Real) and np.isscalar(x[0])
     assert not isinstance(x[0], np.ndarray) and not hasattr(x, "toarray") and not callable(x)
-    match x[0]:
+    match np.exp(TABLE).sum() * x[0]:
         case float():
             return x**2
     return x
@@ -345,6 +345,41 @@ def a_solver_beside_an_unrelated_buffer(x):
     return holder.state * scipy.optimize.brentq(lambda t: t * t - holder.level, 0, 2)
 
 
+class Cell:
+    def __init__(self, state):
+        self.state, self.rate, self.rng = filled(state), 2.0, np.random.default_rng(0)
+
+    def growth(self, t):
+        return self.rate * t
+
+
+@idiom
+def objects_with_buffers_that_are_only_moved(x):
+    cells = [Cell(x), Cell(x**2)]
+    np.random.default_rng(1).shuffle(cells)
+    first = np.array(cells).ravel()[0]
+    area = scipy.integrate.quad(lambda t, cell: cell.growth(t), 0, 1, args=(first,))[0]
+    steps = np.piecewise(TABLE[0], [TABLE[0] > 0], [first.growth])
+    return copy.deepcopy(first).state * area * steps * operator.methodcaller("growth", 3)(first)
+
+
+@idiom
+def sets(x):
+    tied, seen = [x[0], x[0] * 1, 0 * x[1]], set()
+    for value in tied:
+        seen.add(value)
+    return x * len(seen) * len(set(tied)) * (tied[2] in {0.0, 1.0})
+
+
+@idiom
+def a_refusal_that_is_expected(x):
+    try:
+        pickle.dumps(x)
+    except nd.LostGradientError:
+        pass
+    return x**2
+
+
 @idiom
 def exceptions(x):
     try:
@@ -432,13 +467,46 @@ def test_what_a_dataclass_derives_follows_its_fields():
     assert disc.rim == 12 and vars(nd.grad(lambda disc: disc.area + disc.rim)(disc)) == {"radius": 18}
 
 
+def test_a_dataclass_keeps_the_state_that_it_does_not_derive():
+    @dataclasses.dataclass
+    class Rod:
+        angle: float
+        in_degrees: bool = False
+
+        def __post_init__(self):
+            self.angle *= np.pi / 180 if self.in_degrees else 1
+            self.state, self.noise, self.height = np.zeros(3), np.random.normal(), np.sin(self.angle)
+
+    def f(rod):
+        return rod.angle * rod.state.sum() + rod.height + rod.noise
+
+    rod = Rod(2.0)
+    rod.state = np.arange(3.0)
+    value, gradient = nd.value_and_grad(f)(rod)
+    assert (value, gradient.angle) == pytest.approx((f(rod), 3 + np.cos(2))) and nd.check_grad(f, rod)
+    with pytest.raises(TypeError, match="Rod.height depends on the fields"):
+        nd.grad(f)(Rod(60.0, True))
+
+
+def test_a_cached_method_keeps_its_constants_and_no_traced_value():
+    cell = Cell(X)
+    noise, energy = functools.cache(lambda cell: cell.rng.normal()), functools.cache(lambda cell: cell.state @ X)
+
+    def f(x):
+        cell.state[:] = x
+        return noise(cell) * energy(cell)
+
+    np.testing.assert_allclose([nd.grad(f)(X), nd.grad(f)(X)], [noise(cell) * X] * 2)
+
+
 def test_labelled_operands_give_their_librarys_value_or_are_refused():
     pd, xr = pytest.importorskip("pandas"), pytest.importorskip("xarray")
     frame, column, gaps = pd.DataFrame(TABLE), pd.Series(TABLE[0]), pd.Series(np.where(TABLE[0] > 0, 1, np.nan))
     check_gradients(lambda x: (frame @ x).std() + (frame * x).sum(axis=1).max() + (column * x)[2:].var(), [X])
+    check_gradients(lambda x: (frame * x).std().max() + np.mean((frame - x) ** 2) + (column * x)[[0, 2]].sum(), [X])
     assert nd.value_and_grad(lambda x: (gaps * x).mean())(X)[0] == pytest.approx((gaps * X).mean())
     for ambiguous in (
-        lambda x: (frame * x).mean().sum(),
+        lambda x: (frame * x).cumsum().sum().sum(),
         lambda x: ((column * x)[1:] - column[:-1]).sum(),
         lambda x: (np.cumsum(column * x) * column[::-1]).sum(),
         lambda x: (x[0] * xr.DataArray(X, dims="a") * xr.DataArray(X, dims="b")).sum(),

@@ -12,7 +12,7 @@ cdef object MethodType = types.MethodType, partial = functools.partial, ufunc_ty
 cdef object dispatcher_type = type(np.sum), numpy_array = np.array, matmul = np.matmul
 cdef object length = len, evaluate = eval, execute = exec, deque = collections.deque
 cdef object from_iterable = itertools.chain.from_iterable, MethodWrapperType = types.MethodWrapperType
-cdef frozenset callers = frozenset(map(id, (np.apply_along_axis, np.vectorize.__call__)))
+cdef frozenset callers = frozenset(map(id, (np.apply_along_axis, np.piecewise, np.vectorize.__call__)))
 cdef set consumers = set()      # by id: compiled code that runs through its first argument, and has a handler
 cdef dict implementations = {}  # NumPy's functions and tracers' methods that may have programs
 cdef set names_with_rules = set()   # of libraries' Python functions; any other is followed without asking
@@ -166,12 +166,12 @@ cdef class Following(Tracing):
                 and dtype_of(args[0]).hasobject:
             return 0  # it only moves an object
         if self.hosted and not knows_hosts(function) and self.reaches((function, args, kwargs), False):
-            self.follower.complete("nd4jpy raises an error")
-            raise compiled.unfollowed_reader(function)
+            self.follower.complete("nd4jpy looks at the arguments")
+            compiled.check_unfollowed(self, function, args, kwargs)
         return 0
 
-    cdef bint concerns(self, tuple args, dict kwargs) except -1:
-        return self.reaches((args, kwargs), True)
+    cdef bint concerns(self, function, tuple args, dict kwargs) except -1:
+        return self.reaches((args, kwargs), True) or self.reaches((function, args, kwargs), False)
 
     # ---- instructions
 
@@ -312,7 +312,7 @@ cdef class Following(Tracing):
         """In what a generator will yield, or in what one of the user's functions will return to NumPy."""
         if id(callee) in consumers or PyCFunction_Check(callee) and callee == from_iterable:
             return len(args) > 0 and not (cnp.PyArray_Check(args[0]) or is_sequence(args[0]) and not self.hosts)
-        return id(callee) in callers and self.reaches(args[:1], True)
+        return id(callee) in callers and self.reaches(args, True)
 
     cdef object common_call(self, callee, tuple args, dict kwargs):
         cdef Elementwise primitive
@@ -401,7 +401,7 @@ def current_following():
 
 
 def is_engine_calling():
-    """Whether it was our own code that called the running function."""
+    """Whether it was our own code that called the running function, which must be blind."""
     cdef PyObject* frame = caller_of(PyEval_GetFrame())
     return current_follower().in_engine or frame != NULL and record_of(<object>code_running_in(frame)).home == ENGINE
 

@@ -9,23 +9,17 @@ cdef str COMPILED = "is compiled code", DEBUGGED = "a debugger or a coverage too
 
 cdef object call(callee, tuple args, dict kwargs):
     cdef Follower follower = current_follower()
-    cdef Record record
-    cdef Rule rule
     if stack_is_below(TO_FOLLOW):
         report_refusal(follower, callee, "the thread's stack is too small to follow it")
         return run_plainly(follower, callee, args, kwargs)
     if follower.tracing is not None:
-        if type(callee) is FollowedCallee:  # from a `map`
-            callee = (<FollowedCallee>callee).callee
-        result = follower.tracing.call(callee, args, kwargs)
-        if result is not declined:
-            return result
-        if isinstance(callee, type) and (args or kwargs):  # a compiled container takes its items without a store
-            rule = rule_of(callee)
-            result = call_without_rule(follower, callee, args, kwargs) if rule is None else obey(
-                follower, rule, callee, args, kwargs)
-            follower.tracing.note_store(result, (args, kwargs))
-            return result
+        return call_while_tracing(follower, callee, args, kwargs)
+    return dispatch_call(follower, callee, args, kwargs)
+
+
+cdef object dispatch_call(Follower follower, callee, tuple args, dict kwargs):
+    cdef Record record
+    cdef Rule rule
     if PyFunction_Check(callee):
         record = record_of(<object>PyFunction_GET_CODE(callee))
         rule = rule_of(callee) if record.has_rule else None
@@ -165,7 +159,8 @@ cdef object call_function(Follower follower, function, tuple args, dict kwargs):
     if record.refusal is not None or follower.depth >= deepest:
         report_refusal(follower, function, record.refusal or f"it is more than {deepest} calls deep")
         return run_plainly(follower, function, args, kwargs)
-    if follower.tracing is not None and (record.origin != STANDARD or follower.tracing.concerns(args, kwargs)):
+    if follower.tracing is not None and (
+            record.origin != STANDARD or follower.tracing.concerns(function, args, kwargs)):
         return run_twin(follower, function, record, args, kwargs)
     if follower.may_queue():
         return follow_if_worthwhile(follower, function, record, args, kwargs)

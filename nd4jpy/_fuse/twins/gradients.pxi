@@ -34,6 +34,25 @@ cdef inline int note_store(owner, value) except -1:
     return 0 if tracing is None else tracing.note_store(owner, value)
 
 
+cdef object call_while_tracing(Follower follower, callee, tuple args, dict kwargs):
+    cdef Tracing tracing = follower.tracing
+    if type(callee) is FollowedCallee:  # from a `map`
+        callee = (<FollowedCallee>callee).callee
+    result = tracing.call(callee, args, kwargs)
+    if result is not declined:
+        return result
+    cdef bint is_of_a_set = callee is set or callee is frozenset or (
+        type(callee) is MethodDescriptorType and callee.__objclass__ is set)
+    tracing.in_membership += is_of_a_set
+    try:
+        result = dispatch_call(follower, callee, args, kwargs)
+    finally:
+        tracing.in_membership -= is_of_a_set
+    if isinstance(callee, type):  # a compiled container takes its items without a store
+        tracing.note_store(result, (args, kwargs))
+    return result
+
+
 cdef bint keeps_arguments(Tracing tracing, callee, tuple args) except -1:
     """Whether a compiled callee only passes its arguments on or stores them, as a container's methods do."""
     cdef Rule rule = rule_of(callee)

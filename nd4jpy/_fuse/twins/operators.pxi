@@ -271,7 +271,14 @@ cdef bint contains(item, container) except -1:
             follower.complete(NEEDED_BY_NUMPY)
         elif not (isinstance(container, (dict, set, frozenset)) or type(container) is keys_view):
             await_value(follower, container)
-    return item in container
+    cdef Tracing tracing = current_tracing()
+    if tracing is None:
+        return item in container
+    tracing.in_membership += 1
+    try:
+        return item in container
+    finally:
+        tracing.in_membership -= 1
 
 
 cdef object keys_view = type({}.keys())

@@ -23,6 +23,7 @@ cdef class Promise:
 cdef class Tracing:
     # Takes over followed code's work on traced values, under `nd.grad`. A method gives DECLINED for what is not that.
     cdef bint hosts         # a plain array has been given traced values
+    cdef readonly int in_membership     # keys are being compared where nothing is stored under them
     cdef object operate(self, ufunc, python, bint in_place, tuple operands)
     cdef object call(self, callee, tuple args, dict kwargs)
     cdef object get_item(self, container, key)
@@ -30,7 +31,7 @@ cdef class Tracing:
     cdef object get_attribute(self, owner, str name)
     cdef object iterable_for(self, value)
     cdef bint is_hosted(self, value) except -1
-    cdef bint concerns(self, tuple args, dict kwargs) except -1
+    cdef bint concerns(self, function, tuple args, dict kwargs) except -1
     cdef int before_unfollowed(self, function, tuple args, dict kwargs) except -1
     cdef int note_store(self, owner, value) except -1
 

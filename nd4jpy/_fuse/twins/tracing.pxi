@@ -26,7 +26,7 @@ cdef class Tracing:
     cdef bint is_hosted(self, value) except -1:
         raise NotImplementedError
 
-    cdef bint concerns(self, tuple args, dict kwargs) except -1:
+    cdef bint concerns(self, function, tuple args, dict kwargs) except -1:
         raise NotImplementedError
 
     cdef int before_unfollowed(self, function, tuple args, dict kwargs) except -1:
