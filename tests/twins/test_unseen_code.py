@@ -258,9 +258,10 @@ def test_collector_callbacks(size):
         seen.extend(y.item(0) for y in results[-1:])
 
     def work(x):
+        litter = []
         for _ in range(50):
             results.append(x + 1)
-            litter = [[[]] for _ in range(30)]
+            litter += [[[]] for _ in range(30)]
         return litter
 
     thresholds = gc.get_threshold()
