@@ -6,6 +6,7 @@
 cdef enum:  # nanoseconds, with the hook's own
     ELEMENT_SAVING = 15
     INDEX_SAVING = 12       # for each axis of an element
+    TUPLE_SAVING = 15       # the part of those that comes from making no tuple of the indices
     VIEW_SAVING = 25
     COPY_SAVING = 45
     NUMBER_SAVING = 180     # NumPy makes an array of an operand that is a number
@@ -202,12 +203,16 @@ cdef inline bint store_element(cnp.ndarray array, PyObject** indices, Py_ssize_t
 cdef inline object quick_item(cnp.ndarray array, PyObject* key):
     result = (ready_element(array, PySequence_Fast_ITEMS(<object>key), len(<tuple>key)) if type(<object>key) is tuple
               else ready_element(array, &key, 1))
+    if result is not None and type(<object>key) is tuple:
+        note_saving(-TUPLE_SAVING)
     return any_quick_item(array, key) if result is None else result
 
 
 cdef inline bint quick_store(cnp.ndarray array, PyObject* key, PyObject* value) except -1:
     cdef bint stored = (store_element(array, PySequence_Fast_ITEMS(<object>key), len(<tuple>key), value)
                         if type(<object>key) is tuple else store_element(array, &key, 1, value))
+    if stored and type(<object>key) is tuple:
+        note_saving(-TUPLE_SAVING)
     return stored or any_quick_store(array, key, value)
 
 
