@@ -3,6 +3,8 @@
 import inspect
 from pathlib import Path
 
+import numpy as np
+
 from nd4jpy import ops
 from nd4jpy._autodiff.composite import composites
 from nd4jpy._autodiff.numpy_calls.elementwise import slopes
@@ -33,6 +35,8 @@ def _spelled(parameter):
 
 def parameters_of(function):
     """The parameters that can be given by position, and the others. A file omits defaults, so they count too."""
+    if isinstance(function, np.ufunc):  # which has no signature in NumPy 2.0
+        return [f"x{place}" for place in range(function.nin)], []
     parameters = inspect.signature(function).parameters.values()
     ordered = [each for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
     return [_spelled(each) for each in ordered], sorted(_spelled(each) for each in parameters if each not in ordered)

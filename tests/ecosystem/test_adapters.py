@@ -44,7 +44,7 @@ def frames(size):
 
 
 def fields(size):
-    pytest.importorskip("pandas", "3", reason="an older pandas compares equal indexes element by element")
+    pytest.importorskip("pandas", "3.1", reason="an older pandas compares equal indexes element by element")
     return [xr.DataArray(each, dims="time", attrs={"source": each.name}) for each in series(size)]
 
 

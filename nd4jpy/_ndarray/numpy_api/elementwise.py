@@ -23,7 +23,7 @@ from .shapes import as_operand
 from .ufuncs import assign_where
 
 _ABSENT: Any = object()
-_CLIP_TAKES_KEYWORDS = not np.__version__.startswith("2.0.")
+_IS_NUMPY_2_0 = np.__version__.startswith("2.0.")
 
 
 def result_dtype(*operands: Any) -> np.dtype[Any]:
@@ -54,7 +54,7 @@ def _where(condition: Any, x: Any = _ABSENT, y: Any = _ABSENT, /) -> Any:
 
 def _clip(a: Any, a_min: Any = _ABSENT, a_max: Any = _ABSENT, out: Any = None, *, min: Any = None,
           max: Any = None) -> Any:  # fmt: skip
-    if a_min is a_max is _ABSENT and _CLIP_TAKES_KEYWORDS:
+    if a_min is a_max is _ABSENT and not _IS_NUMPY_2_0:
         a_min, a_max = min, max
     elif min is not None or max is not None:
         raise Declined("the bounds are given twice")
@@ -63,10 +63,12 @@ def _clip(a: Any, a_min: Any = _ABSENT, a_max: Any = _ABSENT, out: Any = None, *
     require(a)
     if a.dtype.kind in "iu":  # bounds beyond the type's range cannot bind
         limits = np.iinfo(a.dtype)
+        if _IS_NUMPY_2_0 and any(type(each) is int and not limits.min <= each <= limits.max for each in (a_min, a_max)):
+            raise Declined("NumPy 2.0 refuses such a bound")
         a_min = None if type(a_min) is int and a_min <= limits.min else a_min
         a_max = None if type(a_max) is int and a_max >= limits.max else a_max
     if a_min is None or a_max is None:
-        if a_min is a_max and not _CLIP_TAKES_KEYWORDS:
+        if a_min is a_max and _IS_NUMPY_2_0:
             raise Declined("NumPy 2.0 needs a bound")
         if a_min is a_max:
             return np.positive(a, out=out)
