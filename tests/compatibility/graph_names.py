@@ -36,7 +36,8 @@ def _spelled(parameter):
 def parameters_of(function):
     """The parameters that can be given by position, and the others. A file omits defaults, so they count too."""
     if isinstance(function, np.ufunc):  # which has no signature in NumPy 2.0
-        return [f"x{place}" for place in range(function.nin)], []
+        options = "casting='same_kind' dtype=None order='K' signature=None subok=True where=True"
+        return [*(["x"] if function.nin == 1 else ["x1", "x2"]), "out=None"], options.split()
     parameters = inspect.signature(function).parameters.values()
     ordered = [each for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
     return [_spelled(each) for each in ordered], sorted(_spelled(each) for each in parameters if each not in ordered)
