@@ -222,8 +222,8 @@ def call_near_hosts(following: Following, callee: Any, args: Any, kwargs: dict[s
         found = [_attribute(args[0], path) for path in callee.__reduce__()[1]]
         return found[0] if len(found) == 1 else tuple(found)
     elif type(callee) is operator.methodcaller and callee.__reduce__()[0] is operator.methodcaller:  # no keywords
-        name, *others = callee.__reduce__()[1]
-        return calls.call_back(_attribute(args[0], name), *others)
+        given = callee.__reduce__()[1]
+        return calls.call_back(_attribute(args[0], given[0]), *given[1:])
     elif is_compiled(callee) and not (type(callee) is operator.itemgetter or core.hooks_follow(callee)):
         if any(callee is each for each in _READING_BUILTINS) or not _READING_MODULES.isdisjoint(_packages_of(callee)):
             raise _compiled_error(callee)

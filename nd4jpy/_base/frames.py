@@ -9,9 +9,9 @@ from types import FrameType
 def frames_of_other_threads() -> list[FrameType]:
     """The innermost frame of each. A collection inside `_current_frames` can deadlock (CPython's gh-106883)."""
     collecting = gc.isenabled()
-    if collecting:
-        gc.disable()
     try:
+        if collecting:
+            gc.disable()  # inside the `try`, since a Ctrl-C can come as it returns
         frames = sys._current_frames()
     finally:
         if collecting:

@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import sys
 import threading
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -11,6 +12,7 @@ import pytest
 from timers import signalled
 
 import nd4jpy as nd
+from nd4jpy._base.frames import frames_of_other_threads
 from nd4jpy._executioner import counters, queue_length
 
 X = np.linspace(1, 2, 50_000)
@@ -104,3 +106,19 @@ def test_a_resting_thread_cuts_no_pass_and_wakes_to_finished_arrays():
     for thread in threads:
         thread.join()
     assert set(seen) == {X[-1]}
+
+
+@pytest.mark.parametrize("step", [gc.isenabled, gc.disable, sys._current_frames, gc.enable])
+def test_ctrl_c_while_looking_for_threads_leaves_the_collector_on(step):
+    def interrupt(frame, event, callee):
+        if event == "c_return" and callee is step:  # where the interpreter checks for signals
+            raise KeyboardInterrupt
+
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            sys.setprofile(interrupt)
+            frames_of_other_threads()
+        assert gc.isenabled()
+    finally:
+        sys.setprofile(None)
+        gc.enable()
