@@ -6,7 +6,6 @@ its turn, and that is forward mode. So no op needs a second rule.
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -37,8 +36,6 @@ class _Task:
 
 def _matching(given: Any, tree: Any, models: Sequence[V], what: str) -> list[V]:
     """The values of the leaves of `given`, which must be arranged and shaped as `tree`, whose values are `models`."""
-    if isinstance(tree, dict) and isinstance(given, dict) and given.keys() == tree.keys():
-        given = {key: given[key] for key in tree}
     if is_numeric(tree) and isinstance(given, (list, tuple)):
         given = core.operand_of(given)
     found = _aligned(given, tree)
@@ -200,7 +197,7 @@ class _Jacobian(Derivative):
                 _block([column[i] for column in own], output, x, False)
                 for own, x in zip(columns, run.inputs, strict=True)
             ]
-            for i, output in zip(itertools.count(), run.outputs)
+            for i, output in enumerate(run.outputs)
         ]
 
 

@@ -1,6 +1,4 @@
 """The one life of a call on the engine, for `nd.fuse`, each stretch of a fused generator, and `nd.grad`."""
-cimport numpy as cnp
-
 from types import MethodType
 
 from nd4jpy._fuse.results import release_arrays
@@ -10,10 +8,8 @@ from nd4jpy._fuse.twins.hooks cimport begin_call, call, end_call
 from nd4jpy._fuse.twins.interpreter cimport Py_REFCNT, call_as_first
 from nd4jpy._fuse.twins.pending cimport Follower, current_follower, is_profiling
 from nd4jpy._fuse.twins.stack cimport TO_ENTER, stack_is_below
-from nd4jpy._ndarray.core cimport Array, new_array, public_arrays_alive, public_arrays_made, view_of
+from nd4jpy._ndarray.core cimport Array, public_arrays_alive, public_arrays_made
 from nd4jpy._ndarray.small cimport enter_quiet, leave_quiet
-
-cnp.import_array()
 
 
 cpdef object whole_call(callee, tuple args, dict kwargs):
@@ -56,21 +52,6 @@ cpdef object follow(callee, tuple args, dict kwargs):
         return call(callee, args, kwargs)
     finally:
         follower.in_engine, follower.in_blind, follower.in_callback = in_engine, in_blind, in_callback
-
-
-def admit(value):
-    """Within a call: what the engine's code may read in place of a value, which is a stand-in if that is pending."""
-    cdef Follower follower = current_follower()
-    if cnp.PyArray_Check(value) and not follower.is_awaited(value, False):
-        return value
-    if not follower.may_queue() or cnp.PyArray_Check(value) and not cnp.PyArray_CheckExact(value):
-        follower.complete("nd4jpy needs the values")
-    return follower.admit(value) if follower.waiting else value
-
-
-def present(Array array not None):
-    """Within a call: the ndarray or NumPy scalar for a new result, which may still be pending."""
-    return current_follower().present(new_array(view_of(array), False, array._scalar))
 
 
 cpdef object plain_result(result, bint thorough=True):

@@ -12,7 +12,7 @@ import numpy as np
 from .._executioner.grid import GridDescriptor, GridPointers, array_pointers
 from .._ndarray import NDArray
 from ._core import routes
-from ._core.backward import BackwardWalk, Step
+from ._core.backward import Step, walk_backward
 from ._core.elementwise import ScalarOp, TransformOp
 from ._core.legacy import TRANSFORM_FAMILIES, LegacyOp, PerElementOp
 from ._core.op import Op, OpType
@@ -228,7 +228,7 @@ class GridOp(Op):
             slots.update(zip(map(id, op._outputs), targets, strict=True))
             steps.append(Step(op, sources, targets))
         seeds = [(slot, as_operand(g)) for slot, g in zip(steps[-1].targets, grads, strict=True) if g is not None]
-        found = BackwardWalk().run(steps, seeds, set(wanted.values()))
+        found = walk_backward(steps, seeds, set(wanted.values()))
         return [None if is_literal(value) else found.get(wanted[id(value)]) for value in args]
 
     def diff(self, grads: Sequence[Any]) -> list[V]:

@@ -17,38 +17,32 @@ class Step(NamedTuple):
     targets: Sequence[int]  # the slots of the outputs
 
 
-class BackwardWalk:
-    """One walk, and the gradients that it has gathered so far."""
+def walk_backward(steps: list[Step], seeds: Iterable[tuple[int, V]], wanted: Collection[int]) -> dict[int, V]:
+    """The gradients of those `wanted` slots that the seeded ones depend on, each shaped and typed like its value.
 
-    def __init__(self) -> None:
-        self.by_slot: dict[int, V] = {}
+    It empties `steps` as it goes, so that a value dies once the last rule that reads it has run.
+    """
+    found: dict[int, V] = {}
 
-    def add(self, slot: int, gradient: V) -> None:
-        """Add to the gradient of `slot`."""
-        earlier = self.by_slot.get(slot)
-        self.by_slot[slot] = gradient if earlier is None else earlier + gradient
+    def add(slot: int, gradient: V) -> None:
+        earlier = found.get(slot)
+        found[slot] = gradient if earlier is None else earlier + gradient
 
-    def run(self, steps: list[Step], seeds: Iterable[tuple[int, V]], wanted: Collection[int]) -> dict[int, V]:
-        """The gradients of those `wanted` slots that the seeded ones depend on, each shaped and typed like its value.
-
-        It empties `steps` as it goes, so that a value dies once the last rule that reads it has run.
-        """
-        found = self.by_slot
-        for seed in seeds:
-            self.add(*seed)
-        while steps:
-            op, sources, targets = steps.pop()
-            if found.keys().isdisjoint(targets):
-                continue
-            incoming = [found.get(slot) if slot in wanted else found.pop(slot, None) for slot in targets]
-            if len(incoming) > 1:
-                incoming = [op.f.zeros_like(z) if g is None else g for g, z in zip(incoming, op._outputs, strict=True)]
-            outgoing = op.do_diff(incoming)
-            for source, value, gradient in zip(sources, op.args, outgoing, strict=True):
-                if source is not None and gradient is not None:
-                    gradient, shape = as_array(gradient), value.shape
-                    # In a graph, two unknown sizes may yet differ.
-                    if gradient.shape != shape or gradient.dtype != value.dtype or shape is None or None in shape:
-                        gradient = op._fitted(gradient, value)
-                    self.add(source, gradient)
-        return {slot: found[slot] for slot in wanted if slot in found}
+    for seed in seeds:
+        add(*seed)
+    while steps:
+        op, sources, targets = steps.pop()
+        if found.keys().isdisjoint(targets):
+            continue
+        incoming = [found.get(slot) if slot in wanted else found.pop(slot, None) for slot in targets]
+        if len(incoming) > 1:
+            incoming = [op.f.zeros_like(z) if g is None else g for g, z in zip(incoming, op._outputs, strict=True)]
+        outgoing = op.do_diff(incoming)
+        for source, value, gradient in zip(sources, op.args, outgoing, strict=True):
+            if source is not None and gradient is not None:
+                gradient, shape = as_array(gradient), value.shape
+                # In a graph, two unknown sizes may yet differ.
+                if gradient.shape != shape or gradient.dtype != value.dtype or shape is None or None in shape:
+                    gradient = op._fitted(gradient, value)
+                add(source, gradient)
+    return {slot: found[slot] for slot in wanted if slot in found}

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from ..._base.signatures import signature_of
 from ..._ndarray import NDArray
-from .._core.backward import BackwardWalk, Step
+from .._core.backward import Step, walk_backward
 from .._core.legacy import REQUIRED
 from .._core.op import Op
 from .._core.operands import V, as_array, as_operand, dtype_of, held_operand, is_literal, shape_of, size_of
@@ -76,7 +76,7 @@ def pulled_back(function: Callable[..., Sequence[V]], args: Sequence[V], grads: 
         for z, grad in zip(function(*inputs), grads, strict=True)
         if grad is not None and _has_gradient(z, steps)
     ]
-    found = BackwardWalk().run(steps, seeds, {x.slot for x in inputs if not is_literal(x)})
+    found = walk_backward(steps, seeds, {x.slot for x in inputs if not is_literal(x)})
     return [None if is_literal(x) else found.get(x.slot) for x in inputs]
 
 
