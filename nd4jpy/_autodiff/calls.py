@@ -33,6 +33,8 @@ _GIVE_A_VIEW = _RESHAPE | _numpy(
 _MAY_GIVE_VIEWS = _numpy("diagonal linalg.diagonal diag einsum broadcast_arrays lib.stride_tricks.sliding_window_view")
 # Their results are arrays that can be written into even if they have no axes.
 _GIVE_ARRAYS = _numpy("zeros_like ones_like empty_like full_like array where")
+_ALIASING = _GIVE_VIEWS | _GIVE_A_VIEW
+_NEED_CARE = _ALIASING | _MAY_GIVE_VIEWS | _GIVE_ARRAYS | _numpy("copy diff")
 # They take a sequence of arrays, where other functions would make one array of a list.
 _TAKE_SEQUENCES = _numpy(
     "concatenate stack hstack vstack dstack column_stack block select choose linalg.multi_dot result_type"
@@ -190,7 +192,7 @@ def call(name: str, implementation: Callable[..., Any], args: Any, kwargs: dict[
     is_in_order = not any(isinstance(each, str) and each != "C" for each in (*args, *kwargs.values()))
     if name in _GIVE_A_VIEW and args and isinstance(args[0], Traced) and is_in_order:
         return _view(name, implementation, args[0], args[1:], kwargs)
-    if name in _GIVE_VIEWS | _GIVE_A_VIEW or name == "np.diff" and (*args[1:2], kwargs.get("n"))[0] == 0:
+    if name in _ALIASING or name == "np.diff" and (*args[1:2], kwargs.get("n"))[0] == 0:
         return map_leaves(lambda leaf, _: _as_tracer(leaf), implementation(*args, **kwargs))
 
     def finished(result: Any, _: str = "") -> Any:
@@ -211,7 +213,7 @@ def call(name: str, implementation: Callable[..., Any], args: Any, kwargs: dict[
 
 def needs_no_care(name: str) -> bool:
     """Whether `call` only runs the implementation, so that `core` may replay that directly."""
-    return not (name in _GIVE_VIEWS | _GIVE_A_VIEW | _MAY_GIVE_VIEWS | _GIVE_ARRAYS or name in ("np.copy", "np.diff"))
+    return name not in _NEED_CARE
 
 
 def _as_tracer(value: Any) -> Any:
