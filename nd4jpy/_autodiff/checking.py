@@ -49,12 +49,12 @@ def check_grad(
 ) -> GradientCheck:
     """Compare ``nd.grad(f, argnums)(*args, **kwargs)`` with central differences of `f`, and name the worst entry.
 
-    Both are taken in float64, and `step` is relative to each entry, or absolute below 1. Where they
-    disagree, longer and shorter steps are tried too.
+    Both are taken in float64, and `step` is relative to each entry, or absolute below 1. Where they disagree, longer
+    and shorter steps are tried too.
 
-    Up to 64 entries of each array
-    are checked one by one. A larger array is also checked along a random direction, which is halved until one entry
-    remains, so a single wrong entry among millions is found. `f` must give the same value at every call.
+    Up to 64 entries of each array are checked one by one. A larger array is also checked along a random direction,
+    which is halved until one entry remains, so a single wrong entry among millions is found. `f` must give the same
+    value at every call.
     """
     positions = grad(f, argnums)._positions(len(args))  # type: ignore[attr-defined]
     trees = [map_numbers(lambda leaf, _: _in_doubles(leaf), args[place]) for place in positions]
