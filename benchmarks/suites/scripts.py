@@ -6,7 +6,7 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import median
 
 from ..options import Options, choose
 from ..report import Table
@@ -57,5 +57,4 @@ def run(options: Options) -> list[Table]:
                     "explain / fuse": times["explain"] / times["fuse"],
                 }
             )
-    means = {column: geometric_mean(row[column] for row in rows) for column in ("speed-up", "explain / fuse")}
-    return [Table("Whole scripts", [*rows, {"script": "geometric mean", **means}]), Table("Starting", starts)]
+    return [Table("Whole scripts", rows).with_mean(["speed-up", "explain / fuse"]), Table("Starting", starts)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 from .._base.signatures import signature_of
 from .._fuse.call import follow, whole_call
 from .._fuse.containers import map_leaves
+from .._fuse.decorator import found_by_name
 from ..ops._core.operands import V
 from . import core
 from .core import Traced
@@ -36,10 +36,8 @@ class _Wrapper:
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         # As a decorator this has taken the original's name, so that name is the only way to find either again.
-        found: Any = sys.modules.get(self.__module__)
-        for part in getattr(self, "__qualname__", "<locals>").split("."):
-            found = getattr(found, part, None)
-        return self.__qualname__ if found is self else super().__reduce_ex__(protocol)  # type: ignore[attr-defined]
+        name = getattr(self, "__qualname__", "<locals>")
+        return name if found_by_name(self.__module__, name) is self else super().__reduce_ex__(protocol)
 
 
 class custom_vjp(_Wrapper):

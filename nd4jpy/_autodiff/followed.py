@@ -105,8 +105,7 @@ def _call_method(following: Following, name: str, receiver: Any, args: Any, kwar
         if not isinstance(tracer, Traced):
             return follow(getattr(receiver, name), *_for_plain_target(receiver, (following.lift_all(args), kwargs)))
     else:
-        tracer = core.operand_of(receiver)
-        tracer = tracer if isinstance(tracer, Traced) else expose(tracer, isinstance(receiver, np.generic))
+        tracer = _as_tracer(receiver)
     out = kwargs.get("out")
     kwargs = {key: following.host(out) if key == "out" else following.prepared(value) for key, value in kwargs.items()}
     result = getattr(tracer, name)(*following.prepared(args), **kwargs)

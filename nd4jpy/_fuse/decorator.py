@@ -98,11 +98,8 @@ class FusedFunction(Fused):
     def __reduce__(self) -> str | tuple[Any, ...]:
         # As a decorator we have taken the original's name, so that name is the only way to find either again.
         module, name = vars(self).get("__module__") or "", vars(self).get("__qualname__", "<locals>")
-        found: Any = sys.modules.get(module)
-        for part in name.split("."):
-            found = getattr(found, part, None)
         by_value = _modules_by_value(sys._getframe().f_back) or ()
-        if found is self and not any(f"{module}.".startswith(f"{each}.") for each in by_value):
+        if found_by_name(module, name) is self and not any(f"{module}.".startswith(f"{each}.") for each in by_value):
             return name
         # The names are repeated because a recursive function is fused again before cloudpickle has filled it in.
         state = {
@@ -111,6 +108,14 @@ class FusedFunction(Fused):
             if key in _NAMES or value is not getattr(self.__wrapped__, key, self)
         }
         return FusedFunction, (self.__wrapped__,), state
+
+
+def found_by_name(module: str, qualified_name: str) -> Any:
+    """What pickle would find under a name, or None."""
+    found: Any = sys.modules.get(module)
+    for part in qualified_name.split("."):
+        found = getattr(found, part, None)
+    return found
 
 
 def _modules_by_value(caller: FrameType | None) -> list[str] | None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._ndarray import adopt
 from ..._ndarray import core as arrays
-from ...ops._core.op import reads_the_other_factor
+from ...ops._core.op import reads_all_inputs_but_x, reads_the_other_factor
 from ...ops._core.operands import V
 from .. import core
 from ..composite import CompositeOp
@@ -55,7 +55,7 @@ def _fresh_results(compute: Callable[..., Any], given: list[np.ndarray], setting
 class LinearRoutine(Routine, name="linear_routine"):
     """It is linear in its first input."""
 
-    _rule_reads = staticmethod(lambda wanted, place: place not in (0, None))
+    _rule_reads = staticmethod(reads_all_inputs_but_x)
 
 
 class BilinearRoutine(Routine, name="bilinear_routine"):

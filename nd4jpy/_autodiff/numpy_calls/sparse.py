@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._ndarray import adopt
-from ...ops._core.op import reads_no_values
+from ...ops._core.op import reads_all_inputs_but_x, reads_no_values
 from ...ops._core.operands import V
 from .. import core
 from ..composite import CompositeOp
@@ -56,7 +56,7 @@ class SparseProduct(CompositeOp):
     """A sparse matrix, or its transpose, times x. The inputs after x are the matrix's arrays."""
 
     op_name, takes_complex = "sparse_product", True
-    _rule_reads = staticmethod(lambda wanted, place: place not in (0, None))
+    _rule_reads = staticmethod(reads_all_inputs_but_x)
 
     def compute(self, x: Any, *parts: Any, frame: Any, transposed: bool) -> Any:
         """Call SciPy."""

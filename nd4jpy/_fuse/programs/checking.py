@@ -19,6 +19,7 @@ import numpy as np
 
 from ..._executioner import current_queue
 from ..comparison import Comparison, Findings, _tolerance
+from ..reports.wording import count
 from ..twins.hooks import program_twin
 from . import script
 from .inventory import Inventory
@@ -84,8 +85,8 @@ def _compare(plain_file: str, fused_file: str) -> int:
 
     comparison = Comparison(largest, where, _first(problems), numpy_seconds, fused_seconds)
     if arrays or problems:
-        count = f"{len(arrays):,} {'array' if len(arrays) == 1 else 'arrays'}"
-        print(f"{count} in the program's globals; the fused run {comparison}\n{_HINT if problems else _MEANING}")
+        found = count(len(arrays), "array", "arrays")
+        print(f"{found} in the program's globals; the fused run {comparison}\n{_HINT if problems else _MEANING}")
     else:
         print(f"{_NOTHING}\n{comparison._times()}")
     for title, lines in (

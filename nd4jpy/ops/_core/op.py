@@ -105,6 +105,11 @@ def reads_no_values(wanted: Sequence[bool], place: int | None) -> bool:
     return False
 
 
+def reads_all_inputs_but_x(wanted: Sequence[bool], place: int | None) -> bool:
+    """`_rule_reads` of an op that is linear in x."""
+    return place not in (0, None)
+
+
 def reads_the_other_factor(wanted: Sequence[bool], place: int | None) -> bool:
     """`_rule_reads` of a product."""
     return place is not None and wanted[1 - place]

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..._ndarray import NDArray
 from .._core import registry
-from .._core.op import Reads
+from .._core.op import Reads, reads_all_inputs_but_x
 from .._core.operands import Shape, V, as_array, dtype_of, shape_of
 from .._core.routes import Route
 from .._core.symbol import Symbol
@@ -63,7 +63,7 @@ class LinearOp(DynamicCustomOp):
     @classmethod
     def _reads(cls) -> Reads:
         """However a subclass writes its rule, an adjoint cannot depend on x."""
-        return lambda wanted, place: place not in (0, None)
+        return reads_all_inputs_but_x
 
     def do_diff(self, grads: list[V]) -> list[V]:
         if isinstance(grads[0], Symbol) or self._in_graph:
