@@ -1,4 +1,5 @@
 import gc
+import os
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,6 +14,7 @@ TINY = {"small_size": 0, "tile_bytes": 64, "min_run": 4, "block_size": 16, "chun
         "sweep_size": 0, "sweep_chunks": 1}
 tuning.traps_early_reads = True
 tuning.sure_size = tuning.small_size  # so that what a test's arrays fuse does not depend on the tests before it
+without_sanitizer = pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="ASan has its own allocator")
 
 
 @contextmanager

@@ -1,11 +1,10 @@
 """Stages that follow each other a few rows apart. Small blocks give small arrays many chunks, seams and laps."""
 
-import os
 
 import numpy as np
 import pytest
 from agreement import assert_same
-from conftest import TINY, tuned
+from conftest import TINY, tuned, without_sanitizer
 
 import nd4jpy as nd
 from nd4jpy._base.peak_memory import peak_memory
@@ -197,7 +196,7 @@ def test_a_periodic_boundary_ends_the_sweep():
     assert counters.passes > 1
 
 
-@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="ASan keeps freed memory resident")
+@without_sanitizer
 @pytest.mark.parametrize("function", [in_place, fluxes])
 def test_temporaries_need_only_a_window(function):
     u, v = np.random.default_rng(0).random((2, 3000, 1000))

@@ -1,7 +1,6 @@
 """Allocations that fail, long loops, leaks, and the pool."""
 
 import gc
-import os
 import resource
 import sys
 import tracemalloc
@@ -10,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 import numpy as np
 import pytest
-from conftest import tuned
+from conftest import tuned, without_sanitizer
 from processes import isolated, memory_status
 
 import nd4jpy as nd
@@ -21,7 +20,6 @@ MB = 1 << 20
 SIZE = 8 * MB  # 64 MB of float64
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
-without_sanitizer = pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="ASan has its own allocator")
 
 
 def measures_memory(test):

@@ -1,11 +1,11 @@
 """custom_vjp, checkpoint and check_grad."""
 
 import functools
-import os
 import pickle
 
 import numpy as np
 import pytest
+from conftest import without_sanitizer
 from finite_differences import check_gradients
 
 import nd4jpy as nd
@@ -129,7 +129,7 @@ def test_a_checkpoint_that_raises_leaves_the_tape_sound():
     np.testing.assert_allclose(nd.grad(f)(X), np.sin(X) + X * np.cos(X))
 
 
-@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="ASan adds to resident memory")
+@without_sanitizer
 def test_a_time_loop_keeps_a_field_a_step_or_far_fewer_with_checkpoints():
     start = np.random.default_rng(0).random((300, 300))
 

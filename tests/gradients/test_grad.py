@@ -174,7 +174,7 @@ def test_ndarrays_in_give_ndarrays_out(engine):
     np.testing.assert_allclose(gradient, 3 * X**2)
 
 
-def test_fuse_goes_either_path_round(engine):
+def test_fuse_goes_either_way_round(engine):
     def f(x, y):
         return np.sum(np.where(y > 0.7, y * np.exp(x), x) + np.concatenate([y, x])[2:5])
 

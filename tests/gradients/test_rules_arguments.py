@@ -8,6 +8,7 @@ from rule_checks import check_rules
 import nd4jpy as nd
 
 sla, special = pytest.importorskip("scipy.linalg"), pytest.importorskip("scipy.special")
+pytestmark = pytest.mark.usefixtures("either_path")
 HEAVY = 4 * np.eye(4)
 
 

@@ -4,6 +4,7 @@ import pytest
 from rule_checks import check_rules
 
 signal = pytest.importorskip("scipy.signal")
+pytestmark = pytest.mark.usefixtures("either_path")
 
 
 @pytest.mark.parametrize("name", ["convolve", "correlate", "convolve2d", "correlate2d", "fftconvolve"])

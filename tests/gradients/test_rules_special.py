@@ -28,7 +28,7 @@ ARGUMENTS = {
 
 
 @pytest.mark.parametrize(("name", "given"), [(name, given) for given in ARGUMENTS for name in ARGUMENTS[given].split()])
-def test_partial_derivatives(name, given):
+def test_partial_derivatives(name, given, either_path):
     def function(x):
         return getattr(special, name)(*[x[place] if each is None else each for place, each in enumerate(given)])
 

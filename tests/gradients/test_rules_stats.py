@@ -5,6 +5,7 @@ import pytest
 from rule_checks import check_rules
 
 stats = pytest.importorskip("scipy.stats")
+pytestmark = pytest.mark.usefixtures("either_path")
 
 CONTINUOUS = """norm expon laplace logistic cauchy halfnorm halfcauchy gumbel_r rayleigh maxwell uniform t gamma
     invgamma lognorm chi2 weibull_min invgauss skewnorm vonmises genpareto genextreme nakagami lomax beta f"""

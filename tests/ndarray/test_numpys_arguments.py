@@ -64,14 +64,14 @@ def test_a_mistake_is_numpys_error():
         nd.cumsum(X, reverse=True, dtype=int)
 
 
-def test_the_arguments_work_in_fused_and_differentiated_code():
+def test_the_arguments_work_in_fused_and_differentiated_code(stats):
     def total(x):
         nd.exp(x, out=x)
         return nd.sum(x, dtype=np.float32)
 
     x = np.zeros(100_000)
     result = nd.fuse(total)(x)
-    assert (result, result.dtype, x[-1]) == (100_000, np.float32, 1)
+    assert (result, result.dtype, x[-1]) == (100_000, np.float32, 1) and stats.passes > 0
     np.testing.assert_array_equal(nd.grad(lambda x: nd.sum(x * x, dtype=float))(X), 2 * X)
 
 

@@ -1,10 +1,10 @@
 """An import works in proportion to the file, and what it leaves for the run gives the same results."""
 
-import os
 import sys
 
 import numpy as np
 import pytest
+from conftest import without_sanitizer
 from onnx_helpers import assert_exports, assert_same, in_onnxruntime, normal, onnx, parse
 
 import nd4jpy as nd
@@ -101,7 +101,7 @@ def test_a_range_that_waits_can_be_exported(monkeypatch):
     assert_exports(from_onnx(growing("range", SMALL)), {})
 
 
-@pytest.mark.skipif("asan" in os.environ.get("LD_PRELOAD", ""), reason="ASan keeps freed memory resident")
+@without_sanitizer
 def test_many_modest_tensors_share_the_allowance_and_shapes_still_fold():
     ranges = "  ".join(f"r{k} = Range(zero, n, one)" for k in range(64))
     body = f"{ranges}  s = Shape(x)  t = Add(s, one)  y = ConstantOfShape(t)"
